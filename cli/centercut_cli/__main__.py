@@ -1,0 +1,3 @@
+from centercut_cli.main import app
+
+app(prog_name="centercut")

@@ -1,0 +1,68 @@
+"""`centercut serve`: any set of services in one process."""
+
+import socket
+from enum import StrEnum
+from importlib import import_module
+from ipaddress import ip_address
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+
+class ServiceName(StrEnum):
+    JOB_MGMT = "job-mgmt"
+    SERVER_MGMT = "server-mgmt"
+    MAIN_SERVICE = "main-service"
+    PROCESSING_SERVICE = "processing-service"
+    AGGREGATION = "aggregation"
+
+
+def serve(
+    services: Annotated[list[ServiceName], typer.Argument(metavar="SERVICE...")],
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8080,
+    name: Annotated[str | None, typer.Option(help="A node's name. Default: the host name.")] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            envvar="CENTERCUT_HOST",
+            help="Address to listen on. Default: the one through which CENTERCUT_URL is reached.",
+        ),
+    ] = None,
+) -> None:
+    """Run services in this process, configured by CENTERCUT_* variables. This is what a pod runs."""
+    # Imported here, so that the client commands start quickly.
+    from pydantic import ValidationError
+
+    from centercut_shared import server
+    from centercut_shared.app import create_app
+    from centercut_shared.settings import Settings
+
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        faults = (f"CENTERCUT_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise SystemExit("\n".join(faults)) from None
+    host = host or _address_towards(settings.url)
+    if ServiceName.PROCESSING_SERVICE in services:
+        settings.node_name = name or settings.node_name or socket.gethostname()
+        settings.node_url = settings.node_url or _own_url(host, port, settings.url)
+    modules = (f"centercut_{service.replace('-', '_')}.service" for service in dict.fromkeys(services))
+    server.serve(create_app(settings, [import_module(module).service for module in modules]), host, port)
+
+
+def _own_url(host: str, port: int, control_url: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        host = _address_towards(control_url)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _address_towards(url: str) -> str:
+    """This machine's address on the route to `url`. Connecting a UDP socket sends nothing."""
+    try:
+        family, kind, _, _, address = min(socket.getaddrinfo(urlsplit(url).hostname, 9, 0, socket.SOCK_DGRAM))
+        with socket.socket(family, kind) as probe:
+            probe.connect(address)
+            return str(ip_address(probe.getsockname()[0]))
+    except OSError as error:
+        raise SystemExit(f"No route to CENTERCUT_URL ({url}): {error}") from None

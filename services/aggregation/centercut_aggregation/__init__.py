@@ -1,0 +1,1 @@
+"""Read-only totals, reconciliation and exports."""

@@ -1,0 +1,1 @@
+"""Definitions, and registration of input."""

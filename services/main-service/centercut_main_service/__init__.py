@@ -1,0 +1,1 @@
+"""Executions and runs: what starts when, on which nodes, and how it ends."""

@@ -1,0 +1,1 @@
+"""A node: takes chunks, calls the online service and keeps the journal."""

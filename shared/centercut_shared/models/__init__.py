@@ -1,0 +1,1 @@
+"""The documents that the services exchange with users and with one another."""

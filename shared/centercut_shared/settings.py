@@ -1,0 +1,34 @@
+"""Settings of a service process, read from `CENTERCUT_*` environment variables."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import tzlocal
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    # A validation error must not print the other variables: they hold passwords.
+    model_config = SettingsConfigDict(
+        env_prefix="CENTERCUT_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    database_url: SecretStr
+    token: SecretStr = Field(min_length=1)
+    url: str = "http://127.0.0.1:8080"
+    time_zone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    prepared_statements: bool = True
+    lease_s: float = Field(default=10, ge=1)
+    no_node_patience_s: float = Field(default=60, gt=0)
+    scripts_dir: Path | None = None
+
+    node_name: str | None = None
+    node_url: str | None = None
+    processing_service: str = "default"
+
+    def today(self) -> date:
+        return datetime.now(self.time_zone).date()

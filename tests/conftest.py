@@ -1,0 +1,44 @@
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.harness.postgres import new_database, temporary_postgres
+from tests.harness.receiver import Receiver
+from tests.harness.system import System
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with temporary_postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def system(postgres, tmp_path_factory):
+    """Shared by tests that break nothing: each defines jobs of its own, and leaves none running."""
+    folder = tmp_path_factory.mktemp("system")
+    (folder / "scripts").mkdir()
+    env = {"CENTERCUT_SCRIPTS_DIR": str(folder / "scripts"), "CENTERCUT_SECRET_KEY": "s3cr3t-4f9a1c"}
+    with System(new_database(postgres), folder, env=env) as running:
+        yield running
+
+
+@pytest.fixture
+def new_system(postgres, tmp_path):
+    """Makes a system for one test alone, with the options of `System`."""
+    with ExitStack() as stack:
+
+        def start(database_url=None, **options):
+            return stack.enter_context(System(database_url or new_database(postgres), tmp_path, **options))
+
+        yield start
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as running:
+        yield running
