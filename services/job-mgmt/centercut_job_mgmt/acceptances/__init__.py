@@ -1,0 +1,1 @@
+"""Acceptances: their registration, their list, and their purge."""

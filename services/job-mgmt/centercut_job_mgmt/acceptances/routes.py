@@ -1,0 +1,93 @@
+"""/jobs/{id}/acceptances: register a file, list what was registered, purge it."""
+
+from datetime import date
+from tempfile import TemporaryFile
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from centercut_job_mgmt.acceptances.models import Acceptance, DryRun, UploadOptions
+from centercut_job_mgmt.acceptances.registration import Registration, next_execution_id, read_rules
+from centercut_job_mgmt.acceptances.upload import FORMATS, convert_upload, reading_of, receive
+from centercut_job_mgmt.intake.order import Order
+from centercut_shared.access import Operator, Viewer
+from centercut_shared.database import Database, load_queries
+from centercut_shared.idempotency import Retry
+from centercut_shared.models.base import MAX_INT, JobId, Page, Paging
+from centercut_shared.problems import Invalid, NotFound
+from centercut_shared.runtime import CurrentRuntime, Db
+
+SQL = load_queries(__file__)
+router = APIRouter(prefix="/jobs/{job_id}/acceptances", tags=["acceptances"])
+
+AcceptanceNo = Annotated[int, Path(ge=0, le=MAX_INT)]
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_FILE_AS_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": dict.fromkeys(FORMATS, _FILE)}}
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=Acceptance,
+    responses={200: {"model": DryRun, "description": "A dry run"}},
+    openapi_extra=_FILE_AS_BODY,
+    max_body_size=2**63,  # Lifts the limit for documents; `receive` applies the configured one.
+)
+async def register(
+    caller: Operator,
+    runtime: CurrentRuntime,
+    job_id: JobId,
+    options: Annotated[UploadOptions, Query()],
+    retry: Retry,
+    request: Request,
+) -> Acceptance | Response:
+    """The body is the file. Either all of its records are registered, or none."""
+    db, settings = runtime.db, runtime.settings
+    rules, reading = await read_rules(db, job_id), reading_of(request, options)
+    if options.expect_amount is not None and rules.amount_field is None:
+        raise Invalid.field("expect_amount", "needs a job with an amount_field")
+    with TemporaryFile() as upload, TemporaryFile() as rows:
+        await receive(request, upload, settings.max_upload_bytes)
+        execution_id = 0 if options.dry_run else await next_execution_id(db)
+        order = Order(reading, rules, execution_id, settings.max_upload_bytes)
+        summary = await convert_upload(order, upload, rows)
+        processing_date = options.processing_date or settings.today()
+        registration = Registration(job_id, options, processing_date, order, summary)
+        registration.check_control_totals()
+        if options.dry_run:
+            return await _dry_run(db, registration)
+        return await registration.store(db, rows, retry, caller.name)
+
+
+async def _dry_run(db: Database, registration: Registration) -> Response:
+    """Encoded here, since a response model would round the records' numbers."""
+    summary, duplicate = registration.summary, await registration.first_duplicate(db)
+    answer = {
+        "processing_date": registration.processing_date,
+        "records": summary.records,
+        "amount": summary.amount,
+        "columns": summary.columns,
+        "first_records": [msgspec.Raw(body) for body in summary.first_records],
+        "duplicate_of": duplicate["acceptance_no"] if duplicate else None,
+    }
+    return Response(msgspec.json.encode(answer), media_type="application/json")
+
+
+@router.get("")
+async def list_acceptances(
+    _: Viewer, db: Db, job_id: JobId, page: Paging, processing_date: date | None = None
+) -> Page[Acceptance]:
+    rows = await db.fetch(SQL["find"], job_id, page.after, page.rows_to_fetch, processing_date)
+    if not rows and not await db.fetchval(SQL["job_exists"], job_id):
+        raise NotFound(f"There is no job {job_id}.")
+    return Page[Acceptance].of(rows, page, lambda row: Acceptance(**row), lambda row: row["acceptance_no"])
+
+
+@router.get("/{acceptance_no}")
+async def get_acceptance(_: Viewer, db: Db, job_id: JobId, acceptance_no: AcceptanceNo) -> Acceptance:
+    row = await db.fetchrow(SQL["find"], job_id, acceptance_no - 1, 1, None)
+    if row is None or row["acceptance_no"] != acceptance_no:
+        raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
+    return Acceptance(**row)

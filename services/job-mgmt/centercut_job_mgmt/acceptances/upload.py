@@ -1,0 +1,106 @@
+"""Receives a file, and has it converted away from the event loop. Neither needs the database."""
+
+import asyncio
+import os
+import sys
+from email.message import Message
+from typing import IO
+
+import msgspec
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from centercut_job_mgmt.acceptances.models import UploadOptions
+from centercut_job_mgmt.intake.conversion import convert
+from centercut_job_mgmt.intake.order import Format, Order, Reading, Refusal, Summary
+from centercut_shared.problems import Invalid, TooLarge
+
+FORMATS: dict[str, Format] = {
+    "text/csv": "csv",
+    "text/tab-separated-values": "tsv",
+    "application/x-ndjson": "jsonl",
+    "application/json": "json",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+}
+_OTHER_NAMES: dict[str, Format] = {
+    "application/csv": "csv",
+    "application/jsonl": "jsonl",
+    "application/ndjson": "jsonl",
+    "application/x-jsonlines": "jsonl",
+}
+_SPELLED_OUT = {"tab": "\t", "point": ".", "comma": ","}
+_COMPRESSED = (b"\x1f\x8b", b"PK")
+
+SILENCE_S = 300
+# Up to this size, converting takes the event loop less time than starting a process does.
+SMALL_BYTES = 16 * 1024
+
+_workers = asyncio.Semaphore(2)
+
+
+def reading_of(request: Request, options: UploadOptions) -> Reading:
+    header = Message()
+    header["Content-Type"] = request.headers.get("content-type", "")
+    if not (file_format := (FORMATS | _OTHER_NAMES).get(header.get_content_type())):
+        raise Invalid.field("Content-Type", f"must be one of {', '.join(FORMATS)}; the body is the file")
+    if request.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "x-gzip"):
+        raise Invalid.field("Content-Encoding", "must be gzip, or left out")
+    return Reading(
+        format=file_format,
+        charset=header.get_content_charset(),
+        delimiter=_SPELLED_OUT.get(options.delimiter or "", options.delimiter),
+        header_line=options.header_line,
+        sheet=options.sheet,
+        decimal_separator=_SPELLED_OUT.get(options.decimal_separator or "", options.decimal_separator),
+        date_order=options.date_order,
+    )
+
+
+async def receive(request: Request, file: IO[bytes], max_bytes: int) -> None:
+    too_large = TooLarge(f"The upload is larger than {max_bytes:,} bytes (CENTERCUT_MAX_UPLOAD_BYTES).")
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise too_large
+    chunks, size = request.stream(), 0
+    try:
+        while chunk := await asyncio.wait_for(anext(chunks), SILENCE_S):
+            if (size := size + len(chunk)) > max_bytes:
+                raise too_large
+            await asyncio.to_thread(file.write, chunk)
+    except (ClientDisconnect, TimeoutError):
+        raise Invalid("The upload was cut off, and nothing was registered.") from None
+    file.seek(0)
+
+
+async def convert_upload(order: Order, upload: IO[bytes], rows: IO[bytes]) -> Summary:
+    """Fills `rows` with the input of COPY, or raises the file's faults."""
+    start = os.pread(upload.fileno(), SMALL_BYTES + 1, 0)
+    if len(start) <= SMALL_BYTES and order.reading.format != "xlsx" and not start.startswith(_COMPRESSED):
+        report = await asyncio.to_thread(convert, order, upload, rows)
+    else:
+        async with _workers:
+            report = await _convert_in_worker(order, upload.fileno(), rows.fileno())
+    if isinstance(report, Refusal):
+        raise (TooLarge if report.too_large else Invalid)(report.detail, report.errors)
+    rows.seek(0)
+    return report
+
+
+async def _convert_in_worker(order: Order, *files: int) -> Summary | Refusal:
+    """A thread would not do: it would hold the GIL, and its memory could not be capped."""
+    worker = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "centercut_job_mgmt.intake", *map(str, files)),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        pass_fds=files,
+        env={name: value for name, value in os.environ.items() if not name.startswith("CENTERCUT_")},
+    )
+    try:
+        output, complaint = await worker.communicate(msgspec.json.encode(order))
+    finally:
+        if worker.returncode is None:
+            worker.kill()
+    if worker.returncode:
+        raise RuntimeError(f"The intake ended with {worker.returncode}: {complaint[-2000:]!r}")
+    report: Summary | Refusal = msgspec.json.decode(output, type=Summary | Refusal)
+    return report

@@ -1,0 +1,1 @@
+"""Online services, DTOs and jobs, and the store that every kind of definition uses."""

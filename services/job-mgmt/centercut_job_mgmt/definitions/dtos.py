@@ -1,0 +1,65 @@
+"""/dtos: JSON Schemas that type and check a job's records."""
+
+import json
+from typing import Annotated, Any
+
+import jsonschema_rs
+from fastapi import APIRouter, Body, Response
+from pydantic import BaseModel
+
+from centercut_job_mgmt.definitions.kinds import DTOS
+from centercut_job_mgmt.definitions.store import Store
+from centercut_job_mgmt.definitions.tables import DefinitionRow
+from centercut_job_mgmt.intake.dto import compile_schema
+from centercut_shared.access import Admin, Viewer
+from centercut_shared.models.base import Code, Page, Paging, check_storable
+from centercut_shared.problems import Invalid
+
+router = APIRouter(prefix="/dtos", tags=["DTOs"])
+
+
+class NamedDto(BaseModel):
+    name: str
+    json_schema: dict[str, Any]
+
+
+def _show(row: DefinitionRow) -> NamedDto:
+    return NamedDto(name=getattr(row, DTOS.key.name), json_schema=row.spec)
+
+
+def _check(schema: dict[str, Any]) -> None:
+    try:
+        check_storable(schema)
+        json.dumps(schema, allow_nan=False)
+        compile_schema(schema)
+    except jsonschema_rs.ValidationError as error:
+        raise Invalid.field(".".join(map(str, error.instance_path)) or "body", error.message) from None
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise Invalid.field("body", str(error)) from None
+    if schema.get("type", "object") not in ("object", ["object"]):
+        raise Invalid.field("type", "must be object: a DTO describes one record")
+
+
+@router.get("")
+async def list_dtos(_: Viewer, store: Store, page: Paging) -> Page[NamedDto]:
+    return Page[NamedDto].of(await store.page(DTOS, page), page, _show, lambda row: row.position)
+
+
+@router.get("/{name}")
+async def get_dto(_: Viewer, store: Store, name: Code) -> dict[str, Any]:
+    return _show(await store.get(DTOS, name)).json_schema
+
+
+@router.put("/{name}")
+async def put_dto(
+    caller: Admin, store: Store, name: Code, schema: Annotated[dict[str, Any], Body()], response: Response
+) -> dict[str, Any]:
+    """The body is the JSON Schema itself. A `$ref` may point only into that schema."""
+    _check(schema)
+    response.status_code = await store.put(DTOS, name, schema, caller.name)
+    return schema
+
+
+@router.delete("/{name}", status_code=204)
+async def delete_dto(caller: Admin, store: Store, name: Code) -> None:
+    await store.delete(DTOS, name, caller.name)

@@ -1,0 +1,81 @@
+"""/jobs: which online service, how parallel, and what happens on errors."""
+
+from fastapi import APIRouter, Response
+from sqlalchemy import text
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from centercut_job_mgmt.definitions.kinds import BATCH_JOBS, DTOS, JOBS, ONLINE_SERVICES, Change, Reference
+from centercut_job_mgmt.definitions.store import Store
+from centercut_job_mgmt.definitions.tables import DefinitionRow
+from centercut_shared.access import Admin, Viewer
+from centercut_shared.models.base import JobId, Page, Paging
+from centercut_shared.models.job import Job
+from centercut_shared.problems import Conflict
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+_FIRST_UNFINISHED = text("SELECT min(acceptance_no) FROM unfinished_acceptances WHERE job_id = :id")
+
+
+class NamedJob(Job):
+    id: JobId | None = None
+
+
+def _show(row: DefinitionRow) -> NamedJob:
+    return NamedJob(**JOBS.show(row))
+
+
+async def _keep_order_of_unfinished_input(session: AsyncSession, change: Change) -> None:
+    """The job's row is locked by now, so a registration has either committed or will see the change."""
+    if change.before is None or change.after is None:
+        return
+    for field in ("division", "sequence_key"):
+        if change.before[field] == change.after[field]:
+            continue
+        if number := await session.scalar(_FIRST_UNFINISHED, {"id": change.name}):
+            message = f"cannot change while acceptance {number} is unfinished; finish or cancel it first"
+            raise Conflict(f"{field}: {message}", [{"field": field, "message": message}])
+
+
+JOBS.checks.append(_keep_order_of_unfinished_input)
+
+
+@router.get("")
+async def list_jobs(
+    _: Viewer, store: Store, page: Paging, lv2: str | None = None, lv3: str | None = None
+) -> Page[NamedJob]:
+    wanted = {"lv2": lv2, "lv3": lv3}
+    filters = [JOBS.table.c.spec[level].as_string() == value for level, value in wanted.items() if value]
+    return Page[NamedJob].of(await store.page(JOBS, page, *filters), page, _show, lambda row: row.position)
+
+
+@router.get("/{job_id}")
+async def get_job(_: Viewer, store: Store, job_id: JobId) -> NamedJob:
+    return _show(await store.get(JOBS, job_id))
+
+
+@router.put("/{job_id}")
+async def put_job(caller: Admin, store: Store, job_id: JobId, job: NamedJob, response: Response) -> NamedJob:
+    """A running execution keeps the definition that it read at its start or resume."""
+    references = {
+        "online_service": Reference("online_service", ONLINE_SERVICES, job.online_service),
+        "input_dto": Reference("input_dto", DTOS, job.input_dto),
+        "subsequent_batch_job": Reference(
+            "subsequent.batch_job", BATCH_JOBS, job.subsequent.batch_job if job.subsequent else None
+        ),
+    }
+    response.status_code = await store.put(
+        JOBS,
+        job_id,
+        JOBS.spec(job_id, job.model_dump(mode="json")),
+        caller.name,
+        references=list(references.values()),
+        columns={column: reference.name for column, reference in references.items()},
+    )
+    return job.model_copy(update={"id": job_id})
+
+
+@router.delete("/{job_id}", status_code=204)
+async def delete_job(caller: Admin, store: Store, job_id: JobId) -> None:
+    """A job that has acceptances stays, as their ledger does. Disable it instead."""
+    await store.delete(JOBS, job_id, caller.name)

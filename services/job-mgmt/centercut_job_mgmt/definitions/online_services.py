@@ -1,0 +1,46 @@
+"""/online-services: the services that jobs call."""
+
+from fastapi import APIRouter, Response
+
+from centercut_job_mgmt.definitions.kinds import ONLINE_SERVICES
+from centercut_job_mgmt.definitions.store import Store
+from centercut_job_mgmt.definitions.tables import DefinitionRow
+from centercut_shared.access import Admin, Viewer
+from centercut_shared.models.base import Code, Page, Paging
+from centercut_shared.models.online_service import OnlineService
+
+router = APIRouter(prefix="/online-services", tags=["online services"])
+
+
+class NamedOnlineService(OnlineService):
+    code: Code | None = None
+
+
+def _show(row: DefinitionRow) -> NamedOnlineService:
+    return NamedOnlineService(**ONLINE_SERVICES.show(row))
+
+
+@router.get("")
+async def list_online_services(_: Viewer, store: Store, page: Paging) -> Page[NamedOnlineService]:
+    rows = await store.page(ONLINE_SERVICES, page)
+    return Page[NamedOnlineService].of(rows, page, _show, lambda row: row.position)
+
+
+@router.get("/{code}")
+async def get_online_service(_: Viewer, store: Store, code: Code) -> NamedOnlineService:
+    return _show(await store.get(ONLINE_SERVICES, code))
+
+
+@router.put("/{code}")
+async def put_online_service(
+    caller: Admin, store: Store, code: Code, service: NamedOnlineService, response: Response
+) -> NamedOnlineService:
+    """A running execution keeps the definition that it read at its start or resume."""
+    spec = ONLINE_SERVICES.spec(code, service.model_dump(mode="json"))
+    response.status_code = await store.put(ONLINE_SERVICES, code, spec, caller.name)
+    return service.model_copy(update={"code": code})
+
+
+@router.delete("/{code}", status_code=204)
+async def delete_online_service(caller: Admin, store: Store, code: Code) -> None:
+    await store.delete(ONLINE_SERVICES, code, caller.name)
