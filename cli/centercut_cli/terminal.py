@@ -1,0 +1,58 @@
+"""All output. Text from files and services stays text: it is no markup, and its escapes are defused."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+# Control characters, the marks that reorder text, and surrogates, which cannot be encoded.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Failure(Exception):
+    """Ends the command with exit code 1. Each argument is one line of the message."""
+
+
+def plain(value: object) -> str:
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def say(*lines: object) -> None:
+    """The command's result, on standard output."""
+    print(*map(plain, lines), sep="\n", flush=True)
+
+
+def note(*lines: object) -> None:
+    """Progress and advice, on standard error."""
+    print(*map(plain, lines), sep="\n", file=sys.stderr, flush=True)
+
+
+def answer(as_json: bool, document: object, *lines: str) -> None:
+    if as_json:
+        print(json.dumps(document, indent=2), flush=True)
+    else:
+        say(*lines)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], numbers: Iterable[int] = ()) -> list[str]:
+    """Lines of aligned columns. Integers, and the columns listed in `numbers`, are set flush right."""
+    body = list(rows)
+    right = {*numbers, *(index for row in body for index, cell in enumerate(row) if isinstance(cell, int))}
+    cells = [list(header), *([_cell(value) for value in row] for row in body)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(widths[index]) if index in right else cell.ljust(widths[index])
+            for index, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else plain(value)
