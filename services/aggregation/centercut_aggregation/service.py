@@ -1,5 +1,23 @@
-from fastapi import APIRouter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 
-from centercut_shared.runtime import Service
+from fastapi import APIRouter, FastAPI
 
-service = Service("aggregation", APIRouter())
+from centercut_aggregation import exports, reconciliation, results
+from centercut_aggregation.gauges import refresh_gauges
+from centercut_shared.runtime import Runtime, Service
+
+router = APIRouter(tags=["results"])
+router.include_router(reconciliation.router)
+router.include_router(results.router)
+router.include_router(exports.router)
+
+
+@asynccontextmanager
+async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
+    runtime.before_scrape.append(partial(refresh_gauges, runtime.db))
+    yield
+
+
+service = Service("aggregation", router, lifespan)

@@ -1,0 +1,91 @@
+"""/results/.../records: the ledger as a stream."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Annotated, Any, Literal, get_args
+
+from asyncpg import Record
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from centercut_aggregation.formats import Csv, JsonLines
+from centercut_aggregation.ledger import Ledger, State
+from centercut_shared.access import Operator
+from centercut_shared.models.base import MAX_INT, JobId, RowId
+from centercut_shared.problems import Problem, Unavailable
+from centercut_shared.runtime import CurrentRuntime, Runtime
+
+router = APIRouter(prefix="/results")
+
+STREAM: dict[str, Any] = {
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": {JsonLines.media_type: {}, Csv.media_type: {}}}},
+}
+
+
+class Selection(BaseModel):
+    # A misspelt filter would export the successes too, and those may be registered again.
+    model_config = ConfigDict(extra="forbid")
+
+    state: list[State | Literal[""]] = Field(default=[], description="May repeat. Default: every state.")
+    format: Literal["jsonl", "csv"] = "jsonl"
+    after: int = Field(default=0, ge=0, le=MAX_INT, description="Only records after this seq.")
+    limit: int = Field(default=MAX_INT, ge=1, le=MAX_INT)
+
+    @property
+    def states(self) -> set[State]:
+        return {state for state in self.state if state} or set(get_args(State))
+
+
+@router.get("/{execution_id}/records", **STREAM)
+async def export_round(
+    _: Operator, runtime: CurrentRuntime, execution_id: RowId, selection: Annotated[Selection, Query()]
+) -> StreamingResponse:
+    """The records of one round, in seq order."""
+    ledger = await Ledger.of_execution(runtime.db, execution_id)
+    return await _export(runtime, ledger, selection, f"execution-{execution_id}")
+
+
+@router.get("/jobs/{job_id}/acceptances/{acceptance_no}/records", **STREAM)
+async def export_acceptance(
+    _: Operator,
+    runtime: CurrentRuntime,
+    job_id: JobId,
+    acceptance_no: Annotated[int, Path(ge=0, le=MAX_INT)],
+    selection: Annotated[Selection, Query()],
+) -> StreamingResponse:
+    """Each record of an acceptance once, as it stands in the latest round that has it."""
+    ledger = await Ledger.of_acceptance(runtime.db, job_id, acceptance_no)
+    return await _export(runtime, ledger, selection, f"{job_id}-acceptance-{acceptance_no}")
+
+
+async def _export(runtime: Runtime, ledger: Ledger, selection: Selection, name: str) -> StreamingResponse:
+    rounds = ledger.round_numbers
+    form = Csv(rounds, ledger.columns) if selection.format == "csv" else JsonLines(rounds)
+    batches = ledger.batches(selection.states, selection.after, selection.limit)
+    # Read before the status line is sent, while an error can still be a problem document.
+    first = form.head() + form.rows(await anext(batches))
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}.{selection.format}"',
+        "Cache-Control": "no-store",
+        "X-Content-Type-Options": "nosniff",
+    }
+    chunks = _chunks(first, batches, form, runtime.draining)
+    return StreamingResponse(chunks, media_type=form.media_type, headers=headers)
+
+
+async def _chunks(
+    first: bytes, batches: AsyncIterator[Sequence[Record]], form: Csv | JsonLines, draining: asyncio.Event
+) -> AsyncIterator[bytes]:
+    yield first
+    try:
+        async for batch in batches:
+            if batch and draining.is_set():
+                raise Unavailable("The service is shutting down.")
+            yield form.rows(batch)
+    except Exception as error:
+        # Raising cuts the connection, which the client sees. The line is for whoever finds the file.
+        cause = error.detail if isinstance(error, Problem) else "The service's log has the cause."
+        yield form.broken_end(f"EXPORT INCOMPLETE. {cause}")
+        raise

@@ -1,0 +1,76 @@
+"""/results: totals per acceptance over all its rounds, and per processing date."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Annotated
+
+from asyncpg import Record
+from fastapi import APIRouter, Query
+
+from centercut_aggregation.totals import Totals, add_up
+from centercut_shared.access import Viewer
+from centercut_shared.database import load_queries
+from centercut_shared.models.base import MAX_INT, JobId, Page, Paging
+from centercut_shared.runtime import Db
+from centercut_shared.statuses import Status
+
+SQL = load_queries(__file__)
+router = APIRouter(prefix="/results")
+
+TalliesByAcceptance = Mapping[int, Sequence[Record]]
+
+
+class AcceptanceTotals(Totals):
+    job_id: str
+    acceptance_no: int
+    processing_date: date
+    purged: bool
+    rounds: int
+    # Of the latest round.
+    execution_id: int
+    status: Status
+
+
+class DateTotals(Totals):
+    processing_date: date
+    acceptances: int
+
+
+class Reconciliation(Page[AcceptanceTotals]):
+    # For each date on this page: all its acceptances that match the filter, on whichever page.
+    dates: list[DateTotals]
+
+
+@router.get("")
+async def reconcile(
+    _: Viewer,
+    db: Db,
+    page: Paging,
+    job_id: JobId | None = None,
+    processing_date: date | None = None,
+    acceptance_no: Annotated[int | None, Query(ge=0, le=MAX_INT)] = None,
+) -> Reconciliation:
+    """Each record counts once, in the state that it has in its latest round."""
+    async with db.transaction() as transaction:
+        filters = (job_id, processing_date, acceptance_no)
+        rows = await transaction.fetch(SQL["acceptances"], *filters, page.after, page.rows_to_fetch)
+        days = {row["processing_date"] for row in rows[: page.limit]}
+        dates = await transaction.fetch(SQL["dates"], job_id, days, acceptance_no)
+        found = await transaction.fetch(SQL["tallies"], [each for day in dates for each in day["ids"]])
+    tallies = defaultdict[int, list[Record]](list)
+    for tally in found:
+        tallies[tally["acceptance_id"]].append(tally)
+    shown = Page[AcceptanceTotals].of(
+        rows, page, lambda row: _acceptance(row, tallies), lambda row: row["id"]
+    )
+    return Reconciliation(items=shown.items, next=shown.next, dates=[_date(day, tallies) for day in dates])
+
+
+def _acceptance(row: Record, tallies: TalliesByAcceptance) -> AcceptanceTotals:
+    return AcceptanceTotals(**row, **add_up(row["total"], row["amount"], tallies[row["id"]]))
+
+
+def _date(row: Record, tallies: TalliesByAcceptance) -> DateTotals:
+    totals = add_up(row["total"], row["amount"], (tally for each in row["ids"] for tally in tallies[each]))
+    return DateTotals(processing_date=row["processing_date"], acceptances=len(row["ids"]), **totals)

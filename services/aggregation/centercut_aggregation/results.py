@@ -1,0 +1,137 @@
+"""/results/{execution_id}: the figures of one round, from its tallies and samples alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from itertools import pairwise
+
+from asyncpg import Record
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from centercut_aggregation.ledger import WALK_INDEXES
+from centercut_aggregation.totals import Totals, add_up
+from centercut_shared.access import Viewer
+from centercut_shared.database import Connection, load_queries
+from centercut_shared.models.base import RowId
+from centercut_shared.models.execution import Counts
+from centercut_shared.problems import NotFound
+from centercut_shared.runtime import Db
+from centercut_shared.statuses import ACTIVE, ENDED, Status
+
+SQL = load_queries(__file__)
+router = APIRouter(prefix="/results")
+
+MAX_POINTS = 120
+
+
+class NodeFigures(BaseModel):
+    threads: int
+    succeeded: int = 0
+    failed: int = 0
+    in_doubt: int = 0
+
+
+class Latency(BaseModel):
+    mean: float | None
+    max: float | None
+
+
+class Result(Totals):
+    execution_id: int
+    job_id: str
+    processing_date: date
+    acceptance_no: int
+    round_no: int
+    status: Status
+    nodes: dict[str, NodeFigures]
+    per_second: float
+    eta_s: float | None
+    latency_ms: Latency
+
+
+class Point(BaseModel):
+    at: datetime
+    done: int
+    # Since the point before.
+    per_second: float
+
+
+class Throughput(BaseModel):
+    points: list[Point]
+
+
+@router.get("/{execution_id}")
+async def get_result(_: Viewer, db: Db, execution_id: RowId) -> Result:
+    async with db.transaction() as transaction:
+        execution = await _find(transaction, execution_id)
+        tallies = await transaction.fetch(SQL["tallies"], execution_id)
+    totals = add_up(execution["total"], execution["amount"], tallies)
+    return Result(
+        execution_id=execution_id,
+        **{name: execution[name] for name in ("job_id", "processing_date", "acceptance_no", "round_no")},
+        status=execution["status"],
+        **totals,
+        nodes=_nodes(execution["threads"], tallies),
+        per_second=round(_per_second(execution, totals["counts"]), 3),
+        eta_s=_eta_s(execution, totals["counts"]),
+        latency_ms=_latency(tallies),
+    )
+
+
+@router.get("/{execution_id}/throughput")
+async def get_throughput(_: Viewer, db: Db, execution_id: RowId) -> Throughput:
+    """Progress at up to 120 evenly spaced moments, for a plot."""
+    async with db.transaction() as transaction:
+        await _find(transaction, execution_id)
+        moments = await transaction.fetch(SQL["throughput"], execution_id, MAX_POINTS)
+    rates = [0.0, *(_rate_between(*pair) for pair in pairwise(moments))]
+    points = zip(moments, rates, strict=False)
+    return Throughput(points=[Point(at=at, done=round(done), per_second=rate) for (at, done), rate in points])
+
+
+async def _find(transaction: Connection, execution_id: int) -> Record:
+    await transaction.execute(WALK_INDEXES)
+    if execution := await transaction.fetchrow(SQL["execution"], execution_id):
+        return execution
+    raise NotFound(f"There is no execution {execution_id}.")
+
+
+def _rate_between(earlier: Record, later: Record) -> float:
+    """The count falls when an operator sets records back to pending."""
+    seconds: float = (later["at"] - earlier["at"]).total_seconds()
+    return round(max(0.0, float(later["done"] - earlier["done"]) / seconds), 3)
+
+
+def _per_second(execution: Record, counts: Counts) -> float:
+    """The rate of the moment while it runs, and otherwise the average over the time that it ran."""
+    if execution["status"] in ACTIVE:
+        return max(0.0, float(execution["live_rate"] or 0))
+    running_s = float((execution["elapsed_s"] or 0) - execution.get("paused_s", 0))
+    return (counts.total - counts.pending) / running_s if running_s > 0 else 0.0
+
+
+def _eta_s(execution: Record, counts: Counts) -> float | None:
+    if execution["status"] in ENDED:
+        return 0
+    # With calls of a minute each, the last ten seconds often have nothing to go by.
+    rate: float = execution["live_rate"] or execution["resumed_rate"] or 0
+    return round(counts.pending / rate, 1) if execution["status"] == Status.RUNNING and rate > 0 else None
+
+
+def _nodes(threads: Mapping[str, int], tallies: Sequence[Record]) -> dict[str, NodeFigures]:
+    """Every node that has threads now, or has sent a record of this round."""
+    sent = defaultdict[str, Counter[str]](Counter)
+    for tally in tallies:
+        if tally["node"] and tally["records"] and tally["state"] in ("succeeded", "failed", "in_doubt"):
+            sent[tally["node"]][tally["state"]] += tally["records"]
+    names = sorted({*threads, *sent})
+    return {name: NodeFigures(threads=threads.get(name, 0), **sent[name]) for name in names}
+
+
+def _latency(tallies: Sequence[Record]) -> Latency:
+    calls = sum(tally["calls"] for tally in tallies)
+    if not calls:
+        return Latency(mean=None, max=None)
+    mean_us = sum(tally["call_us"] for tally in tallies) / calls
+    return Latency(mean=round(mean_us / 1000, 3), max=max(t["longest_call_us"] for t in tallies) / 1000)
