@@ -54,7 +54,7 @@ class Ledger:
         query = WALK_ALL if self._needs_every_record(states) else WALK_UNSUCCESSFUL
         if query is WALK_UNSUCCESSFUL:
             states = set(states) - {"pending", "succeeded"}
-        size = min(limit, BATCH_RECORDS)
+        size = min(limit, most := self._batch_records())
         while True:
             rows = await self._fetch(query, states, after, size)
             batch = [row for row in rows if row["wanted"]][:limit]
@@ -63,8 +63,13 @@ class Ledger:
             if not rows or not limit:
                 return
             # Large records fill a batch early; looking far ahead of them would be wasted.
-            size = min(BATCH_RECORDS, 2 * (rows[-1]["seq"] - after))
+            size = min(most, 2 * (rows[-1]["seq"] - after))
             after = rows[-1]["seq"]
+
+    def _batch_records(self) -> int:
+        """A CSV row has a cell for every column, so it can be far larger than its record."""
+        row_bytes = sum(len(name) + 16 for name in self.columns)
+        return min(BATCH_RECORDS, 1 + BATCH_BYTES // (1 + row_bytes))
 
     def _needs_every_record(self, states: Collection[State]) -> bool:
         """No index finds pending records or successes, but the counts may say that there are none."""
