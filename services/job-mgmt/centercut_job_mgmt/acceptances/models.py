@@ -19,13 +19,12 @@ class UploadOptions(Document):
     dry_run: bool = Field(False, description="Check all, store nothing, and show the first records.")
     delimiter: Literal[",", ";", "|", "\t", "tab"] | None = Field(None, description="Between CSV cells.")
     header_line: int | None = Field(None, ge=1, le=MAX_INT, description="The line with the field names.")
+    last_line: int | None = Field(None, ge=1, le=MAX_INT, description="Leaves out a table's footer.")
     sheet: str | None = Field(None, max_length=255, description="The sheet of a workbook, by name.")
     decimal_separator: Literal[".", ",", "point", "comma"] | None = Field(
         None, description="Settles numbers such as 1,234."
     )
-    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
-        None, description="Settles dates such as 03/04/2026."
-    )
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="Settles dates such as 03/04/2026.")
 
 
 class Acceptance(BaseModel):

@@ -10,6 +10,7 @@ from asyncpg import Record
 from msgspec.structs import replace
 
 from centercut_job_mgmt.acceptances.models import Acceptance, UploadOptions
+from centercut_job_mgmt.intake.copy_rows import COLUMNS
 from centercut_job_mgmt.intake.order import Order, Rules, Summary
 from centercut_shared.audit import audit
 from centercut_shared.database import BULK_TIMEOUT_S, Connection, Database, Queryable, load_queries
@@ -20,7 +21,6 @@ from centercut_shared.placeholders import FIELD
 from centercut_shared.problems import Conflict, Invalid, NotFound
 
 SQL = load_queries(__file__)
-COPY_COLUMNS = ("execution_id", "seq", "lane", "key", "amount", "body")
 # Smaller registrations pass the queue: they hold their connection no longer than any other call.
 BULK_RECORDS = 10_000
 
@@ -38,7 +38,7 @@ async def read_rules(db: Queryable, job_id: str) -> Rules:
         lanes=min(16384, max(1024, 16 * job.threads)),
         amount_field=job.amount_field,
         service_fields=sorted(service.record_fields()),
-        url_fields=FIELD.findall(service.url),
+        path_fields=FIELD.findall(service.url.partition("?")[0]),
         schema=row["dto"],
     )
 
@@ -83,7 +83,7 @@ class Registration:
 
     async def _write(self, transaction: Connection, rows: IO[bytes], actor: str) -> Acceptance:
         await self._refuse_duplicate(transaction)  # Only spares the COPY; the check under the lock decides.
-        await transaction.copy_to_table("records", source=rows, columns=COPY_COLUMNS, timeout=BULK_TIMEOUT_S)
+        await transaction.copy_to_table("records", source=rows, columns=COLUMNS, timeout=BULK_TIMEOUT_S)
         await transaction.execute(SQL["lock_job"], self.job_id)
         await self._refuse_changed_rules(transaction)
         await self._refuse_duplicate(transaction)

@@ -1,17 +1,24 @@
 """/jobs/{id}/acceptances: register a file, list what was registered, purge it."""
 
 from datetime import date
-from tempfile import TemporaryFile
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from centercut_job_mgmt.acceptances.models import Acceptance, DryRun, UploadOptions
+from centercut_job_mgmt.acceptances.purge import purge
 from centercut_job_mgmt.acceptances.registration import Registration, next_execution_id, read_rules
-from centercut_job_mgmt.acceptances.upload import FORMATS, convert_upload, reading_of, receive
+from centercut_job_mgmt.acceptances.upload import (
+    FORMATS,
+    convert_upload,
+    reading_of,
+    receive,
+    spool_files,
+    unless_draining,
+)
 from centercut_job_mgmt.intake.order import Order
-from centercut_shared.access import Operator, Viewer
+from centercut_shared.access import Admin, Operator, Viewer
 from centercut_shared.database import Database, load_queries
 from centercut_shared.idempotency import Retry
 from centercut_shared.models.base import MAX_INT, JobId, Page, Paging
@@ -48,11 +55,12 @@ async def register(
     rules, reading = await read_rules(db, job_id), reading_of(request, options)
     if options.expect_amount is not None and rules.amount_field is None:
         raise Invalid.field("expect_amount", "needs a job with an amount_field")
-    with TemporaryFile() as upload, TemporaryFile() as rows:
-        await receive(request, upload, settings.max_upload_bytes)
-        execution_id = 0 if options.dry_run else await next_execution_id(db)
-        order = Order(reading, rules, execution_id, settings.max_upload_bytes)
-        summary = await convert_upload(order, upload, rows)
+    async with spool_files() as (upload, rows):
+        async with unless_draining(runtime.draining):
+            await receive(request, upload, settings.max_upload_bytes)
+            execution_id = 0 if options.dry_run else await next_execution_id(db)
+            order = Order(reading, rules, execution_id, settings.max_upload_bytes)
+            summary = await convert_upload(order, upload, rows)
         processing_date = options.processing_date or settings.today()
         registration = Registration(job_id, options, processing_date, order, summary)
         registration.check_control_totals()
@@ -91,3 +99,9 @@ async def get_acceptance(_: Viewer, db: Db, job_id: JobId, acceptance_no: Accept
     if row is None or row["acceptance_no"] != acceptance_no:
         raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
     return Acceptance(**row)
+
+
+@router.delete("/{acceptance_no}/records", status_code=204)
+async def purge_records(caller: Admin, db: Db, job_id: JobId, acceptance_no: AcceptanceNo) -> None:
+    """Deletes a finished acceptance's records and replies, in all its rounds. Its totals stay."""
+    await purge(db, job_id, acceptance_no, caller.name)

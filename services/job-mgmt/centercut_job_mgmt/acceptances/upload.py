@@ -1,9 +1,14 @@
 """Receives a file, and has it converted away from the event loop. Neither needs the database."""
 
 import asyncio
+import errno
 import os
+import signal
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from email.message import Message
+from tempfile import TemporaryFile
 from typing import IO
 
 import msgspec
@@ -13,7 +18,9 @@ from starlette.requests import ClientDisconnect
 from centercut_job_mgmt.acceptances.models import UploadOptions
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.order import Format, Order, Reading, Refusal, Summary
-from centercut_shared.problems import Invalid, TooLarge
+from centercut_job_mgmt.intake.source import GZIP_START
+from centercut_shared.loops import in_background
+from centercut_shared.problems import Invalid, TooLarge, Unavailable
 
 FORMATS: dict[str, Format] = {
     "text/csv": "csv",
@@ -29,7 +36,6 @@ _OTHER_NAMES: dict[str, Format] = {
     "application/x-jsonlines": "jsonl",
 }
 _SPELLED_OUT = {"tab": "\t", "point": ".", "comma": ","}
-_COMPRESSED = (b"\x1f\x8b", b"PK")
 
 SILENCE_S = 300
 # Up to this size, converting takes the event loop less time than starting a process does.
@@ -45,15 +51,47 @@ def reading_of(request: Request, options: UploadOptions) -> Reading:
         raise Invalid.field("Content-Type", f"must be one of {', '.join(FORMATS)}; the body is the file")
     if request.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "x-gzip"):
         raise Invalid.field("Content-Encoding", "must be gzip, or left out")
+    if file_format in ("json", "jsonl") and (options.header_line or options.last_line):
+        raise Invalid.field("header_line" if options.header_line else "last_line", "applies only to a table")
     return Reading(
         format=file_format,
         charset=header.get_content_charset(),
         delimiter=_SPELLED_OUT.get(options.delimiter or "", options.delimiter),
         header_line=options.header_line,
+        last_line=options.last_line,
         sheet=options.sheet,
         decimal_separator=_SPELLED_OUT.get(options.decimal_separator or "", options.decimal_separator),
         date_order=options.date_order,
     )
+
+
+@asynccontextmanager
+async def spool_files() -> AsyncIterator[tuple[IO[bytes], IO[bytes]]]:
+    """For the upload and for its rows. They have no names, so not even a crash leaves them behind."""
+    try:
+        with TemporaryFile() as upload, TemporaryFile() as rows:
+            yield upload, rows
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT):
+            raise
+        raise Unavailable(f"job-mgmt cannot keep the upload in TMPDIR: {error.strerror}.") from None
+
+
+@asynccontextmanager
+async def unless_draining(draining: asyncio.Event) -> AsyncIterator[None]:
+    """A shutdown waits for open requests, and must not wait for a slow upload."""
+
+    async def cut_short(deadline: asyncio.Timeout) -> None:
+        await draining.wait()
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline, in_background(cut_short(deadline)):
+            yield
+    except TimeoutError:
+        if not draining.is_set():
+            raise
+        raise Unavailable("Shutting down, and nothing is stored. Send the file again.") from None
 
 
 async def receive(request: Request, file: IO[bytes], max_bytes: int) -> None:
@@ -74,7 +112,7 @@ async def receive(request: Request, file: IO[bytes], max_bytes: int) -> None:
 async def convert_upload(order: Order, upload: IO[bytes], rows: IO[bytes]) -> Summary:
     """Fills `rows` with the input of COPY, or raises the file's faults."""
     start = os.pread(upload.fileno(), SMALL_BYTES + 1, 0)
-    if len(start) <= SMALL_BYTES and order.reading.format != "xlsx" and not start.startswith(_COMPRESSED):
+    if len(start) <= SMALL_BYTES and order.reading.format != "xlsx" and not start.startswith(GZIP_START):
         report = await asyncio.to_thread(convert, order, upload, rows)
     else:
         async with _workers:
@@ -100,6 +138,10 @@ async def _convert_in_worker(order: Order, *files: int) -> Summary | Refusal:
     finally:
         if worker.returncode is None:
             worker.kill()
+    if worker.returncode in (-signal.SIGABRT, -signal.SIGKILL):
+        raise TooLarge("Reading the file takes more memory than is allowed. Save a large workbook as CSV.")
+    if worker.returncode in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        raise OSError(worker.returncode, os.strerror(worker.returncode))
     if worker.returncode:
         raise RuntimeError(f"The intake ended with {worker.returncode}: {complaint[-2000:]!r}")
     report: Summary | Refusal = msgspec.json.decode(output, type=Summary | Refusal)

@@ -6,17 +6,33 @@ import sys
 
 import msgspec
 
+from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.order import Order
 
 
-def main() -> None:
+def _confine() -> None:
     # The engine's heartbeats come before an upload, and a crash must not dump records to disk.
     os.nice(5)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+    if allowed == resource.RLIM_INFINITY or allowed > limits.WORKER_MEMORY_BYTES:
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.WORKER_MEMORY_BYTES, ceiling))
+
+
+def main() -> None:
+    _confine()
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
-    with os.fdopen(int(sys.argv[1]), "rb") as upload, os.fdopen(int(sys.argv[2]), "wb") as rows:
-        report = convert(order, upload, rows)
+    try:
+        with (
+            os.fdopen(int(sys.argv[1]), "rb") as upload,
+            os.fdopen(int(sys.argv[2]), "wb", limits.MIB) as rows,
+        ):
+            report = convert(order, upload, rows)
+    except MemoryError:
+        os.abort()  # As the workbook reader does, so that the service sees one sign for both.
+    except OSError as error:
+        sys.exit(error.errno)
     sys.stdout.buffer.write(msgspec.json.encode(report))
 
 

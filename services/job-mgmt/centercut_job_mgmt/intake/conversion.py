@@ -1,40 +1,108 @@
 """A whole file, from its bytes to rows for COPY."""
 
-import csv
-import hashlib
-import io
-import json
-import zlib
-from decimal import Decimal
-from typing import IO
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import IO, Any
 
+from centercut_job_mgmt.intake import delimited, json_records, limits
+from centercut_job_mgmt.intake.copy_rows import CopyRows
+from centercut_job_mgmt.intake.faults import EnoughFaults, Fault, Faults, PastLimit
+from centercut_job_mgmt.intake.fields import Fields, Record
+from centercut_job_mgmt.intake.header import Row
 from centercut_job_mgmt.intake.order import Order, Refusal, Summary
+from centercut_job_mgmt.intake.source import Text, decompressed
+from centercut_job_mgmt.intake.table import Table, within_bounds
 
 
 def convert(order: Order, upload: IO[bytes], rows: IO[bytes]) -> Summary | Refusal:
-    text, rules = io.StringIO(upload.read().decode("utf-8-sig"), newline=""), order.rules
-    if order.reading.format == "csv":
-        bodies = [json.dumps(row, ensure_ascii=False) for row in csv.DictReader(text, strict=True)]
-    else:
-        bodies = [line.strip() for line in text if line.strip()]
-    if not bodies:
-        return Refusal(False, "The file has no records.", [])
-    lanes: dict[str, int] = {}
-    columns: dict[str, object] = {}
-    total = Decimal(0)
-    for seq, body in enumerate(bodies, 1):
-        record = json.loads(body, parse_float=str, parse_int=str)
-        columns |= record
-        key = lane = amount = None
-        if rules.sequence_key:
-            key = record[rules.sequence_key]
-            if len(lanes) < rules.lanes:
-                lanes.setdefault(key, len(lanes))
-            lane = lanes.get(key, zlib.crc32(key.encode()) % rules.lanes)
-        if rules.amount_field:
-            total += (amount := Decimal(record[rules.amount_field]))
-        cells = (order.execution_id, seq, lane, key, amount, body)
-        line = "\t".join("\\N" if cell is None else str(cell).replace("\\", "\\\\") for cell in cells)
-        rows.write(line.encode() + b"\n")
-    digest = hashlib.sha256("\n".join(bodies).encode()).digest()
-    return Summary(len(bodies), f"{total:f}" if rules.amount_field else None, [*columns], digest, bodies[:10])
+    conversion, output = _Conversion(order), CopyRows(order, rows)
+    faults = conversion.faults
+    try:
+        conversion.check_and_write(conversion.records(decompressed(upload, order.max_bytes)), output)
+        if not output.count and not faults.entries:
+            raise Fault("has no records")
+    except Fault as fault:
+        faults.keep(fault)
+    except EnoughFaults:
+        pass
+    return faults.refusal() if faults.entries else output.summary(list(conversion.columns))
+
+
+class _Conversion:
+    def __init__(self, order: Order) -> None:
+        self._order, self._reading = order, order.reading
+        self._fields = Fields(order.rules)
+        self._respell = lru_cache(64)(self._learn_names)
+        self.faults = Faults()
+        self.columns: dict[str, None] = {}
+
+    def records(self, content: IO[bytes]) -> Iterator[Record]:
+        if self._reading.format == "xlsx":
+            return self._workbook_records(content)
+        text = Text(content, self._reading.charset)
+        if self._reading.format == "json":
+            return self._json_records(json_records.ArrayReader(text, self.faults))
+        if self._reading.format == "jsonl":
+            return self._json_records(json_records.read_lines(text, self.faults))
+        dialect = delimited.find_dialect(text, self._reading, self._fields.names)
+        self._fields.choose_readers(self._reading, point_is_usual=dialect.delimiter == ",")
+        return self._table_records(delimited.read_rows(text, dialect))
+
+    def check_and_write(self, records: Iterator[Record], output: CopyRows) -> None:
+        type_and_check, add = self._fields.type_and_check, output.add
+        for line, values, exact in records:
+            try:
+                if not (found := type_and_check(values, are_cells=exact is None)):
+                    add(line, values, exact)
+            except Fault as fault:
+                found = {fault.entry["field"]: fault.entry["message"]}
+            except UnicodeError:
+                found = {None: "holds half of a surrogate pair, which is no character"}
+            for field, message in found.items():
+                self.faults.add(message, line, field)
+
+    def _table_records(self, rows: Iterator[Row]) -> Iterator[Record]:
+        table = Table(within_bounds(rows, self._reading), self._reading, self._fields, self.faults)
+        self.columns = dict.fromkeys(table.columns)
+        return table.records()
+
+    def _workbook_records(self, content: IO[bytes]) -> Iterator[Record]:
+        # Imported here: most uploads are text, and each starts a process.
+        from centercut_job_mgmt.intake import workbook
+
+        self._fields.choose_readers(self._reading, point_is_usual=False)
+        rows = workbook.read_rows(content, self._reading, self._order.max_bytes, self.faults)
+        for line, values, exact in self._table_records(rows):
+            for name in values.keys() - self._fields.readers.keys() - (exact or {}).keys():
+                values[name] = str(values[name])  # No reader will look at what kind of cell it was.
+            yield line, values, exact
+
+    def _json_records(self, parsed: Iterable[json_records.Parsed]) -> Iterator[Record]:
+        self._fields.choose_readers(self._reading, point_is_usual=True)
+        for line, values, text in parsed:
+            try:
+                yield self._json_record(line, values, text)
+            except ValueError as error:
+                self.faults.add(str(error), line)
+
+    def _json_record(self, line: int, values: Any, text: str) -> Record:
+        if not isinstance(values, dict):
+            is_array = isinstance(values, list) and self._reading.format == "jsonl"
+            raise ValueError("is not a JSON object" + "; send an array as application/json" * is_array)
+        exact = json_records.exact_fields(values, text)
+        if spellings := self._respell(tuple(values)):
+            values = {spellings.get(name, name): value for name, value in values.items()}
+            exact = {spellings.get(name, name): value for name, value in exact.items()}
+        return line, values, exact
+
+    def _learn_names(self, names: tuple[str, ...]) -> dict[str, str]:
+        """Adds a record's fields to the columns, and returns those that are spelled otherwise."""
+        spelled = self._fields.names.respell(names)
+        if len(set(spelled)) < len(spelled):
+            raise ValueError("has one field twice, in two spellings")
+        self.columns |= dict.fromkeys(spelled)
+        if len(self.columns) > limits.FIELDS:
+            raise PastLimit(f"the records have more than {limits.FIELDS} different fields")
+        if max(map(len, names), default=0) > limits.FIELD_NAME_CHARACTERS:
+            raise ValueError(f"has a field name of more than {limits.FIELD_NAME_CHARACTERS} characters")
+        return {old: new for old, new in zip(names, spelled, strict=True) if old != new}

@@ -14,6 +14,7 @@ class Reading(Struct, kw_only=True):
     charset: str | None = None
     delimiter: str | None = None
     header_line: int | None = None
+    last_line: int | None = None
     sheet: str | None = None
     decimal_separator: str | None = None
     date_order: str | None = None
@@ -26,7 +27,7 @@ class Rules(Struct, kw_only=True):
     lanes: int = 1024
     amount_field: str | None = None
     service_fields: list[str] = []
-    url_fields: list[str] = []
+    path_fields: list[str] = []
     schema: dict[str, Any] | None = None
 
 

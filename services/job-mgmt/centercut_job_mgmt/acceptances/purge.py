@@ -1,0 +1,47 @@
+"""Deletes the records of finished acceptances, on request or when they expire. Their totals stay."""
+
+from centercut_job_mgmt.acceptances.registration import bulk_work
+from centercut_shared.audit import ENGINE, audit
+from centercut_shared.database import BULK_TIMEOUT_S, Connection, Database, load_queries
+from centercut_shared.problems import Conflict, NotFound
+
+SQL = load_queries(__file__)
+IDEMPOTENCY_KEY_DAYS = 7
+
+
+async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> None:
+    async with bulk_work, db.transaction() as transaction:
+        found = await transaction.fetchval(SQL["lock"], job_id, acceptance_no, timeout=BULK_TIMEOUT_S)
+        if found is None:
+            raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
+        if not await _purge_if_finished(
+            transaction, found, f"jobs/{job_id}/acceptances/{acceptance_no}", actor
+        ):
+            raise Conflict(f"Acceptance {acceptance_no} is unfinished. Finish or cancel it first.")
+
+
+async def purge_expired(db: Database, retention_days: float) -> None:
+    """One acceptance a transaction, so that no lock is held for more than its own records."""
+    after = 0
+    while True:
+        async with bulk_work, db.transaction() as transaction:
+            row = await transaction.fetchrow(SQL["lock_next_expired"], retention_days, after)
+            if row is None:
+                return
+            after, target = row["id"], f"jobs/{row['job_id']}/acceptances/{row['acceptance_no']}"
+            await _purge_if_finished(transaction, row["id"], target, ENGINE)
+
+
+async def forget_old_idempotency_keys(db: Database) -> None:
+    await db.execute(SQL["forget_idempotency_keys"], IDEMPOTENCY_KEY_DAYS)
+
+
+async def _purge_if_finished(transaction: Connection, acceptance_id: int, target: str, actor: str) -> bool:
+    state = await transaction.fetchrow(SQL["state"], acceptance_id)
+    assert state is not None
+    if state["unfinished"]:
+        return False
+    if not state["purged"]:
+        await transaction.execute(SQL["purge"], acceptance_id, state["executions"], timeout=BULK_TIMEOUT_S)
+        await audit(transaction, actor, "purge", target)
+    return True

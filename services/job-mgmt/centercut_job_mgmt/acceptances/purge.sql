@@ -1,0 +1,43 @@
+-- name: lock
+-- Re-registration takes this lock too, so no round is added to an acceptance that is being purged.
+SELECT id FROM acceptances WHERE job_id = $1 AND acceptance_no = $2 FOR UPDATE;
+
+-- name: state
+-- A statement of its own, so that it sees what was committed while the lock was awaited.
+SELECT a.purged_at IS NOT NULL AS purged,
+       EXISTS (SELECT FROM unfinished_acceptances u WHERE u.id = a.id) AS unfinished,
+       array(SELECT id FROM executions WHERE acceptance_id = a.id) AS executions
+FROM acceptances a
+WHERE a.id = $1;
+
+-- name: purge
+-- The tallies stay, and so does who decided what; the digest stays for the duplicate guard.
+WITH records AS (
+    DELETE FROM records WHERE execution_id = ANY($2::bigint[])
+), outcomes AS (
+    DELETE FROM outcomes WHERE execution_id = ANY($2::bigint[])
+), notes AS (
+    UPDATE outcome_notes SET note = NULL WHERE execution_id = ANY($2::bigint[]) AND note IS NOT NULL
+), lanes AS (
+    DELETE FROM lanes WHERE execution_id = ANY($2::bigint[])
+), samples AS (
+    DELETE FROM progress_samples WHERE execution_id = ANY($2::bigint[])
+)
+UPDATE acceptances SET purged_at = now() WHERE id = $1;
+
+-- name: lock_next_expired
+-- Finished, and untouched for $1 days. Replicas pass over what another is purging.
+SELECT a.id, a.job_id, a.acceptance_no
+FROM acceptances a
+WHERE a.purged_at IS NULL AND a.id > $2
+  AND greatest(a.registered_at, a.cancelled_at) < now() - $1::float * interval '1 day'
+  AND NOT EXISTS (SELECT FROM unfinished_acceptances u WHERE u.id = a.id)
+  AND NOT EXISTS (
+      SELECT FROM executions e
+      WHERE e.acceptance_id = a.id AND e.ended_at >= now() - $1::float * interval '1 day')
+ORDER BY a.id
+LIMIT 1
+FOR UPDATE OF a SKIP LOCKED;
+
+-- name: forget_idempotency_keys
+DELETE FROM idempotency_keys WHERE created_at < now() - $1::integer * interval '1 day';

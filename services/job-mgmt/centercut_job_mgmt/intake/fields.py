@@ -1,0 +1,108 @@
+"""Types a record's fields, and checks that it has what its job, DTO and online service need."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import msgspec
+
+from centercut_job_mgmt.intake.dates import DateReader
+from centercut_job_mgmt.intake.dto import Dto, FieldType
+from centercut_job_mgmt.intake.faults import quoted
+from centercut_job_mgmt.intake.json_records import parse_value
+from centercut_job_mgmt.intake.names import Names
+from centercut_job_mgmt.intake.numbers import NumberReader
+from centercut_job_mgmt.intake.order import Reading, Rules
+
+# Its line, its values, and the JSON text of those that must be sent exactly as they were written.
+# Plain cells have None for the last: only there does an empty cell stand for "no value".
+Record: TypeAlias = tuple[int, dict[str, Any], dict[str, msgspec.Raw] | None]
+Reader: TypeAlias = Callable[[str], object]
+
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True)
+_BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0"), False)
+
+
+class Fields:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._dto = None if rules.schema is None else Dto(rules.schema)
+        self._types = self._dto.fields if self._dto else {}
+        self._required = self._dto.required if self._dto else []
+        # Each field that a record must have, and why.
+        self.needed = dict.fromkeys(rules.service_fields, "the online service needs it")
+        self.needed |= dict.fromkeys(self._required, "the DTO requires it")
+        for role in ("amount_field", "sequence_key"):
+            if name := getattr(rules, role):
+                self.needed[name] = f"it is the job's {role}"
+        self.names = Names([*self.needed, *self._types])
+        self.readers: dict[str, Reader] = {}
+        self._blankable = [name for name, kind in self._types.items() if self._minds_blank(name, kind)]
+        self._blankable += [name for name in self._required if name not in self._types]
+
+    def choose_readers(self, reading: Reading, *, point_is_usual: bool) -> None:
+        for name in sorted(self.names.known):
+            numbers = NumberReader(reading.decimal_separator, point_is_usual=point_is_usual)
+            reader = _reader(self._types.get(name), numbers, DateReader(reading.date_order))
+            if reader is None and name == self._rules.amount_field:
+                reader = numbers.digits  # Still text, but the service gets the number that was summed.
+            if reader:
+                self.readers[name] = reader
+
+    def type_and_check(self, values: dict[str, Any], *, are_cells: bool) -> dict[str | None, str]:
+        """Changes `values` in place, and returns the first fault of each field."""
+        faults: dict[str | None, str] = {}
+        if are_cells:
+            for name in self._blankable:
+                if name in values and not values[name].strip():
+                    self._read_blank(name, values, faults)
+        for name, read in self.readers.items():
+            if isinstance(cell := values.get(name), str):
+                try:
+                    values[name] = read(cell)
+                except ValueError as error:
+                    faults[name] = str(error) if cell.strip() else "is empty"
+        for name in self.needed:
+            if name not in values:
+                faults.setdefault(name, f"is missing, and {self.needed[name]}")
+        for name in self._rules.path_fields:
+            if (value := values.get(name)) in (None, "", ".", "..") or isinstance(value, dict | list):
+                faults.setdefault(name, f"{quoted(value)} cannot stand in the path of the service's URL")
+        if self._dto and not self._dto.validator.is_valid(values):
+            for field, message in self._dto.faults(values):
+                faults.setdefault(field, message)
+        return faults
+
+    def _minds_blank(self, name: str, kind: FieldType) -> bool:
+        return name in self._required or "null" in kind.types or not kind.is_free_text
+
+    def _read_blank(self, name: str, values: dict[str, Any], faults: dict[str | None, str]) -> None:
+        if name in self._types and "null" in self._types[name].types:
+            values[name] = None
+            return
+        del values[name]
+        if name in self.needed:
+            faults[name] = f"is empty, and {self.needed[name]}"
+
+
+def _reader(kind: FieldType | None, numbers: NumberReader, dates: DateReader) -> Reader | None:
+    if kind is None:
+        return None
+    if not kind.types or "string" in kind.types:
+        by_format: dict[str | None, Reader] = {"date": dates.date, "date-time": dates.moment}
+        return (by_format | {"decimal": numbers.digits}).get(kind.format)
+    by_type: dict[str, Reader] = {"number": numbers.decimal, "integer": numbers.integer}
+    by_type |= {"boolean": _boolean, "object": _json, "array": _json}
+    return next((reader for name, reader in by_type.items() if name in kind.types), None)
+
+
+def _boolean(cell: str) -> bool:
+    if (value := _BOOLEANS.get(cell.strip().lower())) is None:
+        raise ValueError(f"{quoted(cell)} is not true or false, yes or no, 1 or 0")
+    return value
+
+
+def _json(cell: str) -> object:
+    try:
+        return parse_value(cell)
+    except ValueError as error:
+        raise ValueError(f"{quoted(cell)} is not a JSON object or array: {error}") from None

@@ -1,0 +1,33 @@
+"""Matches a file's field names to those that the job, its DTO and its online service use."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_SPACING = re.compile(r"[\s_\-\u200b\ufeff]+")
+
+
+def _fold(name: str) -> str:
+    return _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold()
+
+
+class Names:
+    """`Account No`, `account_no` and `accountNo` are one name, unless the definitions tell them apart."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self.known = frozenset(known)
+        self._by_fold: dict[str, list[str]] = {}
+        for name in self.known:
+            self._by_fold.setdefault(_fold(name), []).append(name)
+
+    def respell(self, names: Sequence[str]) -> list[str]:
+        """A name that is there as it should be has no rival. Two rivals come out equal, to be refused."""
+        absent = self.known.difference(names)
+        return [name if name in self.known else self._spelling(name, absent) for name in names]
+
+    def count_in(self, cells: Sequence[str]) -> int:
+        return len(self.known.intersection(self.respell(cells)))
+
+    def _spelling(self, name: str, absent: frozenset[str]) -> str:
+        matches = absent.intersection(self._by_fold.get(_fold(name), ()))
+        return min(matches) if len(matches) == 1 else name
