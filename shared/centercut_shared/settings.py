@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     lease_s: float = Field(default=10, ge=1)
     no_node_patience_s: float = Field(default=60, gt=0)
     scripts_dir: Path | None = None
+    max_batch_jobs: int = Field(default=200, ge=1)
+    batch_grace_s: float = Field(default=30, ge=0)
     max_upload_bytes: int = Field(default=4 * 2**30, ge=1)
     retention_days: float | None = Field(default=None, gt=0, le=36_500)
 
