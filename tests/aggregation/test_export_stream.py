@@ -87,7 +87,7 @@ def test_large_records_come_whole(archive):
 
 
 async def explain_batch(database_url, query, execution_id, states, after):
-    """How many pages one batch of 100 touches, and how many rows it gives."""
+    """The plan of one batch of 100, as it was carried out."""
     connection = await asyncpg.connect(database_url)
     try:
         async with connection.transaction():
@@ -96,17 +96,20 @@ async def explain_batch(database_url, query, execution_id, states, after):
             text = await connection.fetchval(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}", *arguments)
     finally:
         await connection.close()
-    plan = json.loads(text)[0]["Plan"]
-    return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"], plan["Actual Rows"]
+    return json.loads(text)[0]["Plan"]
 
 
-@pytest.fixture(scope="module", params=["unknown to the planner", "analysed"])
+def most_rows_in_one_step(plan):
+    rows = (plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0)) * plan["Actual Loops"]
+    return max([rows, *map(most_rows_in_one_step, plan.get("Plans", []))])
+
+
+@pytest.fixture(scope="module", params=["no statistics", "fresh statistics", "stale statistics"])
 def long_runs(request, archive):
     """A run with a few failures at its very end, and one with nothing else."""
-    archive.sql("ANALYZE")
-    few = seed_run(archive, 80_000, state="CASE WHEN n > 79997 THEN 'failed' ELSE 'succeeded' END")
-    many = seed_run(archive, 80_000, state="'failed'")
-    if request.param == "analysed":
+    few = seed_run(archive, 40_000, state="CASE WHEN n > 39997 THEN 'failed' ELSE 'succeeded' END")
+    many = seed_run(archive, 40_000, state="'failed'")
+    if request.param == "fresh statistics":
         archive.sql("ANALYZE")
     return few, many
 
@@ -114,14 +117,14 @@ def long_runs(request, archive):
 async def test_a_batch_reads_no_more_of_a_long_run_than_of_a_short_one(archive, long_runs):
     few, many = long_runs
     for query, execution_id, after, expected_rows in [
-        (ledger.WALK_ALL, many, 40_000, 100),
-        (ledger.WALK_UNSUCCESSFUL, many, 40_000, 100),
+        (ledger.WALK_ALL, many, 30_000, 100),
+        (ledger.WALK_UNSUCCESSFUL, many, 30_000, 100),
         (ledger.WALK_UNSUCCESSFUL, few, 0, 3),
     ]:
-        pages, rows = await explain_batch(archive.database_url, query, execution_id, ["failed"], after)
-        assert rows == expected_rows
+        plan = await explain_batch(archive.database_url, query, execution_id, ["failed"], after)
+        assert plan["Actual Rows"] == most_rows_in_one_step(plan) == expected_rows
         # A record takes up to four index look-ups of up to four pages each.
-        assert pages <= 16 * rows + 20
+        assert plan["Shared Hit Blocks"] + plan["Shared Read Blocks"] <= 16 * expected_rows + 20
 
 
 @pytest.fixture
@@ -130,8 +133,8 @@ def large(archive):
 
 
 async def test_a_batch_of_large_records_ends_at_its_budget_of_bytes(archive, large):
-    _, rows = await explain_batch(archive.database_url, ledger.WALK_ALL, large, ["succeeded"], 0)
-    assert rows == ledger.BATCH_BYTES // 200_000 + 1
+    plan = await explain_batch(archive.database_url, ledger.WALK_ALL, large, ["succeeded"], 0)
+    assert plan["Actual Rows"] == ledger.BATCH_BYTES // 200_000 + 1
 
 
 def test_slow_clients_hold_no_connection(archive, large):
