@@ -163,14 +163,15 @@ def given(fields: Mapping[str, object]) -> Document:
 
 
 def _describe(problem: Document) -> list[str]:
-    """The detail, and then each fault that the detail does not already spell out."""
-    lines = [problem["detail"]]
+    """A line for each fault, where the detail runs several together."""
+    lines = []
     for fault in problem.get("errors", []):
         place = [f"line {fault['line']}"] if fault.get("line") else []
         place += [fault["field"]] if fault.get("field") else []
-        if (message := fault.get("message")) and (message not in problem["detail"] or "line" in fault):
-            lines.append(f"  {', '.join(place)}: {message}" if place else f"  {message}")
-    return lines
+        lines.append(f"{', '.join(place)}: {fault['message']}" if place else fault["message"])
+    if len(lines) < 2:
+        return [problem["detail"]]
+    return [problem["detail"].partition(lines[0])[0].strip() or "Several faults:", *(f"  {x}" for x in lines)]
 
 
 def _read(file: Path) -> str | None:

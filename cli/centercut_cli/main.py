@@ -5,7 +5,12 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from centercut_cli.commands import acceptances, control, repair, results
 from centercut_cli.commands.apply import apply
+from centercut_cli.commands.nodes import nodes
+from centercut_cli.demo.commands import bank, demo
+from centercut_cli.local.up import up
+from centercut_cli.run.command import run
 from centercut_cli.serve import serve
 from centercut_cli.terminal import Failure, note
 
@@ -30,8 +35,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(serve)
-app.command()(apply)
+for command in (
+    *(run, demo, bank, up, serve, apply, acceptances.register),
+    *(control.start, control.wait, results.status, results.export),
+    *(control.stop, control.resume, control.cancel, control.stop_all, control.resume_all, control.tune),
+    *(repair.reregister, repair.resolve, acceptances.purge),
+):
+    app.command()(command)
+app.add_typer(nodes)
 
 
 @app.callback()

@@ -47,7 +47,9 @@ def serve(
     if ServiceName.PROCESSING_SERVICE in services:
         settings.node_name = name or settings.node_name or socket.gethostname()
         settings.node_url = settings.node_url or _own_url(host, port, settings.url)
-    modules = (f"centercut_{service.replace('-', '_')}.service" for service in dict.fromkeys(services))
+    modules = [f"centercut_{service.replace('-', '_')}.service" for service in dict.fromkeys(services)]
+    if settings.expected_nodes:
+        modules.append("centercut_cli.local.readiness")
     server.serve(create_app(settings, [import_module(module).service for module in modules]), host, port)
 
 

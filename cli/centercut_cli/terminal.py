@@ -39,6 +39,11 @@ def answer(as_json: bool, document: object, *lines: str) -> None:
         say(*lines)
 
 
+def say_json(text: str) -> None:
+    """JSON that must keep its digits. Escaping what is not ASCII changes no value."""
+    print(re.sub(r"[^\0-~]+", lambda match: json.dumps(match[0])[1:-1], text), flush=True)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], numbers: Iterable[int] = ()) -> list[str]:
     """Lines of aligned columns. Integers, and the columns listed in `numbers`, are set flush right."""
     body = list(rows)

@@ -30,6 +30,9 @@ class Settings(BaseSettings):
     max_upload_bytes: int = Field(default=4 * 2**30, ge=1)
     retention_days: float | None = Field(default=None, gt=0, le=36_500)
 
+    # Set by `centercut up`: the URLs of the nodes that /readyz waits for.
+    expected_nodes: list[str] = Field(default_factory=list)
+
     node_name: str | None = None
     node_url: str | None = None
     processing_service: str = "default"

@@ -1,0 +1,35 @@
+"""Arguments and options that several commands take."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from centercut_cli.terminal import Failure
+
+MAX_NAMED_RECORDS = 100_000
+
+JobArgument = Annotated[str, typer.Argument(metavar="JOB")]
+ExecutionId = Annotated[int, typer.Argument(metavar="EXECUTION", help="Its id, as `status` lists it.")]
+ProcessingDate = Annotated[str | None, typer.Option("--processing-date", "--date", metavar="YYYY-MM-DD")]
+Records = Annotated[str | None, typer.Option(metavar="SEQS", help="Records by seq, as in 3,7,20-25.")]
+Wait = Annotated[
+    bool, typer.Option("--wait", help="Wait through the automatic rounds, and exit with the result's code.")
+]
+StopAfter = Annotated[
+    int | None,
+    typer.Option("--stop-after", "--limit", min=1, metavar="N", help="A trial: stop after N records."),
+]
+
+
+def parse_seqs(text: str) -> list[int]:
+    seqs: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,10})(?:-([0-9]{1,10}))?\s*", part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not span:
+            raise Failure(f"{part!r} is neither a seq nor a range such as 20-25.")
+        if len(seqs) + len(span) > MAX_NAMED_RECORDS:
+            raise Failure(f"At most {MAX_NAMED_RECORDS:,} records can be named at once.")
+        seqs.update(span)
+    return sorted(seqs)

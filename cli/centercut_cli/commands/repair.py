@@ -1,0 +1,62 @@
+"""`reregister` and `resolve`: what an operator does about failures and doubt."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from centercut_cli.api import Api, IdempotencyKey
+from centercut_cli.commands.control import conclude
+from centercut_cli.commands.options import ExecutionId, Records, parse_seqs
+from centercut_cli.summary import STATES, headline
+from centercut_cli.terminal import Failure, JsonOption, answer
+
+OutOfOrder = Annotated[
+    bool, typer.Option("--out-of-order", help="Also retry records whose key has already gone past them.")
+]
+
+
+def reregister(
+    execution_id: ExecutionId,
+    error_code: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Only failures with this code. May be repeated.")
+    ] = None,
+    records: Records = None,
+    out_of_order: OutOfOrder = False,
+    start: Annotated[bool, typer.Option("--start", help="Start the new round too.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Start the new round, and wait for it.")] = False,
+    idempotency_key: IdempotencyKey = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Register a round's failed records, and those held behind them, as the next round."""
+    api = Api.from_environment()
+    seqs = None if records is None else parse_seqs(records)
+    choice = {"error_codes": error_code, "records": seqs, "out_of_order": out_of_order}
+    new = api.post(f"/executions/{execution_id}/reregister", choice, key=idempotency_key)
+    if not (start or wait):
+        return answer(as_json, new, f"{headline(new)}, with {new['counts']['total']:,} records.")
+    which = {name: new[name] for name in ("job_id", "acceptance_no", "round_no")}
+    return conclude(api, api.post("/executions", which, key=idempotency_key), wait, as_json)
+
+
+def resolve(
+    execution_id: ExecutionId,
+    state: Annotated[
+        Literal["succeeded", "failed", "pending"],
+        typer.Option(help="What you found at the online service. A pending record is sent again."),
+    ],
+    records: Records = None,
+    error_code: Annotated[str | None, typer.Option(metavar="CODE", help="The doubts with this code.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every record in doubt.")] = False,
+    note: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Why; it is kept with each record.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what became of records in doubt. Then resume the execution."""
+    if [records is not None, error_code is not None, everything].count(True) != 1:
+        raise Failure("Give one of --records, --error-code and --all.")
+    seqs = None if records is None else parse_seqs(records)
+    decision = {"state": state, "records": seqs, "error_code": error_code, "all": everything or None}
+    execution = Api.from_environment().post(f"/executions/{execution_id}/resolve", decision | {"note": note})
+    counts = ", ".join(f"{execution['counts'][each]:,} {each}" for each in STATES)
+    answer(as_json, execution, headline(execution), f"Now {counts}.")

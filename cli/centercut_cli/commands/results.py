@@ -1,0 +1,88 @@
+"""`status` and `export`."""
+
+from collections import deque
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from centercut_cli.api import Api, Document
+from centercut_cli.commands.options import ExecutionId, ProcessingDate
+from centercut_cli.download import print_export, records_of_acceptance, save_export
+from centercut_cli.summary import STATES, headline, status_of, totals_lines
+from centercut_cli.terminal import JsonOption, answer, table
+
+
+def status(
+    execution_id: Annotated[
+        int | None, typer.Argument(metavar="[EXECUTION]", help="Show this one in full.")
+    ] = None,
+    job: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    only: Annotated[str | None, typer.Option("--status", metavar="STATUS")] = None,
+    processing_date: ProcessingDate = None,
+    last: Annotated[int, typer.Option(min=1, metavar="N", help="How many of the newest to list.")] = 50,
+    as_json: JsonOption = False,
+) -> None:
+    """List executions, or show one with its errors, nodes and rate."""
+    api = Api.from_environment()
+    if execution_id is not None:
+        execution, result = api.get(f"/executions/{execution_id}"), api.get(f"/results/{execution_id}")
+        return answer(as_json, execution | {"result": result}, *_details(execution, result))
+    newest = deque(api.items("/executions", job_id=job, status=only, processing_date=processing_date), last)
+    header = ["id", "job", "date", "acceptance", "round", "status", "total", *STATES]
+    lines = table(header, map(_row, newest)) if newest else ["No execution matches."]
+    if len(newest) == last:
+        lines.append(f"These are the newest {last}; --last lists more.")
+    return answer(as_json, {"items": list(newest)}, *lines)
+
+
+def export(
+    execution_id: ExecutionId,
+    state: Annotated[
+        list[str] | None,
+        typer.Option("--state", metavar="STATE", help=f"{', '.join(STATES)}. May be repeated. Default: all."),
+    ] = None,
+    file_format: Annotated[
+        Literal["jsonl", "csv"] | None,
+        typer.Option("--format", help="Default: csv for an --output that ends in .csv, or else jsonl."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+    ] = None,
+    all_rounds: Annotated[
+        bool, typer.Option("--all-rounds", help="Its whole acceptance: each record in its latest round.")
+    ] = False,
+) -> None:
+    """Write an execution's records with their outcomes."""
+    api = Api.from_environment()
+    path = f"/results/{execution_id}/records"
+    if all_rounds:
+        path = records_of_acceptance(api.get(f"/executions/{execution_id}"))
+    if output is None or output == Path("-"):
+        print_export(api, path, state=state, format=file_format)
+    else:
+        by_name = "csv" if output.suffix.lower() == ".csv" else "jsonl"
+        save_export(api, path, output, state=state, format=file_format or by_name)
+
+
+def _row(execution: Document) -> list[object]:
+    names = [execution[name] for name in ("id", "job_id", "processing_date", "acceptance_no", "round_no")]
+    return [*names, status_of(execution), *(execution["counts"][state] for state in ("total", *STATES))]
+
+
+def _details(execution: Document, result: Document) -> list[str]:
+    facts = {
+        "processing date": execution["processing_date"],
+        "started": execution["started_at"],
+        "ended": execution["ended_at"],
+        "next round": execution["next_round_at"],
+        "records a second": result["per_second"] or None,
+        "rate limit": execution["max_rate"],
+        "seconds to go": result["eta_s"] or None,
+        "mean call, ms": result["latency_ms"]["mean"],
+    }
+    lines = [headline(execution), *(f"  {name:18}{fact}" for name, fact in facts.items() if fact is not None)]
+    lines += ["", *totals_lines(result)]
+    columns = ("threads", "succeeded", "failed", "in_doubt")
+    nodes = [[name, *(node[column] for column in columns)] for name, node in result["nodes"].items()]
+    return [*lines, "", *table(["node", *columns], nodes)] if nodes else lines

@@ -1,0 +1,1 @@
+"""The demo, and the sample bank that it runs against."""

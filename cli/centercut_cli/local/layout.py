@@ -1,0 +1,15 @@
+"""What a command asks of the supervisor."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: str
+    nodes: int = 2
+    # None: any free one.
+    port: int | None = None
+    # None: a private PostgreSQL in the folder.
+    database_url: str | None = None
+    # Further variables for the services.
+    env: dict[str, str] = field(default_factory=dict)

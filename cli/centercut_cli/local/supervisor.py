@@ -1,0 +1,164 @@
+"""The parent of a local system's processes.
+
+It reads a layout from standard input, prints the system's URL once it is ready, restarts what dies,
+and stops everything in order when standard input closes.
+"""
+
+import fcntl
+import json
+import os
+import select
+import signal
+import sys
+import time
+from contextlib import suppress
+from http.client import HTTPConnection
+from itertools import islice
+from pathlib import Path
+
+from centercut_cli.folder import Folder, owner_only, try_lock
+from centercut_cli.local.child import Child
+from centercut_cli.local.layout import Layout
+from centercut_cli.ports import LOOPBACK, free_ports, is_free
+from centercut_cli.postgres import PrivatePostgres
+from centercut_cli.serve import ServiceName
+from centercut_cli.terminal import Failure, note
+
+START_PATIENCE_S = 300
+# A call in flight may take its whole time-out, which is 1800 s at most.
+DRAIN_PATIENCE_S = 1860
+
+
+class Supervisor:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._folder = Folder(Path(layout.folder))
+        self._postgres: PrivatePostgres | None = None
+        self._control: list[Child] = []
+        self._nodes: list[Child] = []
+        self._terminated = False
+
+    def run(self) -> None:
+        with open(self._folder.path / "supervisor.lock", "a", opener=owner_only) as lock:
+            if not try_lock(lock.fileno()):
+                _tell("Waiting for the processes of the last start to finish their calls and end.")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            signal.signal(signal.SIGTERM, self._terminate)
+            try:
+                self._wait_until_ready(self._start())
+                while not self._asked_to_stop(0.2):
+                    self._tend()
+            finally:
+                self._stop()
+
+    def _start(self) -> int:
+        layout = self._layout
+        ports = (port for port in free_ports() if port != layout.port)
+        port = layout.port or next(ports)
+        if not is_free(port):
+            raise Failure(f"Port {port} is in use. Choose another with --port.")
+        env = {**os.environ, **layout.env, "CENTERCUT_URL": f"http://{LOOPBACK}:{port}"}
+        env["CENTERCUT_DATABASE_URL"] = layout.database_url or self._start_postgres(next(ports))
+        nodes = {node_port: f"http://{LOOPBACK}:{node_port}" for node_port in islice(ports, layout.nodes)}
+        logs = self._folder.logs
+        logs.mkdir(mode=0o700, exist_ok=True)
+        control = [name for name in ServiceName if name != ServiceName.PROCESSING_SERVICE]
+        expected = {"CENTERCUT_EXPECTED_NODES": json.dumps(list(nodes.values()))}
+        # Before any client can find the system ready.
+        self._folder.url_file.write_text(env["CENTERCUT_URL"])
+        self._control.append(Child("control", control, port, env | expected, logs))
+        for index, (node_port, url) in enumerate(nodes.items()):
+            node_env = env | {"CENTERCUT_NODE_URL": url}
+            self._nodes.append(
+                Child(f"node-{index}", [ServiceName.PROCESSING_SERVICE], node_port, node_env, logs)
+            )
+        return port
+
+    def _start_postgres(self, port: int) -> str:
+        self._postgres = PrivatePostgres(self._folder.postgres, port)
+        self._postgres.start()
+        return self._postgres.url
+
+    def _wait_until_ready(self, port: int) -> None:
+        deadline = time.monotonic() + START_PATIENCE_S
+        while not _is_ready(port):
+            for child in self._control + self._nodes:
+                if child.process.poll() is not None:
+                    raise Failure(f"{child.name} did not start. From {child.log}:", *child.last_words())
+            if time.monotonic() > deadline:
+                raise Failure(f"Not ready after {START_PATIENCE_S} s. The logs are in {self._folder.logs}.")
+            if self._asked_to_stop(0.05):
+                return
+        with suppress(BrokenPipeError):
+            os.write(sys.stdout.fileno(), f"http://{LOOPBACK}:{port}\n".encode())
+
+    def _tend(self) -> None:
+        self._revive_postgres()
+        for child in self._control + self._nodes:
+            try:
+                if child.revive():
+                    _tell(f"{child.name} ended, and was started again. Its log is {child.log}.")
+                child.rotate_log()
+            except OSError as error:  # A full disk, say: the other processes may hold unwritten outcomes.
+                _tell(f"{child.name}: {error}")
+                time.sleep(5)
+
+    def _revive_postgres(self) -> None:
+        if self._postgres and self._postgres.process and self._postgres.process.poll() is not None:
+            _tell("PostgreSQL ended. Starting it again.")
+            try:
+                self._postgres.start()
+            except (Failure, OSError) as error:
+                _tell(*error.args)
+                time.sleep(5)
+
+    def _stop(self) -> None:
+        """Nodes first: they need the database to write down the outcomes of their last calls."""
+        for children in (self._nodes, self._control):
+            self._drain(children)
+        self._folder.url_file.unlink(missing_ok=True)
+        if self._postgres:
+            self._postgres.stop()
+
+    def _drain(self, children: list[Child]) -> None:
+        for child in children:
+            child.process.terminate()
+        deadline = time.monotonic() + DRAIN_PATIENCE_S
+        while any(child.process.poll() is None for child in children) and time.monotonic() < deadline:
+            self._revive_postgres()
+            time.sleep(0.02)
+        for child in children:
+            child.process.kill()
+            child.process.wait()
+
+    def _asked_to_stop(self, wait_s: float) -> bool:
+        closed, _, _ = select.select([sys.stdin], [], [], wait_s)
+        return bool(closed) or self._terminated
+
+    def _terminate(self, *_: object) -> None:
+        self._terminated = True
+
+
+def _is_ready(port: int) -> bool:
+    connection = HTTPConnection(LOOPBACK, port, timeout=10)
+    try:
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()
+
+
+def _tell(*lines: object) -> None:
+    with suppress(OSError):  # The terminal may be gone.
+        note(*lines)
+
+
+if __name__ == "__main__":
+    try:
+        if order := sys.stdin.readline():
+            Supervisor(Layout(**json.loads(order))).run()
+    except Failure as failure:
+        _tell(f"Error: {failure.args[0]}", *failure.args[1:])
+        raise SystemExit(1) from None

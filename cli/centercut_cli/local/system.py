@@ -1,0 +1,102 @@
+"""A command's handle on the system that it started."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import typer
+
+from centercut_cli.api import Api
+from centercut_cli.folder import Folder, lasting_secret, owner_only, try_lock
+from centercut_cli.local.layout import Layout
+from centercut_cli.postgres import PrivatePostgres
+from centercut_cli.terminal import Failure, note
+
+_STRAY_PATIENCE_S = 35
+
+
+@dataclass(frozen=True)
+class LocalSystem:
+    url: str
+    token: str
+    supervisor: "subprocess.Popen[str]"
+
+    def api(self) -> Api:
+        return Api(self.url, self.token)
+
+
+@contextmanager
+def local_system(layout: Layout) -> Iterator[LocalSystem]:
+    """Ready on entry, and gone on exit.
+
+    The processes belong to a supervisor, which stops them in order once its standard input closes.
+    That happens however this process ends, also by kill -9.
+    """
+    folder = Folder(Path(layout.folder).absolute())
+    folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _sole_use_of(folder):
+        token = os.environ.get("CENTERCUT_TOKEN", "").strip() or lasting_secret(folder.token_file)
+        layout = replace(layout, folder=str(folder.path), env=layout.env | {"CENTERCUT_TOKEN": token})
+        # In a session of its own, so that Ctrl-C does not hit every process at once.
+        supervisor = subprocess.Popen(
+            [sys.executable, "-P", "-m", "centercut_cli.local.supervisor"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        try:
+            yield LocalSystem(_url_when_ready(supervisor, layout), token, supervisor)
+        finally:
+            _shut_down(supervisor, folder)
+
+
+@contextmanager
+def _sole_use_of(folder: Folder) -> Iterator[None]:
+    with open(folder.path / "lock", "a+", opener=owner_only) as lock:
+        lock.seek(0)
+        if not try_lock(lock.fileno()):
+            raise Failure(f"{folder.path} is in use by another centercut (process {lock.read()}).")
+        lock.truncate()
+        lock.write(str(os.getpid()))
+        lock.flush()
+        yield
+
+
+def _url_when_ready(supervisor: "subprocess.Popen[str]", layout: Layout) -> str:
+    assert supervisor.stdin
+    assert supervisor.stdout
+    print(json.dumps(asdict(layout)), file=supervisor.stdin, flush=True)
+    url: str = supervisor.stdout.readline().strip()
+    if not url:
+        raise typer.Exit(1)  # The supervisor has said why.
+    return url
+
+
+def _shut_down(supervisor: "subprocess.Popen[str]", folder: Folder) -> None:
+    try:
+        supervisor.communicate()
+    except KeyboardInterrupt:
+        note("Not waiting. The nodes finish their calls in flight, and then every process ends by itself.")
+        raise
+    if supervisor.returncode < 0:
+        _end_strays(supervisor.pid)
+        PrivatePostgres(folder.postgres, 0).stop_orphan()
+        folder.url_file.unlink(missing_ok=True)
+
+
+def _end_strays(group: int) -> None:
+    """The supervisor was killed; its services are still in its process group."""
+    deadline = time.monotonic() + _STRAY_PATIENCE_S
+    with suppress(ProcessLookupError):
+        while time.monotonic() < deadline:
+            os.killpg(group, signal.SIGTERM)
+            time.sleep(0.2)
+        os.killpg(group, signal.SIGKILL)

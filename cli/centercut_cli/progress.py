@@ -1,0 +1,87 @@
+"""A progress bar on a terminal; elsewhere, such as in a scheduler's log, a line now and then."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from centercut_cli.api import Document
+from centercut_cli.terminal import note
+
+LINE_EVERY_S = 5
+STALLED_AFTER_S = 10
+
+# Takes an execution's result, as /results/{id} gives it.
+Show = Callable[[Document], None]
+
+
+@contextmanager
+def progress_display(title: str) -> Iterator[Show]:
+    if sys.stderr.isatty():
+        with _bar(title) as show:
+            yield show
+    else:
+        yield _lines(title)
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Show]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=None),
+        TextColumn("{task.fields[figures]}", markup=False),
+    )
+    describe = _Figures()
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None, figures="")
+
+        def show(result: Document) -> None:
+            bar.update(
+                task, total=result["counts"]["total"], completed=_done(result), figures=describe(result)
+            )
+
+        yield show
+
+
+def _lines(title: str) -> Show:
+    describe = _Figures()
+    shown_at = time.monotonic()
+
+    def show(result: Document) -> None:
+        nonlocal shown_at
+        figures = describe(result)
+        if result["status"] not in ("running", "stopping") or time.monotonic() - shown_at >= LINE_EVERY_S:
+            note(f"{title}  {figures}")
+            shown_at = time.monotonic()
+
+    return show
+
+
+class _Figures:
+    def __init__(self) -> None:
+        self._done = 0
+        self._moved_at = time.monotonic()
+
+    def __call__(self, result: Document) -> str:
+        counts, done, rate = result["counts"], _done(result), result["per_second"]
+        if done != self._done:
+            self._done, self._moved_at = done, time.monotonic()
+        parts = [f"{done * 100 // counts['total']}%", f"{done:,}/{counts['total']:,}"]
+        if (still_s := time.monotonic() - self._moved_at) > STALLED_AFTER_S:
+            parts.append(f"no outcome for {still_s:.0f} s")
+        else:
+            parts += [f"{rate:,.{0 if rate >= 10 else 1}f}/s", f"ETA {_duration(result['eta_s'])}"]
+        parts += [f"{counts[s]:,} {s.replace('_', ' ')}" for s in ("failed", "in_doubt") if counts[s]]
+        return "  ".join(parts)
+
+
+def _done(result: Document) -> int:
+    return int(result["counts"]["total"] - result["counts"]["pending"])
+
+
+def _duration(seconds: float | None) -> str:
+    return "-" if seconds is None else str(timedelta(seconds=round(seconds)))

@@ -1,0 +1,1 @@
+"""`centercut run`: the whole job in one command."""

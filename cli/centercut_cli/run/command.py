@@ -1,0 +1,139 @@
+"""The options of `centercut run`, and its steps."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from centercut_cli import upload as reading
+from centercut_cli.commands.repair import OutOfOrder
+from centercut_cli.interrupts import Interrupts
+from centercut_cli.local.layout import Layout
+from centercut_cli.local.system import local_system
+from centercut_cli.local.up import NodeCount
+from centercut_cli.run.destination import Destination, parse_headers
+from centercut_cli.run.report import report
+from centercut_cli.run.sending import Sender, Wishes, latest_round, parse_resolution, stop_leftovers
+from centercut_cli.summary import ExitCode
+from centercut_cli.terminal import JsonOption, note, say, say_json
+from centercut_cli.upload import Reading, dry_run_lines, upload
+
+
+def _option(name: str, metavar: str, text: str, **checks: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, **checks)
+
+
+def _flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def run(
+    file: reading.InputFile,
+    url: Annotated[str, _option("--url", "URL", "The online service. {field} takes a record's field.")],
+    threads: Annotated[int, _option("--threads", "N", "Calls in flight.", min=1)] = 8,
+    key: Annotated[str | None, _option("--key", "FIELD", "Send each key's records in file order.")] = None,
+    folder: Annotated[
+        Path | None, _option("--dir", "D", "For the ledger. Default: one per URL in ~/.centercut/runs.")
+    ] = None,
+    header: Annotated[
+        list[str] | None, _option("--header", "'NAME: VALUE'", "Never stored. May be repeated.")
+    ] = None,
+    method: Annotated[str, _option("--method", "METHOD", "POST, PUT, PATCH, DELETE or GET.")] = "POST",
+    rate: Annotated[float | None, _option("--rate", "N", "At most so many calls a second.")] = None,
+    idempotent: Annotated[
+        bool, _flag("--idempotent", "The service ignores a repeated Idempotency-Key, so doubt is resent.")
+    ] = False,
+    limit: Annotated[int | None, _option("--limit", "N", "A trial: stop after N records.", min=1)] = None,
+    retry_failed: Annotated[bool, _flag("--retry-failed", "Send the failed records again.")] = False,
+    out_of_order: OutOfOrder = False,
+    hold_after_failure: Annotated[
+        bool, _flag("--hold-after-failure", "A failure holds back the rest of its key for --retry-failed.")
+    ] = False,
+    resolve: Annotated[
+        list[str] | None,
+        _option("--resolve", "STATE=SEQS", "Settle doubt, as in succeeded=3,7-9 or pending=all."),
+    ] = None,
+    label: Annotated[
+        str, _option("--label", "TEXT", "Names a batch of its own, to send the same records anew.")
+    ] = "",
+    amount_field: Annotated[str | None, _option("--amount-field", "FIELD", "Sum it by state.")] = None,
+    max_errors: Annotated[int | None, _option("--max-errors", "N", "Stop once failures pass N.")] = None,
+    timeout: Annotated[float, _option("--timeout", "SECONDS", "For one call. Default: 30.")] = 30,
+    patience: Annotated[
+        float, _option("--patience", "SECONDS", "For a service that takes no call. Default: 60.")
+    ] = 60,
+    code_field: Annotated[
+        str | None, _option("--code-field", "POINTER", "The reply's result code. Default: /code.")
+    ] = None,
+    success_code: Annotated[
+        list[str] | None, _option("--success-code", "CODE", "For a service that answers 200 to everything.")
+    ] = None,
+    rejected_status: Annotated[
+        list[int] | None, _option("--rejected-status", "STATUS", "A 5xx that means 'rolled back'.")
+    ] = None,
+    ca_file: Annotated[Path | None, _option("--ca-file", "FILE", "A private CA.", exists=True)] = None,
+    nodes: NodeCount = 1,
+    out_dir: Annotated[
+        Path, _option("--out-dir", "D", "For the files of failed rows.", exists=True, file_okay=False)
+    ] = Path(),
+    expect_records: reading.ExpectRecords = None,
+    expect_amount: reading.ExpectAmount = None,
+    dry_run: reading.DryRun = False,
+    file_format: reading.Format = None,
+    charset: reading.Charset = None,
+    delimiter: reading.Delimiter = None,
+    header_line: reading.HeaderLine = None,
+    last_line: reading.LastLine = None,
+    sheet: reading.Sheet = None,
+    decimal_separator: reading.DecimalSeparator = None,
+    date_order: reading.DateOrder = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Send a file's records to a URL, with nothing set up.
+
+    Ctrl-C stops cleanly. The same command again goes on where it stopped, and sends nothing twice.
+    """
+    service = {
+        "method": method,
+        "idempotent": idempotent,
+        "timeout_s": timeout,
+        "patience_s": patience,
+        "code_field": code_field,
+        "success_codes": success_code,
+        "rejected_statuses": rejected_status,
+        "tls": {"ca_file": str(ca_file.absolute())} if ca_file else None,
+    }
+    job = {
+        "threads": threads,
+        "division": "parallel" if key is None else "sequential",
+        "sequence_key": key,
+        "amount_field": amount_field,
+        "max_rate": rate,
+        "max_errors": max_errors,
+    }
+    resolutions = [parse_resolution(option) for option in resolve or []]
+    wishes = Wishes(limit, retry_failed, out_of_order, hold_after_failure, resolutions)
+    how = Reading(
+        file_format, charset, delimiter, header_line, last_line, sheet, decimal_separator, date_order
+    )
+    expected: dict[str, Any] = {"expect_records": expect_records, "expect_amount": expect_amount}
+    interrupts = Interrupts()
+    try:
+        destination = Destination(url, label, parse_headers(header or []), service, job)
+        destination.check()
+        folder = (folder or destination.default_folder()).absolute()
+        with local_system(Layout(str(folder), 0 if dry_run else nodes, env=destination.node_env())) as system:
+            api, job_id = system.api(), destination.job_id
+            stop_leftovers(api, job_id)
+            destination.define(api)
+            if dry_run:
+                preview = upload(api, job_id, file, how, dry_run=True, **expected)
+                return say_json(preview.decode()) if as_json else say(*dry_run_lines(preview))
+            execution = latest_round(api, job_id, file, how, **expected)
+            execution = Sender(api, destination, wishes, interrupts).carry_on(execution)
+            with interrupts.deferred():
+                code = report(api, execution, file.name, out_dir, folder, as_json)
+    except KeyboardInterrupt:
+        note("Stopped. Run the same command again to go on.")
+        code = ExitCode.STOPPED
+    raise typer.Exit(code)

@@ -1,0 +1,107 @@
+"""The online service and the job that stand behind one `centercut run`."""
+
+import hashlib
+import os
+import re
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from centercut_cli.api import Api, Document, given
+from centercut_cli.folder import default_folder
+from centercut_cli.terminal import Failure
+
+_SECRET = re.compile(r"\$\{(CENTERCUT_SECRET_\w+)\}")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Only the URL and the label say which job it is, so every other option may change between runs."""
+
+    url: str
+    label: str
+    headers: dict[str, str]
+    service: Document
+    job: Document
+    # Only this command's nodes serve it. What an earlier, killed command left running finds no node, so
+    # it cannot go on unasked, past a new --limit or with headers that are meant for another URL.
+    processing_service: str = field(default_factory=lambda: f"run-{secrets.token_hex(6)}")
+
+    @property
+    def job_id(self) -> str:
+        return "R" + _digest(f"{self._canonical_url}\n{self.label}")[:8]
+
+    def default_folder(self) -> Path:
+        """One for each URL, so that runs to different services can go on side by side."""
+        host = re.sub(r"[^a-z0-9.-]", "_", urlsplit(self.url).hostname or "")[:60]
+        return default_folder() / "runs" / f"{host}-{_digest(self._canonical_url)[:12]}"
+
+    def node_env(self) -> dict[str, str]:
+        values = {_variable(index): value for index, value in enumerate(self.headers.values())}
+        return values | {"CENTERCUT_PROCESSING_SERVICE": self.processing_service}
+
+    def check(self) -> None:
+        """By the API's own rules, before anything is started or stored."""
+        from pydantic import ValidationError
+
+        from centercut_shared.models.job import Job
+        from centercut_shared.models.online_service import OnlineService
+        from centercut_shared.problems import Invalid
+
+        try:
+            OnlineService.model_validate(self._service_spec())
+            Job.model_validate(self._job_spec())
+        except ValidationError as error:
+            raise Failure(Invalid.from_pydantic(error.errors()).detail) from None
+
+    def define(self, api: Api, **job_fields: object) -> None:
+        api.put(f"/online-services/{self.job_id}", self._service_spec())
+        api.put(f"/jobs/{self.job_id}", self._job_spec() | job_fields)
+
+    @property
+    def _canonical_url(self) -> str:
+        parts = urlsplit(self.url)
+        host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+        return parts._replace(netloc=host, path=parts.path.rstrip("/"), fragment="").geturl()
+
+    def _service_spec(self) -> Document:
+        references = {name: f"${{{_variable(index)}}}" for index, name in enumerate(self.headers)}
+        return given(self.service) | {"url": self.url, "headers": references}
+
+    def _job_spec(self) -> Document:
+        return given(self.job) | {
+            "name": f"centercut run {self.label}".strip(),
+            "online_service": self.job_id,
+            "processing_service": self.processing_service,
+        }
+
+
+def parse_headers(options: list[str]) -> dict[str, str]:
+    """No message quotes a value: any of them may be a secret."""
+    headers: dict[str, str] = {}
+    for option in options:
+        name, colon, value = option.partition(":")
+        if not colon or not re.fullmatch(r"[\w-]+", name := name.strip()):
+            raise Failure("--header takes 'Name: value'.")
+        if name.lower() in map(str.lower, headers):
+            raise Failure(f"--header {name} is given twice.")
+        value = _SECRET.sub(_secret_from_environment, value).strip()
+        if not re.fullmatch(r"[\t -~]+", value):
+            raise Failure(f"The value of --header {name} must be one line of ASCII, and not empty.")
+        headers[name] = value
+    return headers
+
+
+def _secret_from_environment(reference: re.Match[str]) -> str:
+    if reference[1] not in os.environ:
+        raise Failure(f"--header uses {reference[1]}, which is not set.")
+    return os.environ[reference[1]]
+
+
+def _variable(index: int) -> str:
+    return f"CENTERCUT_SECRET_RUN_HEADER_{index}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
