@@ -8,6 +8,7 @@ import uvicorn
 import uvloop
 from fastapi import FastAPI
 
+from centercut_shared.body_limit import TooLargeAsProblem
 from centercut_shared.logs import configure_logs
 from centercut_shared.runtime import Runtime
 
@@ -28,7 +29,7 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     runtime: Runtime = app.state.runtime
     configure_logs(runtime.settings.log_level)
     config = uvicorn.Config(
-        app,
+        TooLargeAsProblem(app),
         host,
         port,
         http="httptools",

@@ -1,5 +1,97 @@
-from fastapi import APIRouter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
 
-from centercut_shared.runtime import Service
+import msgspec
+from fastapi import APIRouter, FastAPI, Request, Response
 
-service = Service("processing-service", APIRouter())
+from centercut_processing_service.chunk import Chunk
+from centercut_processing_service.interruptions import Interrupted
+from centercut_processing_service.journal import Journal
+from centercut_processing_service.registration import Registration
+from centercut_processing_service.shifts import Shifts
+from centercut_shared.access import Internal
+from centercut_shared.database import Database
+from centercut_shared.lease import hold_lease
+from centercut_shared.loops import in_background, repeat, wait_for
+from centercut_shared.models.chunk import ChunkOrder, ChunkReport, Halt
+from centercut_shared.peers import peer_client
+from centercut_shared.problems import Invalid
+from centercut_shared.runtime import Runtime, Service
+
+router = APIRouter(prefix="/chunks", tags=["internal"])
+_JOURNAL_TIMEOUT_S = 5
+Message = TypeVar("Message", bound=msgspec.Struct)
+
+
+@dataclass
+class Node:
+    db: Database
+    journal: Journal
+    shifts: Shifts
+
+    async def process(self, order: ChunkOrder) -> ChunkReport:
+        try:
+            async with self.shifts.enter(order) as shift:
+                return await Chunk(self.db, self.journal, shift, order).run()
+        except Interrupted as interruption:
+            untouched = order.turn, order.cursor, order.remaining
+            return ChunkReport(*untouched, trouble=interruption.trouble, reason=interruption.reason)
+
+
+@router.post("")
+async def process_chunk(_: Internal, request: Request) -> Response:
+    """For main-service only. Answers when the chunk is done and its lane is free again."""
+    node: Node = request.app.state.node
+    report = await node.process(await _read(request, ChunkOrder))
+    return Response(msgspec.json.encode(report), media_type="application/json")
+
+
+@router.post("/halt", status_code=204)
+async def halt_chunks(_: Internal, request: Request) -> None:
+    """For main-service only."""
+    node: Node = request.app.state.node
+    halt = await _read(request, Halt)
+    node.shifts.halt(halt.execution_id, halt.before_revision)
+
+
+async def _read(request: Request, kind: type[Message]) -> Message:
+    try:
+        return msgspec.json.decode(await request.body(), type=kind)
+    except msgspec.DecodeError as error:
+        raise Invalid(str(error)) from None
+
+
+async def _keep_registered(registration: Registration, runtime: Runtime) -> None:
+    while not runtime.draining.is_set():
+        await registration.beat()
+        await wait_for(runtime.draining, runtime.settings.lease_s / 5 if registration.is_registered else 0.2)
+    await registration.beat()
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
+    settings = runtime.settings
+    assert settings.node_name is not None
+    async with (
+        hold_lease(settings, settings.node_name) as lease,
+        Database(settings, size=1, timeout_s=_JOURNAL_TIMEOUT_S) as journal_db,
+        peer_client(settings, settings.url) as server_mgmt,
+    ):
+        journal = Journal(journal_db, lease, settings.node_name)
+        shifts = Shifts(runtime.db, runtime.draining)
+        registration = Registration(runtime, lease, server_mgmt)
+        app.state.node = Node(runtime.db, journal, shifts)
+        runtime.ready_checks.append(registration.check_ready)
+        async with in_background(
+            journal.run(),
+            _keep_registered(registration, runtime),
+            shifts.halt_all_on_drain(),
+            repeat(shifts.follow_database, 0.25),
+            repeat(shifts.forget_idle, 10),
+        ):
+            yield
+
+
+service = Service("processing-service", router, lifespan)

@@ -32,6 +32,7 @@ class Execution(BaseModel):
     counts: Counts
     started_at: datetime | None
     ended_at: datetime | None
+    registered_automatically: bool
     # When its failures will be re-registered automatically, if that is still to come.
     next_round_at: datetime | None
     subsequent_run_id: int | None

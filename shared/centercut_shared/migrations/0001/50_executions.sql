@@ -20,12 +20,16 @@ CREATE TABLE executions (
     stop_after integer,
     -- Failures before the last resume, which the thresholds do not count.
     failed_before integer NOT NULL DEFAULT 0,
+    registered_automatically boolean NOT NULL DEFAULT false,
+    -- Started by automatic execution, and so subject to its window.
     automatic boolean NOT NULL DEFAULT false,
     stopped_with_all boolean NOT NULL DEFAULT false,
     -- The main-service replica that drives it.
     owner_id bigint,
     -- Chunks carry the revision they were handed out under; raising it ends them all.
     revision integer NOT NULL DEFAULT 0,
+    -- How often it was started or resumed; each time brings a new plan.
+    starts integer NOT NULL DEFAULT 0,
     -- False until the driver has prepared the lanes after a start or resume.
     prepared boolean NOT NULL DEFAULT false,
     next_round_at timestamptz,
@@ -35,12 +39,13 @@ CREATE TABLE executions (
     started_at timestamptz,
     resumed_at timestamptz,
     ended_at timestamptz,
+    -- The time between its stops and resumes.
+    paused_s double precision NOT NULL DEFAULT 0,
     UNIQUE (acceptance_id, round_no),
     CONSTRAINT stopped_has_cause CHECK (status <> 'stopped' OR cause IS NOT NULL)
 );
 CREATE UNIQUE INDEX one_running_per_job ON executions (job_id) WHERE status IN ('running', 'stopping');
 CREATE INDEX executions_by_job ON executions (job_id, id);
-CREATE INDEX executions_open ON executions (status) WHERE status IN ('registered', 'stopped');
 CREATE INDEX executions_awaiting_round ON executions (next_round_at) WHERE next_round_at IS NOT NULL;
 
 -- A lane is a run of records that one thread at a time walks in seq order: the records of some keys

@@ -1,0 +1,17 @@
+-- name: candidates
+-- Per automatic job, the execution that is running, or else the oldest that may run. Stop-all holds a
+-- job still: starting its next acceptance would defeat the stop, and block resume-all.
+SELECT DISTINCT ON (e.job_id) e.id, e.status, e.automatic, j.spec
+FROM executions e
+JOIN jobs j ON j.id = e.job_id
+JOIN acceptances a ON a.id = e.acceptance_id
+WHERE e.status IN ('registered', 'running', 'stopping', 'stopped')
+  AND j.spec ->> 'auto_execution' <> 'never'
+  AND CASE e.status
+          WHEN 'registered' THEN a.processing_date <= $1
+          WHEN 'stopped' THEN e.cause = 'window_closed'
+          ELSE true
+      END
+  AND (e.status = 'running' OR NOT EXISTS (
+      SELECT FROM executions held WHERE held.job_id = e.job_id AND held.status = 'stopped' AND held.stopped_with_all))
+ORDER BY e.job_id, e.status IN ('running', 'stopping') DESC, a.acceptance_no;

@@ -1,0 +1,1 @@
+"""Drives a running execution: hands its lanes to threads on nodes, until it ends."""

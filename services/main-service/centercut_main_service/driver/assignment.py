@@ -1,0 +1,43 @@
+"""How an execution's threads and rate are shared among nodes."""
+
+from dataclasses import dataclass
+
+from centercut_shared.models.job import Job
+
+
+@dataclass(frozen=True)
+class Share:
+    url: str
+    threads: int
+    rate: float | None
+    rate_offset_s: float
+
+
+Assignment = dict[str, Share]
+
+
+def missing_nodes(job: Job, urls: dict[str, str]) -> list[str]:
+    return sorted(name for name, count in job.node_threads.items() if count and name not in urls)
+
+
+def assign(job: Job, urls: dict[str, str], execution_id: int) -> Assignment:
+    if job.assignment == "manual":
+        counts = {name: count for name, count in job.node_threads.items() if name in urls}
+    else:
+        counts = _spread(job.threads, sorted(urls), execution_id)
+    working = sorted(name for name, count in counts.items() if count)
+    return {
+        name: Share(
+            url=urls[name],
+            threads=counts[name],
+            rate=job.max_rate and job.max_rate * counts[name] / job.threads,
+            rate_offset_s=place / job.max_rate if job.max_rate else 0,
+        )
+        for place, name in enumerate(working)
+    }
+
+
+def _spread(threads: int, names: list[str], rotation: int) -> dict[str, int]:
+    """The odd threads rotate with the execution, so that small jobs do not all land on one node."""
+    each, odd = divmod(threads, len(names) or 1)
+    return {name: each + ((place - rotation) % len(names) < odd) for place, name in enumerate(names)}

@@ -1,0 +1,12 @@
+-- name: look
+SELECT status, plan FROM executions WHERE id = $1 AND owner_id = $2;
+
+-- name: publish
+UPDATE executions SET revision = revision + $3::boolean::integer, threads = $4, reason = $5
+WHERE id = $1 AND owner_id = $2 AND status = 'running'
+RETURNING revision;
+
+-- name: new_error
+SELECT min(seq) FROM outcomes
+WHERE execution_id = $1 AND state IN ('failed', 'in_doubt') AND NOT recheck
+  AND at > (SELECT resumed_at FROM executions WHERE id = $1);

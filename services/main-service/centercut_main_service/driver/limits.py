@@ -1,0 +1,47 @@
+"""The job's own reasons to stop: a trial's count, the error thresholds, and stop on error."""
+
+from asyncpg import Record
+
+from centercut_shared.models.job import Job
+from centercut_shared.statuses import Cause
+
+Stop = tuple[Cause | None, str]
+
+
+class Limits:
+    def __init__(self, execution: Record, job: Job) -> None:
+        self._stop_after: int | None = execution["stop_after"]
+        self._failed_before: int = execution["failed_before"]
+        self._failed: int = execution["failed"]
+        self._stored_failed = self._failed
+        self._sent = 0
+        percent = job.max_error_percent
+        thresholds = [job.max_errors, None if percent is None else execution["total"] * percent / 100]
+        self._most_failures = min((limit for limit in thresholds if limit is not None), default=None)
+        # How many more records a trial may hand out; None if it is no trial.
+        self.trial_budget: int | None = None if self._stop_after is None else 0
+
+    def hand_out(self, records: int) -> None:
+        if self.trial_budget is not None:
+            self.trial_budget -= records
+
+    def count_reported(self, failed: int) -> None:
+        self._failed += failed
+
+    def count_stored(self, counts: Record, *, is_quiet: bool) -> None:
+        """Reports come sooner than the database's counts, but can be lost. A trial goes by the
+        database alone, in waves: only with no lane at work is its count exact.
+        """
+        self._stored_failed = counts["failed"]
+        if is_quiet:
+            self._failed, self._sent = counts["failed"], counts["sent"]
+            if self._stop_after is not None:
+                self.trial_budget = max(0, self._stop_after - self._sent)
+
+    def reached(self) -> Stop | None:
+        failures = max(self._failed, self._stored_failed) - self._failed_before
+        if self._most_failures is not None and failures > self._most_failures:
+            return Cause.ERROR, f"{failures} failures passed the job's threshold"
+        if self._stop_after is not None and self._sent >= self._stop_after:
+            return Cause.TRIAL, f"the trial has reached {self._stop_after} records"
+        return None

@@ -1,0 +1,51 @@
+"""Reading and locking executions, and the one function that changes their status."""
+
+import logging
+
+from asyncpg import Record
+
+from centercut_shared.database import Connection, Queryable, load_queries
+from centercut_shared.models.execution import Execution
+from centercut_shared.problems import Conflict, NotFound
+from centercut_shared.statuses import TRANSITIONS, Cause, Status
+
+log = logging.getLogger(__name__)
+SQL = load_queries(__file__)
+
+
+async def read(db: Queryable, execution_id: int) -> Record:
+    row = await db.fetchrow(SQL["read"], execution_id)
+    if row is None:
+        raise NotFound(f"There is no execution {execution_id}.")
+    return row
+
+
+async def show(db: Queryable, execution_id: int) -> Execution:
+    return Execution.from_row(await read(db, execution_id))
+
+
+async def lock(transaction: Connection, execution_id: int) -> Record:
+    """Locks its acceptance, and so all of its rounds. The lock order is job, acceptance, execution."""
+    await transaction.execute(SQL["lock_acceptance"], execution_id)
+    await transaction.execute(SQL["lock"], execution_id)
+    return await read(transaction, execution_id)
+
+
+async def move(
+    transaction: Connection,
+    execution: Record,
+    status: Status,
+    cause: Cause | None = None,
+    reason: str | None = None,
+) -> None:
+    """`execution` is the row that `lock` gave."""
+    why = TRANSITIONS.get((Status(execution["status"]), status))
+    if why is None:
+        raise Conflict(f"Execution {execution['id']} is {execution['status']}, and cannot become {status}.")
+    await transaction.execute(SQL["move"], execution["id"], status, cause, reason)
+    log.info(why, extra={"execution_id": execution["id"], "status": status, "cause": cause, "reason": reason})
+
+
+async def expect_bulk_work(transaction: Connection) -> None:
+    """Statistics may take a new file for one row, and a nested loop over two of those never ends."""
+    await transaction.execute("SET LOCAL enable_nestloop = off")

@@ -1,0 +1,107 @@
+"""Re-registration: failed records, and those held behind them, become the acceptance's next round."""
+
+from collections.abc import Sequence
+
+from asyncpg import Record
+from pydantic import Field
+
+from centercut_main_service import executions, starting
+from centercut_shared.audit import ENGINE, audit
+from centercut_shared.database import BULK_TIMEOUT_S, Connection, load_queries
+from centercut_shared.models.base import Count, Document
+from centercut_shared.models.job import Job
+from centercut_shared.problems import Conflict, Invalid
+from centercut_shared.statuses import Status
+
+SQL = load_queries(__file__)
+
+
+class Reregistration(Document):
+    error_codes: list[str] | None = Field(default=None, min_length=1)
+    records: list[Count] | None = Field(default=None, min_length=1)
+    out_of_order: bool = False
+
+
+async def reregister(transaction: Connection, execution_id: int, actor: str, wanted: Reregistration) -> int:
+    execution = await starting.lock_with_job(transaction, execution_id)
+    await _check_round_is_possible(transaction, execution, await _job_of(transaction, execution))
+    await executions.expect_bulk_work(transaction)
+    seqs = await _select(transaction, execution_id, wanted.error_codes, wanted.records)
+    if strays := sorted(set(wanted.records or ()) - set(seqs)):
+        message = "must be failed records that match and are not re-registered yet, which these are not"
+        raise Invalid.field("records", f"{message}: {_some(strays)}")
+    if not seqs:
+        raise Conflict(f"Execution {execution_id} has no such failed records left to re-register.")
+    if not wanted.out_of_order and (late := await _out_of_order(transaction, execution, seqs)):
+        raise Conflict(
+            f"These records would be sent out of order with others of their key: {_some(late)}. "
+            "Leave them out, or set out_of_order."
+        )
+    return await _create_round(transaction, execution, seqs, actor, wanted)
+
+
+async def reregister_automatically(transaction: Connection, execution_id: int) -> None:
+    """By the job as it is now: an operator may have changed it during the wait."""
+    execution = await starting.lock_with_job(transaction, execution_id)
+    if execution["next_round_at"] is None:
+        return
+    await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
+    job = await _job_of(transaction, execution)
+    if job.error_handling != "automatic" or execution["round_no"] >= job.total_rounds:
+        return
+    await executions.expect_bulk_work(transaction)
+    codes = job.reprocess_error_codes or None
+    seqs = await _select(transaction, execution_id, codes, None)
+    if seqs := sorted(set(seqs) - set(await _out_of_order(transaction, execution, seqs))):
+        await _create_round(transaction, execution, seqs, ENGINE, None)
+
+
+async def _job_of(transaction: Connection, execution: Record) -> Job:
+    return Job.model_validate(await transaction.fetchval(SQL["job"], execution["job_id"]))
+
+
+async def _check_round_is_possible(transaction: Connection, execution: Record, job: Job) -> None:
+    name = f"Acceptance {execution['acceptance_no']} of job {execution['job_id']}"
+    latest = await transaction.fetchrow(SQL["latest_round"], execution["acceptance_id"])
+    assert latest is not None
+    if execution["cancelled_at"] or latest["purged_at"]:
+        raise Conflict(f"{name} is {'cancelled' if execution['cancelled_at'] else 'purged'}.")
+    if latest["status"] not in (Status.PROCESSING_ERROR, Status.PROCESSING_COMPLETED):
+        raise Conflict(f"{name} has a round that has not ended: {latest['round_no']} is {latest['status']}.")
+    if latest["round_no"] >= job.total_rounds:
+        raise Conflict(f"{name} has used up its total_rounds ({job.total_rounds}); raise it on the job.")
+
+
+async def _select(
+    transaction: Connection, execution_id: int, codes: list[str] | None, records: list[int] | None
+) -> list[int]:
+    seqs: list[int] = await transaction.fetchval(
+        SQL["failed_records"], execution_id, codes, records, timeout=BULK_TIMEOUT_S
+    )
+    return seqs
+
+
+async def _out_of_order(transaction: Connection, execution: Record, seqs: list[int]) -> list[int]:
+    if execution["sequence_key"] is None:
+        return []
+    late: list[int] = await transaction.fetchval(
+        SQL["out_of_order"], execution["id"], seqs, execution["acceptance_id"], timeout=BULK_TIMEOUT_S
+    )
+    return late
+
+
+async def _create_round(
+    transaction: Connection, execution: Record, seqs: list[int], actor: str, wanted: Reregistration | None
+) -> int:
+    """`wanted` is None for an automatic round."""
+    await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
+    new_id: int = await transaction.fetchval(
+        SQL["create_round"], execution["id"], seqs, wanted is None, timeout=BULK_TIMEOUT_S
+    )
+    details = {"execution_id": new_id, **(wanted.model_dump(exclude_defaults=True) if wanted else {})}
+    await audit(transaction, actor, "reregister", f"executions/{execution['id']}", after=details)
+    return new_id
+
+
+def _some(seqs: Sequence[int]) -> str:
+    return ", ".join(map(str, seqs[:10])) + (f" and {len(seqs) - 10} more" if len(seqs) > 10 else "")

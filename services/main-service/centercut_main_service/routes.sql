@@ -1,0 +1,28 @@
+-- name: status
+SELECT status FROM executions WHERE id = $1;
+
+-- name: list
+-- Planned with its arguments, so the filters that are not given, and one of the orders, fall away.
+SELECT * FROM execution_views
+WHERE ($1::text IS NULL OR job_id = $1)
+  AND ($2::text[] IS NULL OR status = ANY($2))
+  AND ($3::date IS NULL OR processing_date = $3)
+  AND ($4::integer IS NULL OR acceptance_no = $4)
+  AND ($5::bigint = 0 OR CASE WHEN $7 THEN id < $5 ELSE id > $5 END)
+ORDER BY CASE WHEN $7 THEN id END DESC, id
+LIMIT $6;
+
+-- name: to_stop
+-- With those that wait for their window, which would otherwise go on by themselves.
+SELECT id FROM execution_views
+WHERE (status = 'running' OR status IN ('stopping', 'stopped') AND cause = 'window_closed')
+  AND ($1::date IS NULL OR processing_date = $1)
+ORDER BY id;
+
+-- name: to_resume
+-- A trial stays a trial.
+SELECT id, automatic,
+       CASE WHEN stop_after IS NOT NULL THEN greatest(stop_after - succeeded - failed - in_doubt, 1) END AS trial_left
+FROM execution_views
+WHERE stopped_with_all AND status IN ('stopping', 'stopped') AND ($1::date IS NULL OR processing_date = $1)
+ORDER BY id;

@@ -1,0 +1,124 @@
+"""Starting and resuming: every route to `running` comes through here."""
+
+from datetime import date
+
+from asyncpg import Record
+
+from centercut_main_service import executions, tuning
+from centercut_main_service.runs.hooks import on_execution_started
+from centercut_shared.audit import audit
+from centercut_shared.database import Connection, load_queries
+from centercut_shared.models.job import Job
+from centercut_shared.models.online_service import OnlineService
+from centercut_shared.models.plan import Plan
+from centercut_shared.problems import Conflict, Invalid
+from centercut_shared.statuses import RESUMABLE, Status
+
+SQL = load_queries(__file__)
+
+
+async def find_registered(
+    transaction: Connection,
+    job_id: str,
+    acceptance_no: int | None,
+    processing_date: date | None,
+    round_no: int | None,
+) -> int:
+    if not await transaction.fetchval(SQL["job_exists"], job_id):
+        raise Invalid.field("job_id", f"there is no job {job_id}")
+    rows = await transaction.fetch(SQL["find_registered"], job_id, acceptance_no, processing_date, round_no)
+    if not rows:
+        raise Conflict(f"Job {job_id} has no registered execution that matches.")
+    if len(rows) > 1:
+        numbers = ", ".join(str(row["acceptance_no"]) for row in rows)
+        raise Conflict(f"Several acceptances of job {job_id} match ({numbers}); name one by acceptance_no.")
+    execution_id: int = rows[0]["id"]
+    return execution_id
+
+
+async def start(
+    transaction: Connection,
+    execution_id: int,
+    actor: str,
+    *,
+    stop_after: int | None = None,
+    automatic: bool = False,
+) -> None:
+    """Raises `Conflict` before it writes anything."""
+    execution = await lock_with_job(transaction, execution_id)
+    if execution["status"] != Status.REGISTERED:
+        raise Conflict(f"Execution {execution_id} is {execution['status']}, not registered.")
+    await _set_running(transaction, execution, stop_after, automatic)
+    await audit(transaction, actor, "start", f"executions/{execution_id}", after={"stop_after": stop_after})
+
+
+async def resume(
+    transaction: Connection,
+    execution_id: int,
+    actor: str,
+    *,
+    stop_after: int | None = None,
+    automatic: bool = False,
+) -> None:
+    execution = await lock_with_job(transaction, execution_id)
+    if execution["status"] not in RESUMABLE:
+        raise Conflict(f"Execution {execution_id} is {execution['status']}; only a stopped one can resume.")
+    await _set_running(transaction, execution, stop_after, automatic)
+    await audit(transaction, actor, "resume", f"executions/{execution_id}", after={"stop_after": stop_after})
+
+
+async def lock_with_job(transaction: Connection, execution_id: int) -> Record:
+    await transaction.execute(SQL["lock_job"], execution_id)
+    return await executions.lock(transaction, execution_id)
+
+
+async def _set_running(
+    transaction: Connection, execution: Record, stop_after: int | None, automatic: bool
+) -> None:
+    definitions = await transaction.fetchrow(SQL["definitions"], execution["job_id"])
+    assert definitions is not None
+    job = Job.model_validate(definitions["job"])
+    await _check_may_run(transaction, execution, job)
+    overrides = tuning.still_meant(execution["overrides"], job)
+    plan = Plan(
+        job_id=execution["job_id"],
+        round_no=execution["round_no"],
+        by_key=execution["sequence_key"] is not None,
+        job=tuning.apply(overrides, job),
+        service=OnlineService.model_validate(definitions["service"]),
+    )
+    if execution["plan"] and not _sends_same_requests(Plan.model_validate(execution["plan"]), plan):
+        await transaction.execute(SQL["forbid_resends"], execution["id"])
+    sent = execution["succeeded"] + execution["failed"] + execution["in_doubt"]
+    await transaction.execute(
+        SQL["begin"],
+        execution["id"],
+        plan.model_dump(mode="json"),
+        overrides,
+        stop_after and min(sent + stop_after, execution["total"]),
+        execution["failed"],
+        automatic,
+    )
+    await executions.move(transaction, execution, Status.RUNNING)
+    await on_execution_started(transaction, execution["id"])
+
+
+async def _check_may_run(transaction: Connection, execution: Record, job: Job) -> None:
+    job_id = execution["job_id"]
+    if not job.enabled:
+        raise Conflict(f"Job {job_id} is disabled.")
+    if other := await transaction.fetchval(SQL["running_of_job"], job_id):
+        raise Conflict(f"Job {job_id} already has execution {other} running.")
+    if execution["sequence_key"] is not None and (
+        earlier := await transaction.fetchval(SQL["earlier_unfinished"], job_id, execution["acceptance_no"])
+    ):
+        raise Conflict(f"Job {job_id} is sequential, and its earlier acceptance {earlier} is unfinished.")
+
+
+def _sends_same_requests(before: Plan, after: Plan) -> bool:
+    """An idempotency key protects only the same request to the same place."""
+
+    def request_of(plan: Plan) -> tuple[object, ...]:
+        return plan.service.url, plan.service.method, plan.service.body, plan.job.exec_param
+
+    return request_of(before) == request_of(after)

@@ -1,0 +1,17 @@
+"""What ends a chunk before its last record."""
+
+from centercut_shared.models.chunk import Trouble
+
+
+class Interrupted(Exception):
+    """The record at hand was not applied by this attempt, and the lane can be handed back."""
+
+    def __init__(self, trouble: Trouble, reason: str | None = None, retry_after_s: float | None = None):
+        super().__init__(reason)
+        self.trouble = trouble
+        self.reason = reason
+        self.retry_after_s = retry_after_s
+
+
+class LaneLost(Exception):
+    """The lane is someone else's: this node was fenced, or its claim came too late."""

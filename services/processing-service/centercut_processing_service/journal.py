@@ -1,0 +1,103 @@
+"""The node's one writer: commits the marks and outcomes of all its threads in one statement."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from centercut_shared.database import UNREACHABLE, Connection, Database, load_queries
+from centercut_shared.lease import Lease
+
+log = logging.getLogger(__name__)
+SQL = load_queries(__file__)
+_RETRY_AFTER_S = 0.25
+
+
+class Entry(Struct, gc=False):
+    owner_id: int
+    # The execution, lane and turn; None while the claim itself is being written.
+    claim: tuple[int, int, int] | None
+    # Rows of the SQL types journal_outcome and journal_move.
+    outcomes: Sequence[Sequence[object]]
+    move: Sequence[object] | None
+    # True once it is durable; false if it was refused.
+    committed: "asyncio.Future[bool]"
+
+
+class Journal:
+    def __init__(self, db: Database, lease: Lease, node_name: str) -> None:
+        self.lease = lease
+        self.node_name = node_name
+        self._db = db
+        self._queue: list[Entry] = []
+        self._has_entries = asyncio.Event()
+        self._owner_id = 0
+        self._epoch = 0
+        # The batch being written. If its fate is unknown, it stays here until that is found out.
+        self._batch: list[Entry] = []
+
+    def add(self, entry: Entry) -> None:
+        self._queue.append(entry)
+        self._has_entries.set()
+
+    async def run(self) -> None:
+        """Never gives up on an entry: its outcomes are known nowhere else."""
+        while True:
+            try:
+                async with self._db.connection() as connection:
+                    if self._batch:
+                        await self._recover(connection)
+                    while True:
+                        await self._write(connection, self._batch or await self._next_batch())
+                        self._batch = []
+            except UNREACHABLE as error:
+                log.warning("journal waits for the database", extra={"error": repr(error)})
+            except Exception as error:
+                # No traceback: PostgreSQL's detail would quote a record's reply.
+                log.error("journal write failed", extra={"error": type(error).__name__})
+            await asyncio.sleep(_RETRY_AFTER_S)
+
+    async def _next_batch(self) -> list[Entry]:
+        await self._has_entries.wait()
+        self._has_entries.clear()
+        entries, self._queue = self._queue, []
+        if self._owner_id != self.lease.owner_id:
+            self._owner_id, self._epoch = self.lease.owner_id, 0
+        for entry in entries:
+            if entry.owner_id == self._owner_id:
+                self._batch.append(entry)
+            else:
+                _answer(entry, False)
+        return self._batch
+
+    async def _write(self, connection: Connection, batch: list[Entry]) -> None:
+        outcomes = [tuple(outcome) for entry in batch for outcome in entry.outcomes]
+        moving = [entry for entry in batch if entry.move]
+        moves = [entry.move for entry in moving]
+        refused: list[int] | None = await connection.fetchval(
+            SQL["write"], self._owner_id, self._epoch, self.node_name, outcomes, moves
+        )
+        for position in refused or ():
+            _answer(moving[position - 1], False)
+        for entry in batch:
+            _answer(entry, refused is not None)
+
+    async def _recover(self, connection: Connection) -> None:
+        """Make sure that the lost write cannot land later, and keep only what it did not store."""
+        self._epoch += 1
+        await connection.execute(SQL["raise_epoch"], self._owner_id, self._epoch)
+        rows = await connection.fetch(SQL["owned_lanes"], self._owner_id)
+        owned = {tuple(row) for row in rows}
+        for entry in self._batch:
+            if entry.claim and entry.claim not in owned:
+                # Released by the lost write, or rescued: the driver reads the lane afresh either way.
+                _answer(entry, False)
+            elif entry.outcomes and await connection.fetchval(SQL["has_outcome"], *entry.outcomes[0][:2]):
+                entry.outcomes = ()
+        self._batch = [entry for entry in self._batch if not entry.committed.done()]
+
+
+def _answer(entry: Entry, committed: bool) -> None:
+    if not entry.committed.done():
+        entry.committed.set_result(committed)

@@ -1,0 +1,51 @@
+"""Secrets come from the node's environment, and are blanked out of whatever is stored."""
+
+import json
+import os
+import re
+from urllib.parse import quote
+
+from centercut_processing_service.interruptions import Interrupted
+from centercut_shared.models.chunk import Trouble
+from centercut_shared.placeholders import SECRET
+
+# Access tokens come and go; replies echo only recent ones.
+_MOST_REMEMBERED = 64
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._fixed: set[str] = set()
+        self._tokens: list[str] = []
+        self._pattern: re.Pattern[str] | None = None
+
+    def fill(self, template: str) -> str:
+        return SECRET.sub(lambda match: self._read(match[1]), template)
+
+    def add_token(self, token: str) -> None:
+        self._tokens = [*self._tokens[-_MOST_REMEMBERED:], token]
+        self._compile()
+
+    def scrub(self, text: str) -> str:
+        return self._pattern.sub("[secret]", text) if self._pattern else text
+
+    def _read(self, variable: str) -> str:
+        # A secret made from a file usually ends in a newline, which no header can carry.
+        value = os.environ.get(variable, "").strip()
+        if not value or not value.isprintable():
+            raise Interrupted(Trouble.BROKEN, f"{variable} is not set to one line of text")
+        self._fixed.add(value)
+        self._compile()
+        return value
+
+    def _compile(self) -> None:
+        values = {*self._fixed, *self._tokens}
+        # Of "Bearer abc", a reply may echo the credential alone.
+        values |= {value.rpartition(" ")[2] for value in values if re.match(r"(?i)(bearer|basic) ", value)}
+        spellings = {spelling for value in values for spelling in _spellings(value)}
+        self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+
+
+def _spellings(value: str) -> tuple[str, ...]:
+    in_json = json.dumps(value)[1:-1]
+    return value, in_json, in_json.replace("/", "\\/"), quote(value, safe="")

@@ -1,0 +1,105 @@
+"""What a node keeps about each execution it works on, from one start or resume to the next."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import UUID
+
+from prometheus_client import Counter, Histogram
+
+from centercut_processing_service.caller import Caller
+from centercut_processing_service.gate import Gate
+from centercut_processing_service.interruptions import Interrupted
+from centercut_shared.database import Database
+from centercut_shared.models.chunk import ChunkOrder, Trouble
+from centercut_shared.models.plan import Plan
+
+RECORDS = Counter(
+    "centercut_records", "Records by the first outcome that this node gave them.", ["job", "state"]
+)
+CALL_SECONDS = Histogram(
+    "centercut_call_seconds",
+    "Duration of calls to the online service.",
+    ["job"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30),
+)
+_KEEP_IDLE_S = 30
+
+_READ_PLAN = "SELECT nonce, plan FROM executions WHERE id = $1 AND starts = $2 AND status = 'running'"
+_READ_REVISIONS = "SELECT id, revision FROM executions WHERE id = ANY($1) AND status = 'running'"
+
+
+class Shift:
+    def __init__(self, order: ChunkOrder, nonce: UUID, plan: Plan) -> None:
+        self.execution_id = order.execution_id
+        self.plan = plan
+        self.caller = Caller(order.execution_id, nonce, plan)
+        self.gate = Gate(order, float("-inf"))
+        self.lanes: set[int] = set()
+        self.unknown_in_a_row = 0
+        self.last_call_at = float("-inf")
+        self.last_used_at = time.monotonic()
+        self.call_seconds = CALL_SECONDS.labels(plan.job_id)
+        states = ("succeeded", "failed", "in_doubt", "held")
+        self.counters = {state: RECORDS.labels(plan.job_id, state) for state in states}
+
+
+class Shifts:
+    def __init__(self, db: Database, draining: asyncio.Event) -> None:
+        self._db = db
+        self._draining = draining
+        self._shifts: dict[tuple[int, int], Shift] = {}
+        self._loading = asyncio.Lock()
+
+    @asynccontextmanager
+    async def enter(self, order: ChunkOrder) -> AsyncIterator[Shift]:
+        shift = self._shifts.get((order.execution_id, order.starts)) or await self._load(order)
+        if order.revision > shift.gate.revision:
+            shift.gate.close()
+            shift.gate = Gate(order, shift.last_call_at)
+        if order.revision < shift.gate.revision or shift.gate.is_closed or self._draining.is_set():
+            raise Interrupted(Trouble.HALTED)
+        if order.lane in shift.lanes:  # The journal tells nodes apart, not their threads.
+            raise Interrupted(Trouble.LOST)
+        shift.lanes.add(order.lane)
+        try:
+            yield shift
+        finally:
+            shift.lanes.discard(order.lane)
+            shift.last_used_at = time.monotonic()
+
+    def halt(self, execution_id: int, before_revision: float) -> None:
+        for shift in self._shifts.values():
+            if shift.execution_id == execution_id and shift.gate.revision < before_revision:
+                shift.gate.close()
+
+    async def halt_all_on_drain(self) -> None:
+        await self._draining.wait()
+        for shift in self._shifts.values():
+            shift.gate.close()
+
+    async def follow_database(self) -> None:
+        """End the chunks of executions that have moved on. The driver's halt call only does it sooner."""
+        gates = [(shift.execution_id, shift.gate) for shift in self._shifts.values() if shift.lanes]
+        if gates:
+            rows = await self._db.fetch(_READ_REVISIONS, [execution_id for execution_id, _ in gates])
+            revisions = {row["id"]: row["revision"] for row in rows}
+            for execution_id, gate in gates:
+                if revisions.get(execution_id) != gate.revision:
+                    gate.close()
+
+    async def forget_idle(self) -> None:
+        for key, shift in list(self._shifts.items()):
+            if not shift.lanes and time.monotonic() - shift.last_used_at > _KEEP_IDLE_S:
+                await self._shifts.pop(key).caller.close()
+
+    async def _load(self, order: ChunkOrder) -> Shift:
+        key = order.execution_id, order.starts
+        async with self._loading:
+            if key not in self._shifts:
+                row = await self._db.fetchrow(_READ_PLAN, *key)
+                if row is None:
+                    raise Interrupted(Trouble.HALTED)
+                self._shifts[key] = Shift(order, row["nonce"], Plan.model_validate(row["plan"]))
+            return self._shifts[key]

@@ -1,0 +1,53 @@
+"""What main-service asks of a node, and its answer. msgspec, since this runs once per chunk."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class ChunkOrder(Struct):
+    """Walk a lane from `cursor`, past `limit` records at most."""
+
+    execution_id: int
+    starts: int
+    revision: int
+    lane: int
+    turn: int
+    cursor: int
+    remaining: int
+    limit: int
+    # This node's share of `max_rate`, and its place in the round of all nodes' first calls.
+    rate: float | None = None
+    rate_offset_s: float = 0
+
+
+class Trouble(StrEnum):
+    # The order's revision is over, or the node is draining.
+    HALTED = "halted"
+    # The node does not know the lane's state: read it from the database.
+    LOST = "lost"
+    BUSY = "busy"
+    UNAUTHORIZED = "unauthorized"
+    BRAKE = "brake"
+    ERROR = "error"
+    # The node cannot make calls at all: a secret or a certificate is missing.
+    BROKEN = "broken"
+
+
+class ChunkReport(Struct):
+    turn: int
+    cursor: int
+    remaining: int
+    # Calls that the online service took, whatever came of them.
+    taken: int = 0
+    failed: int = 0
+    trouble: Trouble | None = None
+    reason: str | None = None
+    retry_after_s: float | None = None
+
+
+class Halt(Struct):
+    """End this execution's chunks of all revisions before this one, after their calls in flight."""
+
+    execution_id: int
+    before_revision: int
