@@ -48,6 +48,13 @@ def test_a_run_of_slow_calls_still_has_an_eta(archive):
     assert rate_and_eta(archive, execution_id) == (0, 5000)
 
 
+def test_the_average_of_an_ended_run_leaves_its_pauses_out(archive):
+    execution_id = seed_run(archive, 1000)
+    backdate(archive, execution_id, {0: 0, 4: 400, 3604: 400, 3610: 1000}, resumed=3604)
+    archive.sql("UPDATE executions SET paused_s = 3600 WHERE id = $1", execution_id)
+    assert rate_and_eta(archive, execution_id) == (100, 0)
+
+
 def test_an_execution_that_has_not_started_has_no_figures(archive):
     execution_id = seed_run(archive, 10, state="NULL", status="registered")
     assert rate_and_eta(archive, execution_id) == (0, None)
@@ -91,9 +98,12 @@ def test_gauges_follow_open_executions_and_fall_to_zero(archive):
 
     archive.sql("UPDATE executions SET status = 'cancelled' WHERE job_id = $1", job_id)
     after = scrape(archive)
-    assert [after[name] for name in series] == [0, 0, 0]
+    assert [after[name] for name in series] == [0, 2, 0]
     assert after["executions", "running"] == before["executions", "running"]
     assert after["executions", "cancelled"] == before["executions", "cancelled"] + 3
+
+    archive.sql("UPDATE acceptances SET purged_at = now() WHERE job_id = $1", job_id)
+    assert scrape(archive)["records_in_doubt", job_id] == 0
 
 
 def test_the_series_of_a_deleted_job_disappear(archive):

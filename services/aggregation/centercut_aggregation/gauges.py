@@ -10,7 +10,7 @@ from centercut_shared.statuses import Status
 SQL = load_queries(__file__)
 
 PENDING = Gauge("centercut_records_pending", "Records that open executions have yet to send.", ["job"])
-IN_DOUBT = Gauge("centercut_records_in_doubt", "Records of open executions whose fate is unknown.", ["job"])
+IN_DOUBT = Gauge("centercut_records_in_doubt", "Records whose fate is unknown.", ["job"])
 EXECUTIONS = Gauge("centercut_executions", "Executions by status.", ["status"])
 THREADS_WANTED = Gauge(
     "centercut_threads_wanted", "Threads that running executions ask for.", ["processing_service"]

@@ -1,10 +1,13 @@
 -- name: records
--- Every job has a row, so that its series fall to zero. Only open executions are read.
+-- Every job has a row, so that its series fall to zero. Ended executions are not read. A doubt
+-- outlasts a cancel, and counts for as long as it can be resolved.
 SELECT j.id AS job, coalesce(open.pending, 0) AS pending, coalesce(open.in_doubt, 0) AS in_doubt
 FROM jobs j
 LEFT JOIN (
-    SELECT job_id, sum(pending) AS pending, sum(in_doubt) AS in_doubt FROM execution_views
-    WHERE status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination')
+    SELECT job_id, sum(pending) FILTER (WHERE status <> 'cancelled') AS pending, sum(in_doubt) AS in_doubt
+    FROM execution_views e
+    WHERE status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination', 'cancelled')
+      AND (SELECT purged_at IS NULL FROM acceptances WHERE id = e.acceptance_id)
     GROUP BY job_id
 ) open ON open.job_id = j.id;
 

@@ -107,7 +107,7 @@ def _per_second(execution: Record, counts: Counts) -> float:
     """The rate of the moment while it runs, and otherwise the average over the time that it ran."""
     if execution["status"] in ACTIVE:
         return max(0.0, float(execution["live_rate"] or 0))
-    running_s = float((execution["elapsed_s"] or 0) - execution.get("paused_s", 0))
+    running_s = float((execution["elapsed_s"] or 0) - execution["paused_s"])
     return (counts.total - counts.pending) / running_s if running_s > 0 else 0.0
 
 
