@@ -8,6 +8,7 @@ from centercut_job_mgmt.acceptances import routes as acceptances
 from centercut_job_mgmt.acceptances.purge import forget_old_idempotency_keys, purge_expired
 from centercut_job_mgmt.definitions import dtos, jobs, online_services
 from centercut_job_mgmt.definitions.store import DefinitionStore
+from centercut_job_mgmt.flows import routes as flows
 from centercut_shared.loops import in_background, repeat
 from centercut_shared.orm import create_engine
 from centercut_shared.runtime import Runtime, Service
@@ -19,6 +20,7 @@ router.include_router(online_services.router)
 router.include_router(dtos.router)
 router.include_router(jobs.router)
 router.include_router(acceptances.router)
+router.include_router(flows.router)
 
 
 @asynccontextmanager

@@ -2,15 +2,35 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
+from centercut_main_service.runs.engine import Engine
+from centercut_main_service.runs.following import follow_acceptances
+from centercut_main_service.runs.launching.launcher import Launcher
+from centercut_main_service.runs.routes import router
+from centercut_main_service.runs.timeouts import end_overdue_steps
 from centercut_shared.lease import Lease
+from centercut_shared.loops import in_background, repeat
 from centercut_shared.runtime import Runtime
 
-router = APIRouter()
+__all__ = ["lifespan", "router"]
+
+POLL_S = 0.2
 
 
 @asynccontextmanager
 async def lifespan(app: FastAPI, runtime: Runtime, lease: Lease) -> AsyncIterator[None]:
-    yield
+    engine = app.state.runs = Engine(runtime.db)
+    launcher = Launcher(runtime, engine, lease)
+    try:
+        async with in_background(
+            repeat(launcher.look, POLL_S, engine.wake_launcher),
+            repeat(partial(follow_acceptances, engine), POLL_S, engine.wake_follower),
+            repeat(partial(end_overdue_steps, engine), POLL_S),
+        ):
+            yield
+            await launcher.wind_up()
+    finally:
+        await launcher.let_go()

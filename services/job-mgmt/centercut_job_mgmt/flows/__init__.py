@@ -1,0 +1,1 @@
+"""Definitions of batch jobs, chains and triggers, and the checks that span them."""

@@ -1,0 +1,30 @@
+"""Chains and triggers as kinds of definition."""
+
+from datetime import datetime
+
+from sqlalchemy import DateTime, FetchedValue, Text
+from sqlmodel import Field
+
+from centercut_job_mgmt.definitions.kinds import BATCH_JOBS, JOBS, Kind
+from centercut_job_mgmt.definitions.tables import DefinitionRow
+from centercut_shared.models.target import TargetKind
+
+
+class ChainRow(DefinitionRow, table=True):
+    __tablename__ = "chains"
+
+    id: str = Field(primary_key=True, sa_type=Text)
+
+
+class TriggerRow(DefinitionRow, table=True):
+    __tablename__ = "triggers"
+
+    target: str = Field(primary_key=True, sa_type=Text)
+    made_at: datetime = Field(
+        default=None, sa_type=DateTime(timezone=True), sa_column_kwargs={"server_default": FetchedValue()}
+    )
+
+
+CHAINS = Kind("chains", "chain", ChainRow)
+TRIGGERS = Kind("triggers", "trigger", TriggerRow)
+TARGET_KINDS: dict[TargetKind, Kind] = {"job": JOBS, "batch": BATCH_JOBS, "chain": CHAINS}

@@ -1,0 +1,116 @@
+"""The run of a center-cut job follows its acceptance from round to round."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from asyncpg import Record
+
+from centercut_main_service import control, starting
+from centercut_main_service.runs import lifecycle
+from centercut_main_service.runs.engine import Engine
+from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending
+from centercut_shared.database import Connection, load_queries
+from centercut_shared.problems import Conflict
+from centercut_shared.statuses import ACTIVE, ENDED, RESUMABLE, Status
+
+SQL = load_queries(__file__)
+RETRY_START_S = 0.5
+RETRY_LOCK_S = 0.1
+
+
+class Act(Enum):
+    START = auto()
+    STOP = auto()
+    CANCEL = auto()
+
+
+@dataclass(frozen=True)
+class Wait:
+    reason: str | None = None
+
+
+async def follow_acceptances(engine: Engine) -> None:
+    for seen in await engine.db.fetch(SQL["latest_rounds"], None):
+        if _next_move(seen) == Wait(seen["reason"]):
+            continue
+        async with engine.turn() as transaction:
+            if not await _try_to_lock(transaction, seen):
+                await transaction.execute(SQL["look_later"], seen["id"], RETRY_LOCK_S)
+            elif run := await transaction.fetchrow(SQL["latest_rounds"], seen["id"]):
+                await _make_move(transaction, run)
+
+
+async def _try_to_lock(transaction: Connection, run: Record) -> bool:
+    """Without waiting: a large re-registration holds these for long, and all runs wait for the turn."""
+    return bool(
+        await transaction.fetchval(SQL["lock_job"], run["job_id"])
+        and await transaction.fetchval(SQL["lock_acceptance"], run["acceptance_id"])
+    )
+
+
+def _next_move(run: Record) -> Ending | Act | Wait:
+    status = run["status"]
+    if run["is_cancelled"]:
+        cancelled = Ending("cancelled", run["ending_reason"] or f"Acceptance {run['number']} was cancelled.")
+        return Wait() if status in ACTIVE else cancelled
+    if status in ENDED and run["next_round_at"] is None:
+        return _verdict(run)
+    if run["ending"] == "cancelled":
+        return Act.CANCEL
+    if status in ACTIVE:
+        return Act.STOP if run["ending"] and status == Status.RUNNING else Wait()
+    if run["ending"]:
+        return Ending.as_requested(run)
+    if _may_start(run):
+        return Act.START if run["is_enabled"] else Ending.failed(f"Job {run['job_id']} is disabled.")
+    return Wait(_obstacle(run))
+
+
+def _verdict(run: Record) -> Ending:
+    if missing := run["records"] - run["succeeded"]:
+        records = f"{missing} of the {run['records']} records of acceptance {run['number']}"
+        return Ending.failed(f"{records} did not succeed, and no automatic round is due.", "errors")
+    return SUCCEEDED
+
+
+def _may_start(run: Record) -> bool:
+    if run["first_round"] is None:
+        return False
+    if run["status"] == Status.REGISTERED:
+        return bool(run["registered_automatically"] or run["round_no"] == run["first_round"])
+    return bool(run["status"] == Status.STOPPED and run["cause"] == "requested" and run["is_own_stop"])
+
+
+def _obstacle(run: Record) -> str:
+    execution = f"Execution {run['execution_id']}"
+    if run["status"] in RESUMABLE:
+        state = f"is stopped ({run['cause']})" if run["status"] == Status.STOPPED else "ended abnormally"
+        return f"{execution} {state}; the run goes on when it is resumed."
+    if run["status"] == Status.REGISTERED:
+        return f"{execution} (round {run['round_no']}) waits to be started."
+    return f"Round {run['round_no'] + 1} is due at {run['next_round_at'].isoformat(timespec='seconds')}."
+
+
+async def _make_move(transaction: Connection, run: Record) -> None:
+    match move := _next_move(run):
+        case Ending():
+            await lifecycle.finish(transaction, run["id"], move)
+        case Wait():
+            await transaction.execute(SQL["wait"], run["id"], move.reason, None)
+        case Act.START:
+            await _start(transaction, run)
+        case Act.STOP:
+            await control.stop(transaction, run["execution_id"], f"run {run['id']}")
+            await transaction.execute(SQL["note_own_stop"], run["id"], run["resumed_at"])
+        case Act.CANCEL:
+            await control.cancel(transaction, run["execution_id"], run["ending_by"])
+
+
+async def _start(transaction: Connection, run: Record) -> None:
+    start = starting.start if run["status"] == Status.REGISTERED else starting.resume
+    try:
+        await start(transaction, run["execution_id"], f"run {run['id']}")
+    except Conflict as conflict:
+        await transaction.execute(SQL["wait"], run["id"], f"Waiting: {conflict.detail}", RETRY_START_S)
+    else:
+        await transaction.execute(SQL["wait"], run["id"], None, None)

@@ -1,0 +1,40 @@
+-- name: latest_rounds
+-- Each running run of a center-cut job (or the one named), with the latest round of its acceptance.
+SELECT r.id, r.reason, r.ending, r.ending_reason, r.ending_by, r.acceptance_id, r.first_round,
+       r.stopped_stretch = e.resumed_at AS is_own_stop,
+       a.job_id, a.acceptance_no AS number, a.cancelled_at IS NOT NULL AS is_cancelled,
+       (j.spec ->> 'enabled')::boolean AS is_enabled,
+       e.id AS execution_id, e.round_no, e.status, e.cause, e.resumed_at, e.registered_automatically,
+       rounds.records, rounds.next_round_at,
+       CASE WHEN e.status IN ('processing_completed', 'processing_error') THEN (
+           SELECT sum(succeeded) FROM execution_views WHERE acceptance_id = a.id
+       ) END AS succeeded
+FROM runs r
+JOIN acceptances a ON a.id = r.acceptance_id
+JOIN jobs j ON j.id = a.job_id
+CROSS JOIN LATERAL (
+    SELECT max(round_no) AS latest, min(next_round_at) AS next_round_at,
+           max(total) FILTER (WHERE round_no = 1) AS records
+    FROM executions WHERE acceptance_id = a.id
+) rounds
+JOIN executions e ON e.acceptance_id = a.id AND e.round_no = rounds.latest
+WHERE r.status = 'running' AND r.kind = 'job' AND ($1::bigint IS NULL OR r.id = $1)
+  AND (r.retry_at IS NULL OR r.retry_at < clock_timestamp())
+ORDER BY r.id;
+
+-- name: lock_job
+-- In the order in which a start takes them. A round that starts meanwhile is either seen by this run,
+-- or finds it ended and gets a run of its own.
+SELECT true FROM jobs WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED;
+
+-- name: lock_acceptance
+SELECT true FROM acceptances WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED;
+
+-- name: look_later
+UPDATE runs SET retry_at = clock_timestamp() + make_interval(secs => $2) WHERE id = $1;
+
+-- name: wait
+UPDATE runs SET reason = $2, retry_at = clock_timestamp() + make_interval(secs => $3) WHERE id = $1;
+
+-- name: note_own_stop
+UPDATE runs SET stopped_stretch = $2 WHERE id = $1;

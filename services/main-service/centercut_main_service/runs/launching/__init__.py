@@ -1,0 +1,1 @@
+"""Launches batch jobs. Each kind is one module, listed in `kinds.py`."""

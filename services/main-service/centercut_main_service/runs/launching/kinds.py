@@ -1,0 +1,9 @@
+"""The kinds of batch job that this installation can launch."""
+
+from centercut_main_service.runs.launching import command, http
+from centercut_main_service.runs.launching.contract import Kind
+
+KINDS: dict[str, Kind] = {
+    "command": Kind(command.perform),
+    "http": Kind(http.perform),
+}

@@ -1,0 +1,133 @@
+"""How a run of any kind begins, is asked to end, and ends. All of it happens inside `Engine.turn`."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+from asyncpg import Record
+
+from centercut_main_service.runs import triggers
+from centercut_shared.audit import ENGINE, audit
+from centercut_shared.database import Connection, load_queries
+from centercut_shared.models.target import TargetName
+
+SQL = load_queries(__file__)
+
+
+@dataclass(frozen=True)
+class Order:
+    target: str
+    origin: Literal["request", "chain", "trigger"]
+    started_by: str = ENGINE
+    params: dict[str, str] = field(default_factory=dict)
+    processing_date: date | None = None
+    parent_id: int | None = None
+    path: str | None = None
+    timeout_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Literal["succeeded", "failed", "cancelled"]
+    reason: str | None = None
+    failure: Literal["errors", "empty", "other"] | None = None
+
+    @classmethod
+    def failed(cls, reason: str, failure: Literal["errors", "empty", "other"] = "other") -> "Ending":
+        return cls("failed", reason, failure)
+
+    @classmethod
+    def as_requested(cls, run: Record) -> "Ending":
+        reason = run["ending_reason"]
+        return cls("cancelled", reason) if run["ending"] == "cancelled" else cls.failed(reason)
+
+
+SUCCEEDED = Ending("succeeded")
+
+
+async def read(transaction: Connection, run_id: int) -> Record | None:
+    return await transaction.fetchrow(SQL["read"], run_id)
+
+
+async def definition(transaction: Connection, target: str) -> object:
+    return await transaction.fetchval(SQL["definition"], *TargetName.of(target))
+
+
+async def begin(transaction: Connection, order: Order) -> int:
+    """A chain is left due, a batch job for a launcher to claim, and a center-cut job bound."""
+    run_id: int = await transaction.fetchval(
+        SQL["insert"],
+        *(order.target, order.origin, order.started_by, order.params, order.processing_date),
+        *(order.parent_id, order.path, order.timeout_s),
+    )
+    await _prepare(transaction, run_id)
+    return run_id
+
+
+async def reopen(transaction: Connection, run_id: int) -> None:
+    """The next attempt of a run that did not succeed."""
+    await transaction.execute(SQL["reopen"], run_id)
+    await _prepare(transaction, run_id)
+
+
+async def _prepare(transaction: Connection, run_id: int) -> None:
+    """Gives a new or resumed run what it lacks: a chain its plan, a center-cut job its acceptance."""
+    run = await read(transaction, run_id)
+    assert run is not None
+    name = TargetName.of(run["target"])
+    if name.kind == "batch" or run["plan"] or run["acceptance_id"]:
+        return
+    spec = await definition(transaction, run["target"])
+    if spec is None:
+        await finish(transaction, run_id, Ending.failed(f"There is no {name} any more."))
+    elif name.kind == "chain":
+        await transaction.execute(SQL["set_plan"], run_id, spec)
+    else:
+        await _bind(transaction, run_id, name.name, run["processing_date"])
+
+
+async def waiting_acceptances(transaction: Connection, job_id: str, day: date | None) -> list[Record]:
+    return await transaction.fetch(SQL["waiting_acceptances"], job_id, day)
+
+
+def nothing_waiting(job_id: str, day: date | None) -> str:
+    return f"Job {job_id} has no waiting or running acceptance{f' for {day}' if day else ''}."
+
+
+async def _bind(transaction: Connection, run_id: int, job_id: str, day: date | None) -> None:
+    found = await waiting_acceptances(transaction, job_id, day)
+    if len(found) == 1:
+        await transaction.execute(SQL["bind"], run_id, found[0]["id"], found[0]["round_no"])
+    elif not found:
+        await finish(transaction, run_id, Ending.failed(nothing_waiting(job_id, day), "empty"))
+    else:
+        listed = ", ".join(f"{one['acceptance_no']} ({one['processing_date']})" for one in found[:10])
+        reason = f"Job {job_id} has several waiting or running acceptances: {listed}."
+        await finish(transaction, run_id, Ending.failed(reason))
+
+
+async def finish(transaction: Connection, run_id: int, ending: Ending) -> None:
+    target = await transaction.fetchval(SQL["finish"], run_id, ending.status, ending.failure, ending.reason)
+    if target and ending.status == "succeeded":
+        for downstream in await triggers.depending_on(transaction, target):
+            await _fire_if_ready(transaction, downstream)
+
+
+async def _fire_if_ready(transaction: Connection, target: str) -> None:
+    trigger = await triggers.state(transaction, target)
+    if trigger and not trigger.waiting_for:
+        run_id = await begin(transaction, Order(target, "trigger"))
+        await triggers.use_up(transaction, trigger, run_id)
+        after = {one.target: one.run_id for one in trigger.after}
+        await audit(
+            transaction, ENGINE, "trigger", f"runs/{run_id}", after={"target": target, "after": after}
+        )
+
+
+async def ask_to_end(
+    transaction: Connection, run_id: int, how: Literal["cancelled", "timed_out"], reason: str, actor: str
+) -> None:
+    """Reaches every running step below it. Each ends once its script or execution has."""
+    for run in await transaction.fetch(SQL["ask_to_end"], run_id, how, reason, actor):
+        if run["kind"] == "batch" and not run["is_launched"]:
+            await finish(transaction, run["id"], Ending.as_requested(run))

@@ -1,0 +1,66 @@
+-- name: definition
+SELECT spec FROM targets WHERE kind = $1 AND name = $2;
+
+-- name: read
+SELECT * FROM runs WHERE id = $1;
+
+-- name: insert
+-- A chain begins queued, and leaves the queue at once unless another run of it is under way.
+INSERT INTO runs (target, origin, started_by, params, processing_date, parent_id, path, timeout_s, queued, due)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $1 LIKE 'chain:%', $1 LIKE 'chain:%')
+RETURNING id;
+
+-- name: reopen
+-- A center-cut job stays bound, and may start a round that was registered by hand in the meantime.
+UPDATE runs r
+SET status = 'running', attempt = attempt + 1, attempt_started_at = clock_timestamp(), ended_at = NULL,
+    failure = NULL, reason = NULL, ending = NULL, ending_reason = NULL, ending_by = NULL, retry_at = NULL,
+    queued = kind = 'chain', due = kind = 'chain',
+    first_round = (SELECT max(round_no) FROM executions e WHERE e.acceptance_id = r.acceptance_id)
+WHERE id = $1;
+
+-- name: set_plan
+UPDATE runs SET plan = $2 WHERE id = $1;
+
+-- name: waiting_acceptances
+SELECT a.id, a.acceptance_no, a.processing_date, max(e.round_no) AS round_no
+FROM acceptances a
+JOIN executions e ON e.acceptance_id = a.id
+WHERE a.job_id = $1 AND a.cancelled_at IS NULL AND ($2::date IS NULL OR a.processing_date = $2)
+GROUP BY a.id
+HAVING bool_or(
+    e.status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination')
+    OR e.next_round_at IS NOT NULL)
+ORDER BY a.acceptance_no;
+
+-- name: bind
+UPDATE runs SET acceptance_id = $2, first_round = $3 WHERE id = $1;
+
+-- name: finish
+-- Its chain is due, and so is any run that was queued behind it.
+WITH finished AS (
+    UPDATE runs
+    SET status = $2, failure = $3, reason = $4, ended_at = clock_timestamp(), queued = false, due = false
+    WHERE id = $1 AND status = 'running'
+    RETURNING target, parent_id
+), concerned AS (
+    UPDATE runs r SET due = true
+    FROM finished f
+    WHERE r.status = 'running' AND r.kind = 'chain' AND r.id <> $1
+      AND (r.id = f.parent_id OR r.queued AND r.target = f.target)
+)
+SELECT target FROM finished;
+
+-- name: ask_to_end
+-- A cancel overrides a time-out, and nothing overrides a cancel.
+WITH RECURSIVE tree AS (
+    SELECT $1::bigint AS id
+    UNION ALL
+    SELECT r.id FROM runs r JOIN tree ON r.parent_id = tree.id WHERE r.status = 'running'
+)
+UPDATE runs r
+SET ending = $2, ending_reason = $3, ending_by = $4, due = r.kind = 'chain', retry_at = NULL
+FROM tree
+WHERE r.id = tree.id AND r.status = 'running' AND (r.ending IS NULL OR r.ending <> $2 AND $2 = 'cancelled')
+RETURNING r.id, r.kind, r.ending, r.ending_reason,
+    EXISTS (SELECT FROM launches l WHERE l.run_id = r.id AND l.attempt = r.attempt) AS is_launched;

@@ -1,0 +1,135 @@
+"""/runs."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from centercut_main_service.runs import steering, triggers, views
+from centercut_main_service.runs.engine import CurrentEngine
+from centercut_main_service.runs.lifecycle import Order
+from centercut_main_service.waiting import hold_until
+from centercut_shared.access import Caller, Operator, Role, Viewer
+from centercut_shared.idempotency import Retry
+from centercut_shared.models.base import Document, Page, Paging, RowId
+from centercut_shared.models.chain import MAX_STEPS
+from centercut_shared.models.run import Run, RunStatus, TriggerState
+from centercut_shared.models.target import Params, Target
+from centercut_shared.problems import NotFound
+from centercut_shared.runtime import CurrentRuntime, Db, Runtime
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+
+MAX_WAIT_S = 3600
+# Enough for a script that ignores SIGTERM to be killed.
+CANCEL_WAIT_S = 8
+
+
+class RunRequest(Document):
+    target: Target
+    params: Params = Field(default_factory=dict)
+    processing_date: date | None = None
+
+
+class Resumption(Document):
+    skip: list[Annotated[str, Field(max_length=2000)]] = Field(default_factory=list, max_length=MAX_STEPS)
+
+
+class _Named(BaseModel):
+    """What an Idempotency-Key remembers. A retry gets that run as it is by then."""
+
+    id: int
+
+
+async def _show(runtime: Runtime, caller: Caller, run_id: int, wait_s: float = 0) -> Run:
+    async def status() -> object:
+        return await runtime.db.fetchval(views.SQL["status"], run_id)
+
+    if wait_s:
+        await hold_until(runtime, wait_s, status, lambda seen: seen != "running")
+    with_output = caller.role >= Role.OPERATOR
+    for run in await views.read(runtime.db, [run_id], own_output=with_output, step_output=with_output):
+        return run
+    raise NotFound(f"There is no run {run_id}.")
+
+
+@router.post("", status_code=202)
+async def start_run(
+    caller: Operator, runtime: CurrentRuntime, engine: CurrentEngine, retry: Retry, asked: RunRequest
+) -> Run:
+    """409 for a chain that is already running."""
+    order = Order(asked.target, "request", caller.name, asked.params, asked.processing_date)
+    async with engine.turn() as transaction:
+
+        async def start() -> _Named:
+            return _Named(id=await steering.start(transaction, order))
+
+        started = await retry.once(transaction, asked.model_dump_json(), _Named, start)
+    return await _show(runtime, caller, started.id)
+
+
+@router.get("")
+async def list_runs(
+    caller: Viewer,
+    db: Db,
+    page: Paging,
+    target: Target | None = None,
+    status: RunStatus | None = None,
+    top_level: Annotated[bool, Query(description="Leave out the runs that are steps of chains.")] = False,
+    newest_first: bool = False,
+) -> Page[Run]:
+    """The output of a chain's steps is left out; the single run has it."""
+    query = views.SQL["page_backwards" if newest_first else "page"]
+    ids = [
+        row["id"] for row in await db.fetch(query, target, status, top_level, page.after, page.rows_to_fetch)
+    ]
+    runs = await views.read(db, ids, own_output=caller.role >= Role.OPERATOR, step_output=False)
+    return Page[Run].of(runs, page, lambda run: run, lambda run: run.id)
+
+
+@router.get("/triggers/{target}")
+async def get_trigger_state(_: Viewer, db: Db, target: Target) -> TriggerState:
+    """What the trigger of this target is still waiting for."""
+    if state := await triggers.state(db, target):
+        return state
+    raise NotFound(f"There is no trigger for {target}.")
+
+
+@router.get("/{run_id}")
+async def get_run(
+    caller: Viewer,
+    runtime: CurrentRuntime,
+    run_id: RowId,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for its end.")] = 0,
+) -> Run:
+    return await _show(runtime, caller, run_id, wait)
+
+
+@router.post("/{run_id}/resume", status_code=202)
+async def resume_run(
+    caller: Operator,
+    runtime: CurrentRuntime,
+    engine: CurrentEngine,
+    retry: Retry,
+    run_id: RowId,
+    asked: Resumption | None = None,
+) -> Run:
+    """Repeats the steps that did not succeed, except those whose paths are in `skip`."""
+    asked = asked or Resumption()
+    async with engine.turn() as transaction:
+
+        async def resume() -> _Named:
+            await steering.resume(transaction, run_id, asked.skip, caller.name)
+            return _Named(id=run_id)
+
+        await retry.once(transaction, asked.model_dump_json(), _Named, resume)
+    return await _show(runtime, caller, run_id)
+
+
+@router.post("/{run_id}/cancel")
+async def cancel_run(caller: Operator, runtime: CurrentRuntime, engine: CurrentEngine, run_id: RowId) -> Run:
+    """Final. Ends its scripts, cancels the acceptances of its running steps, and waits briefly for both."""
+    async with engine.turn() as transaction:
+        await steering.cancel(transaction, run_id, caller.name)
+    return await _show(runtime, caller, run_id, CANCEL_WAIT_S)

@@ -1,0 +1,73 @@
+"""What an operator can do: start a run, resume it, cancel it."""
+
+from asyncpg import Record
+
+from centercut_main_service.runs import chains, lifecycle
+from centercut_main_service.runs.lifecycle import Order
+from centercut_shared.audit import audit
+from centercut_shared.database import Connection
+from centercut_shared.models.target import TargetName
+from centercut_shared.problems import Conflict, Invalid, NotFound
+
+
+async def start(transaction: Connection, order: Order) -> int:
+    if await lifecycle.definition(transaction, order.target) is None:
+        raise Invalid.field("target", f"there is no {TargetName.of(order.target)}")
+    await _must_not_be_running(transaction, order.target)
+    run_id = await lifecycle.begin(transaction, order)
+    day = order.processing_date and order.processing_date.isoformat()
+    asked = {"target": order.target, "params": order.params, "processing_date": day}
+    await audit(transaction, order.started_by, "start", f"runs/{run_id}", after=asked)
+    return run_id
+
+
+async def cancel(transaction: Connection, run_id: int, actor: str) -> None:
+    run = await _existing(transaction, run_id)
+    if run["status"] == "running":
+        await lifecycle.ask_to_end(transaction, run_id, "cancelled", f"Cancelled by {actor}.", actor)
+        await audit(transaction, actor, "cancel", f"runs/{run_id}")
+    elif run["status"] != "cancelled":
+        raise Conflict(f"Run {run_id} has already {run['status']}.")
+
+
+async def resume(transaction: Connection, run_id: int, skip: list[str], actor: str) -> None:
+    run = await _existing(transaction, run_id)
+    if run["parent_id"]:
+        raise Conflict(f"Run {run_id} is a step of run {run['parent_id']}; resume that one.")
+    if run["status"] != "failed":
+        raise Conflict(f"Only a failed run can be resumed; the status of run {run_id} is {run['status']}.")
+    await _must_not_be_running(transaction, run["target"])
+    for path in skip:
+        # Naming a chain's step as well as a step inside it must not drop the rest of that chain.
+        if not any(other.startswith(f"{path}/") for other in skip):
+            await _skip(transaction, run, path, actor)
+    await lifecycle.reopen(transaction, run_id)
+    await audit(transaction, actor, "resume", f"runs/{run_id}", after={"skip": skip})
+
+
+async def _skip(transaction: Connection, run: Record, path: str, actor: str, outer: str = "") -> None:
+    own, _, inner = path.partition("/")
+    progress = await chains.progress_of(transaction, run) if run["plan"] else None
+    status = progress and progress.statuses(progress.chain.steps).get(own)
+    if not progress or not status or (inner and own not in progress.children):
+        raise Invalid.field("skip", f"{outer}{path} is not the path of a step in a chain")
+    if status == "succeeded":
+        raise Invalid.field("skip", f"step {outer}{own} has already succeeded")
+    if inner:
+        child = await _existing(transaction, progress.children[own]["id"])
+        await _skip(transaction, child, inner, actor, f"{outer}{own}/")
+    elif status != "skipped":
+        await chains.skip(transaction, run["id"], own, f"Skipped by {actor}.")
+
+
+async def _must_not_be_running(transaction: Connection, target: str) -> None:
+    if other := await chains.running_run_of(transaction, target):
+        raise Conflict(
+            f"The {TargetName.of(target)} is already running, as run {other}.", [{"run_id": other}]
+        )
+
+
+async def _existing(transaction: Connection, run_id: int) -> Record:
+    if run := await lifecycle.read(transaction, run_id):
+        return run
+    raise NotFound(f"There is no run {run_id}.")

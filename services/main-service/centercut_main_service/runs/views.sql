@@ -1,0 +1,28 @@
+-- name: trees
+-- The named runs and all runs below them, each once.
+WITH RECURSIVE tree AS (
+    SELECT unnest($1::bigint[]) AS id
+    UNION
+    SELECT r.id FROM runs r JOIN tree ON r.parent_id = tree.id
+)
+SELECT r.*, r.id = ANY ($1) AS is_root, l.exit_code, l.http_status,
+       CASE WHEN $3 OR $2 AND r.id = ANY ($1) THEN l.output_tail END AS output_tail,
+       (SELECT max(e.id) FROM executions e WHERE e.acceptance_id = r.acceptance_id) AS execution_id
+FROM runs r
+LEFT JOIN launches l ON l.run_id = r.id AND l.attempt = r.attempt
+WHERE r.id = ANY (ARRAY(SELECT id FROM tree));
+
+-- name: status
+SELECT status FROM runs WHERE id = $1;
+
+-- name: page
+SELECT id FROM runs
+WHERE ($1::text IS NULL OR target = $1) AND ($2::text IS NULL OR status = $2)
+  AND (NOT $3 OR parent_id IS NULL) AND id > $4
+ORDER BY id LIMIT $5;
+
+-- name: page_backwards
+SELECT id FROM runs
+WHERE ($1::text IS NULL OR target = $1) AND ($2::text IS NULL OR status = $2)
+  AND (NOT $3 OR parent_id IS NULL) AND ($4::bigint = 0 OR id < $4)
+ORDER BY id DESC LIMIT $5;
