@@ -4,15 +4,17 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
 from centercut_shared.models.base import MAX_INT, Document
 
 Amount = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:f}", return_type=str)]
+# pydantic alone would read digits as a Unix time.
+Day = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)))]
 
 
 class UploadOptions(Document):
-    processing_date: date | None = Field(None, description="Default: today.")
+    processing_date: Day | None = Field(None, description="Default: today.")
     expect_records: int | None = Field(None, ge=0, description="Refuse a file with another count.")
     expect_amount: Decimal | None = Field(None, description="Refuse a file with another sum.")
     allow_duplicate: bool = Field(False, description="Register records that the job already has.")

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import IO
+from typing import BinaryIO
 
 from asyncpg import Record
 from msgspec.structs import replace
@@ -72,7 +72,7 @@ class Registration:
         named_date = self.options.processing_date
         return await db.fetchrow(SQL["first_duplicate"], self.job_id, self.summary.digest, named_date)
 
-    async def store(self, db: Database, rows: IO[bytes], retry: RetryGuard, actor: str) -> Acceptance:
+    async def store(self, db: Database, rows: BinaryIO, retry: RetryGuard, actor: str) -> Acceptance:
         # The date as asked, not as resolved: a retry after midnight is still the same call.
         content = f"{self.summary.digest.hex()} {self.options.processing_date} {self.options.allow_duplicate}"
         queue = bulk_work if self.summary.records > BULK_RECORDS else asyncio.Semaphore()
@@ -81,7 +81,7 @@ class Registration:
                 transaction, content, Acceptance, lambda: self._write(transaction, rows, actor)
             )
 
-    async def _write(self, transaction: Connection, rows: IO[bytes], actor: str) -> Acceptance:
+    async def _write(self, transaction: Connection, rows: BinaryIO, actor: str) -> Acceptance:
         await self._refuse_duplicate(transaction)  # Only spares the COPY; the check under the lock decides.
         await transaction.copy_to_table("records", source=rows, columns=COLUMNS, timeout=BULK_TIMEOUT_S)
         await transaction.execute(SQL["lock_job"], self.job_id)

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from email.message import Message
 from tempfile import TemporaryFile
-from typing import IO
+from typing import BinaryIO
 
 import msgspec
 from fastapi import Request
@@ -66,7 +66,7 @@ def reading_of(request: Request, options: UploadOptions) -> Reading:
 
 
 @asynccontextmanager
-async def spool_files() -> AsyncIterator[tuple[IO[bytes], IO[bytes]]]:
+async def spool_files() -> AsyncIterator[tuple[BinaryIO, BinaryIO]]:
     """For the upload and for its rows. They have no names, so not even a crash leaves them behind."""
     try:
         with TemporaryFile() as upload, TemporaryFile() as rows:
@@ -94,13 +94,13 @@ async def unless_draining(draining: asyncio.Event) -> AsyncIterator[None]:
         raise Unavailable("Shutting down, and nothing is stored. Send the file again.") from None
 
 
-async def receive(request: Request, file: IO[bytes], max_bytes: int) -> None:
+async def receive(request: Request, file: BinaryIO, max_bytes: int) -> None:
     too_large = TooLarge(f"The upload is larger than {max_bytes:,} bytes (CENTERCUT_MAX_UPLOAD_BYTES).")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
     chunks, size = request.stream(), 0
     try:
-        while chunk := await asyncio.wait_for(anext(chunks), SILENCE_S):
+        while chunk := await _next_chunk(chunks):
             if (size := size + len(chunk)) > max_bytes:
                 raise too_large
             await asyncio.to_thread(file.write, chunk)
@@ -109,7 +109,13 @@ async def receive(request: Request, file: IO[bytes], max_bytes: int) -> None:
     file.seek(0)
 
 
-async def convert_upload(order: Order, upload: IO[bytes], rows: IO[bytes]) -> Summary:
+async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+    # Not `wait_for`, which in Python 3.11 loses a cancellation that comes together with a chunk.
+    async with asyncio.timeout(SILENCE_S):
+        return await anext(chunks)
+
+
+async def convert_upload(order: Order, upload: BinaryIO, rows: BinaryIO) -> Summary:
     """Fills `rows` with the input of COPY, or raises the file's faults."""
     start = os.pread(upload.fileno(), SMALL_BYTES + 1, 0)
     if len(start) <= SMALL_BYTES and order.reading.format != "xlsx" and not start.startswith(GZIP_START):

@@ -60,7 +60,8 @@ class DefinitionStore:
         async with self._turn() as session:
             for reference in references:
                 await _must_exist(session, reference)
-            row = await session.get(kind.row, name) or kind.row(**{kind.key.name: name}, spec=None)
+            blank: dict[str, Any] = {kind.key.name: name, "spec": None}
+            row = await session.get(kind.row, name) or kind.row(**blank)
             change = Change(name, row.spec, spec)
             session.add(row.sqlmodel_update({**(columns or {}), "spec": spec}))
             await _conclude(session, kind, change, actor)

@@ -54,6 +54,7 @@ class _Conversion:
             try:
                 if not (found := type_and_check(values, are_cells=exact is None)):
                     add(line, values, exact)
+                    continue
             except Fault as fault:
                 found = {fault.entry["field"]: fault.entry["message"]}
             except UnicodeError:
@@ -71,7 +72,7 @@ class _Conversion:
         from centercut_job_mgmt.intake import workbook
 
         self._fields.choose_readers(self._reading, point_is_usual=False)
-        rows = workbook.read_rows(content, self._reading, self._order.max_bytes, self.faults)
+        rows = workbook.read_rows(content, self._order, self._fields.names, self.faults)
         for line, values, exact in self._table_records(rows):
             for name in values.keys() - self._fields.readers.keys() - (exact or {}).keys():
                 values[name] = str(values[name])  # No reader will look at what kind of cell it was.

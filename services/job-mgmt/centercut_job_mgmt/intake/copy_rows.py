@@ -27,7 +27,9 @@ def _in_full(number: Decimal) -> msgspec.Raw:
     return msgspec.Raw(f"{number:f}" if abs(number.adjusted()) <= 2 * limits.NUMBER_DIGITS else str(number))
 
 
-_encode = msgspec.json.Encoder(decimal_format=_in_full).encode
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+_encode_in_full = msgspec.json.Encoder(decimal_format=_in_full).encode
+_new_hash = blake2b(digest_size=_DIGEST_BYTES).copy
 _encode_for_digest = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 
 
@@ -49,11 +51,14 @@ class CopyRows:
             placed = (type(key) is str and self._placed.get(key)) or self._place(line, key)
         if amount_field:
             amount = self._add_amount(line, values[amount_field])
-        body = _encode(values | exact if exact else values)
+        fields = values | exact if exact else values
+        body = _encode(fields)
+        if body.find(b"E-") > 0:
+            body = _encode_in_full(fields)
         # A sum, so that the same records in another order, of rows or of columns, are still the same.
-        self._digest += int.from_bytes(
-            blake2b(_encode_for_digest(values), digest_size=_DIGEST_BYTES).digest()
-        )
+        record_hash = _new_hash()
+        record_hash.update(_encode_for_digest(values))
+        self._digest += int.from_bytes(record_hash.digest())
         self.count += 1
         if self.count <= SHOWN_RECORDS:
             self._first_records.append(body.decode())
@@ -68,11 +73,11 @@ class CopyRows:
 
     def _place(self, line: int, value: object) -> bytes:
         """The lane and key columns. The first keys get a lane each, so that few keys never share one."""
-        key = self._key_text(line, value)
-        if placed := self._placed.get(key):
+        key = value if type(value) is str and value.isalnum() else self._key_text(line, value)
+        if key is not value and (placed := self._placed.get(key)):
             return placed
         lanes, known, encoded = self._rules.lanes, len(self._placed), key.encode()
-        if len(encoded) > limits.KEY_BYTES or b"\0" in encoded:
+        if len(encoded) > limits.KEY_BYTES or "\0" in key:
             message = f"the sequence_key must have {limits.KEY_BYTES} bytes at most, and no NUL"
             raise Fault(message, line, self._rules.sequence_key)
         lane = known if known < lanes else zlib.crc32(encoded) % lanes
@@ -90,21 +95,22 @@ class CopyRows:
 
     def _add_amount(self, line: int, value: object) -> bytes:
         """Text has been through a `NumberReader`, unless the DTO makes a date of it."""
+        text = str(value)
         try:
-            if type(value) is str:
-                self._total = _add_exactly(self._total, Decimal(value))
-                return value.encode()
-            if type(value) is Decimal or type(value) is int:
-                amount = Decimal(value)
-                if -int(amount.as_tuple().exponent) <= limits.NUMBER_DIGITS > amount.adjusted():
-                    self._total = _add_exactly(self._total, amount)
-                    return str(amount).encode()
+            amount = value if type(value) is Decimal else Decimal(text)
         except decimal.InvalidOperation:
-            pass
-        message = (
-            f"{quoted(_encode(value).decode())} is not a number of {limits.NUMBER_DIGITS} digits at most"
-        )
-        raise Fault(message, line, self._rules.amount_field)
+            amount = None
+        is_short = len(text) <= limits.NUMBER_DIGITS and "E" not in text
+        if amount is None or not (is_short or _is_within_limits(amount)):
+            shown = quoted(_encode(value).decode())
+            message = f"{shown} is not a number with {limits.NUMBER_DIGITS} digits at most on either side"
+            raise Fault(f"{message} of the point", line, self._rules.amount_field)
+        self._total = _add_exactly(self._total, amount)
+        return text.encode()
+
+
+def _is_within_limits(amount: Decimal) -> bool:
+    return max(-int(amount.as_tuple().exponent), amount.adjusted() + 1) <= limits.NUMBER_DIGITS
 
 
 def _escape(text: bytes) -> bytes:

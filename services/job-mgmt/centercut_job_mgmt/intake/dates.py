@@ -11,7 +11,17 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.년年] ?(\d\d?) ?[-/.월月] ?(\d\d?) ?
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})")
 _DAY_THEN_NAME = re.compile(r"(?P<day>\d\d?)\.?[- ](?P<month>[a-z]{3,9})\.?,?[- ](?P<year>\d{4})")
 _NAME_THEN_DAY = re.compile(r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})")
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september")
+_MONTHS: tuple[str, ...] = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+)
 _MONTHS += ("october", "november", "december")
 _DATE_AND_TIME = re.compile(r"(.+?)[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|[-+]\d\d:\d\d)", re.IGNORECASE)
 

@@ -52,9 +52,14 @@ def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
 def find_dialect(text: Text, reading: Reading, names: Names) -> Dialect:
     declared = _declared_delimiter(next(text.lines(), ""))
     delimiter = reading.delimiter or (declared[1] if declared else _find_delimiter(text, reading, names))
-    later_cells = [cell for _, cells in _head(text, Dialect(delimiter), reading) for cell in cells[1:]]
-    spaced = len(later_cells) > 1 and all(cell.startswith(" ") for cell in later_cells)
-    return Dialect(delimiter, spaced and delimiter != "\t")
+    return Dialect(delimiter, delimiter != "\t" and _is_spaced(_head(text, Dialect(delimiter), reading)))
+
+
+def _is_spaced(head: list[Row]) -> bool:
+    """The first row has a space after each delimiter, and the rest has one after most."""
+    rows = [[cell.startswith(" ") for cell in cells[1:]] for _, cells in head if len(cells) > 1]
+    below = [is_spaced for row in rows[1:] for is_spaced in row]
+    return bool(below) and all(rows[0]) and 2 * sum(below) > len(below)
 
 
 def _find_delimiter(text: Text, reading: Reading, names: Names) -> str:

@@ -61,9 +61,11 @@ class Fields:
                     values[name] = read(cell)
                 except ValueError as error:
                     faults[name] = str(error) if cell.strip() else "is empty"
-        for name in self.needed:
-            if name not in values:
-                faults.setdefault(name, f"is missing, and {self.needed[name]}")
+                    values[name] = str(cell)  # The validator takes no subclass.
+        if not are_cells:  # A table's header has been checked instead.
+            for name in self.needed:
+                if name not in values:
+                    faults[name] = f"is missing, and {self.needed[name]}"
         for name in self._rules.path_fields:
             if (value := values.get(name)) in (None, "", ".", "..") or isinstance(value, dict | list):
                 faults.setdefault(name, f"{quoted(value)} cannot stand in the path of the service's URL")

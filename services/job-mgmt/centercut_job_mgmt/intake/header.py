@@ -74,7 +74,8 @@ def _refuse_records_above(head: Sequence[Row], index: int) -> None:
     """Passing over a title loses nothing. Passing over what may be a record would."""
     line, header = head[index]
     for above_line, above in head[:index]:
-        if len(above) == len(header) and _may_be_record(above, header) and above_line + 1 == line:
+        is_detail = above_line + 1 < line and len(filled(above)) <= 2
+        if len(above) == len(header) and _may_be_record(above, header) and not is_detail:
             raise _unclear(above_line, f"may be a record, but the field names are on line {line}")
 
 

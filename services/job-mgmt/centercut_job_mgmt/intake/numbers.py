@@ -57,6 +57,8 @@ class NumberReader:
         return Decimal(self.digits(cell))
 
     def integer(self, cell: str) -> int:
+        if cell.isdecimal() and len(cell) <= NUMBER_DIGITS:
+            return int(cell)
         if not self._given and type(cell) is not StoredNumber and _has_two_readings(cell.strip()):
             raise self._ambiguous(cell)
         whole, _, fraction = self.digits(cell).partition(".")

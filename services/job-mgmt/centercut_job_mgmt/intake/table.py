@@ -42,8 +42,8 @@ class Table:
         self._is_export = any(_is_ledger(name) for name in self._header)
         self._names = self._read_names()
         self._width = self._usual_width([cells for _, cells in head[index:]])
-        self._unnamed = [at for at, name in enumerate(self._names + [""] * self._width) if not name]
-        self._unnamed = [at for at in self._unnamed if at < self._width]
+        self._unnamed = [at for at in range(self._width) if not any(self._names[at : at + 1])]
+        self._first_rows = [cells for _, cells in head[index + 1 :]]
         self.columns = [name for name in self._names if name and not _is_ledger(name)]
         self._check_needed_columns()
 
@@ -56,7 +56,7 @@ class Table:
             elif cells == header and width > 1:
                 self._faults.add("repeats the header; were two files joined?", line)
             elif not unnamed or self._unnamed_are_empty(line, cells):
-                values = dict(zip(names, cells, strict=False))
+                values = dict(zip(names, cells))  # noqa: B905  The keyword would cost more than the zip.
                 if unnamed:
                     values.pop("", None)
                 if not self._is_export:
@@ -80,7 +80,7 @@ class Table:
         return names
 
     def _usual_width(self, rows: Sequence[list[str]]) -> int:
-        """Empty cells may trail, but on all rows alike: on one row alone, they mean that its cells shifted."""
+        """Empty cells may trail, but on all rows alike: on one row alone, they show shifted cells."""
         named = max((at + 1 for at, name in enumerate(self._names) if name), default=1)
         widths = Counter(len(cells) for cells in rows if len(cells) >= named and not filled(cells[named:]))
         return widths.most_common(1)[0][0] if widths else len(self._header)
@@ -120,8 +120,12 @@ class Table:
 
     def _refuse_totals(self, line: int, cells: list[str]) -> None:
         """As a record, a row of totals would be one more payment, the size of all the others."""
-        label, *figures = filled(cells)
-        if figures and _is_total_label(label) and all(map(looks_like_data, figures)):
+        first, *figures = filled(cells)
+        others = [row for row in self._first_rows if row is not cells]
+        # With no label, it is told by leaving empty the first column, which the other rows fill.
+        is_bare = not cells[0].strip() and len(others) > 1 and all(row[0].strip() for row in others)
+        is_marked = (figures and _is_total_label(first)) or (is_bare and looks_like_data(first))
+        if is_marked and all(map(looks_like_data, figures)):
             advice = f"leave it out with last_line={line - 1}, or keep it with last_line={line}"
             self._faults.add(f"looks like a row of totals; {advice}", line)
 

@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
 from typing import IO
@@ -19,9 +19,10 @@ from python_calamine import (
 
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.faults import Fault, Faults, PastLimit, quoted
-from centercut_job_mgmt.intake.header import Row
+from centercut_job_mgmt.intake.header import HEAD_ROWS, Row
+from centercut_job_mgmt.intake.names import Names
 from centercut_job_mgmt.intake.numbers import StoredNumber
-from centercut_job_mgmt.intake.order import Reading
+from centercut_job_mgmt.intake.order import Order
 
 # A spreadsheet keeps 15 digits of a number. Below the second bound, those include four decimals.
 _ROUNDED_FROM = 1e15
@@ -29,14 +30,20 @@ _NOISY_BELOW = 1e11
 _ZERO_PADDING = re.compile(rb'formatCode="(00[0\\ -]*)"')
 
 
-def read_rows(content: IO[bytes], reading: Reading, max_bytes: int, faults: Faults) -> Iterator[Row]:
+def read_rows(content: IO[bytes], order: Order, names: Names, faults: Faults) -> Iterator[Row]:
+    reading = order.reading
     try:
-        _check_archive(content, max_bytes)
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(content), reading.sheet)
+        _check_archive(content, order.max_bytes)
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(content), reading.sheet, names)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        if "Cell limit exceeded" in str(error):
+            raise PastLimit(
+                "a sheet spans too many cells; is there a stray one far from the table?"
+            ) from None
         raise Fault(f"is not an xlsx workbook, or is damaged or encrypted: {error}") from None
     first, last = reading.header_line or 1, reading.last_line or limits.LINES
-    for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for line, cells in enumerate(rows, 1):
         if not first <= line <= last:
             continue
         texts: list[str] = []
@@ -67,7 +74,7 @@ def _check_archive(content: IO[bytes], max_bytes: int) -> None:
         )
 
 
-def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
+def _choose_sheet(workbook: CalamineWorkbook, name: str | None, names: Names) -> CalamineSheet:
     if name is not None:
         if name not in workbook.sheet_names:
             raise Fault(f"there is no sheet {name!r}, only {workbook.sheet_names}", field="sheet")
@@ -78,12 +85,18 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
     sheets = (workbook.get_sheet_by_name(each, load_merged_cells=False) for each in visible)
-    with_cells = (sheet for sheet in sheets if sheet.start is not None)
-    if (first := next(with_cells, None)) is None:
+    with_cells = [sheet for sheet in sheets if sheet.start is not None]
+    # A sheet of notes, which has none of the job's fields, is passed over.
+    fitting = [sheet for sheet in with_cells if _has_any(sheet, names)] or with_cells
+    if not fitting:
         raise Fault("has no records")
-    if next(with_cells, None) is not None:
-        raise Fault(f"has more than one sheet with cells; choose one of {visible} with sheet")
-    return first
+    if len(fitting) > 1:
+        raise Fault(f"has the sheets {[sheet.name for sheet in fitting]}; say which to read with sheet")
+    return fitting[0]
+
+
+def _has_any(sheet: CalamineSheet, names: Names) -> bool:
+    return any(names.count_in([*map(str, cells)]) for cells in sheet.to_python(nrows=HEAD_ROWS))
 
 
 def _text(cell: object) -> str:
