@@ -9,6 +9,8 @@ from centercut_cli.commands import acceptances, control, repair, results
 from centercut_cli.commands.apply import apply
 from centercut_cli.commands.nodes import nodes
 from centercut_cli.demo.commands import bank, demo
+from centercut_cli.flows.mermaid import mermaid
+from centercut_cli.flows.runs import runs
 from centercut_cli.local.up import up
 from centercut_cli.run.command import run
 from centercut_cli.serve import serve
@@ -43,6 +45,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(nodes)
+app.add_typer(runs, name="runs")
+app.command()(mermaid)
 
 
 @app.callback()

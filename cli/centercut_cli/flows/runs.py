@@ -1,0 +1,100 @@
+"""`centercut runs ...`."""
+
+from typing import Annotated
+
+import typer
+
+from centercut_cli.api import Api, IdempotencyKey, path_of
+from centercut_cli.flows.following import conclude, follow
+from centercut_cli.terminal import JsonOption, answer, table
+
+runs = typer.Typer(no_args_is_help=True, help="Runs of chains, batch jobs and center-cut jobs.")
+
+Target = Annotated[str, typer.Argument(help="chain:ID, batch:ID or job:ID.")]
+RunId = Annotated[int, typer.Argument(metavar="RUN", min=1)]
+Follow = Annotated[bool, typer.Option("--follow/--no-follow", help="Show its progress until it ends.")]
+
+
+def _parse_params(pairs: list[str]) -> dict[str, str]:
+    params = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals or name in params:
+            fault = "is given twice" if equals else "is not of the form NAME=VALUE"
+            raise typer.BadParameter(f"{name!r} {fault}", param_hint="--param")
+        params[name] = value
+    return params
+
+
+@runs.command()
+def start(
+    target: Target,
+    param: Annotated[
+        list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE", help="May be repeated.")
+    ] = None,
+    processing_date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD")] = None,
+    following: Follow = True,
+    idempotency_key: IdempotencyKey = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Start a run and follow it. Exits 0 if it succeeded, 3 if it failed, 6 if it was cancelled."""
+    asked = {"target": target, "params": _parse_params(param or []), "processing_date": processing_date}
+    api = Api.from_environment()
+    run = api.post("/runs", asked, key=idempotency_key)
+    conclude(follow(api, run) if following else run, as_json)
+
+
+@runs.command()
+def show(run_id: RunId, following: Follow = False, as_json: JsonOption = False) -> None:
+    """Show a run as a tree. Exits 3 if it failed, 6 if it was cancelled."""
+    api = Api.from_environment()
+    run = api.get(path_of("runs", run_id))
+    conclude(follow(api, run) if following else run, as_json)
+
+
+@runs.command()
+def resume(
+    run_id: RunId,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="A step to leave out. May be repeated.")
+    ] = None,
+    following: Follow = True,
+    idempotency_key: IdempotencyKey = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Repeat the steps of a failed run that did not succeed, and go on from there."""
+    api = Api.from_environment()
+    run = api.post(path_of("runs", run_id, "resume"), {"skip": skip}, key=idempotency_key)
+    conclude(follow(api, run) if following else run, as_json)
+
+
+@runs.command()
+def cancel(run_id: RunId, as_json: JsonOption = False) -> None:
+    """End a run for good: its scripts are ended, and the acceptances of its running steps are cancelled."""
+    run = Api.from_environment().post(path_of("runs", run_id, "cancel"))
+    answer(
+        as_json, run, f"Run {run_id} is {'being cancelled' if run['status'] == 'running' else run['status']}."
+    )
+
+
+@runs.command("list")
+def list_runs(
+    target: Annotated[str | None, typer.Argument(help="Only this target, also as a step of a chain.")] = None,
+    status: Annotated[str | None, typer.Option(help="running, succeeded, failed or cancelled.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000)] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """List the latest runs."""
+    wanted = {"target": target, "status": status, "top_level": target is None}
+    found = Api.from_environment().get("/runs", **wanted, newest_first=True, limit=limit)["items"]
+    fields = ("id", "target", "status", "origin", "started_at", "reason")
+    answer(
+        as_json, found, *table([name.upper() for name in fields], ([run[f] for f in fields] for run in found))
+    )
+
+
+@runs.command()
+def trigger(target: Target, as_json: JsonOption = False) -> None:
+    """Show what the trigger of a target is still waiting for."""
+    state = Api.from_environment().get(path_of("runs", "triggers", target))
+    rows = [(one["target"], one["state"], one["run_id"]) for one in state["after"]]
+    answer(as_json, state, *table(("AFTER", "STATE", "LATEST RUN"), rows))

@@ -1,0 +1,16 @@
+# Read by each script. Parameters arrive as name=value arguments; none is ever evaluated.
+set -eu
+task=
+for pair in "$@"; do
+    case "$pair" in
+        task=*) task=${pair#task=} ;;
+    esac
+done
+
+# A run that a trigger starts has no parameters, so the folder for results comes from TMPDIR.
+out=${TMPDIR:-/tmp}/nightly
+mkdir -p "$out"
+
+log() {
+    echo "$(date +%T) $*" | tee -a "$out/steps.log"
+}

@@ -1,0 +1,57 @@
+"""A kind of batch job whose work outlives its replica is picked up again, and never launched again."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+
+from centercut_main_service.runs import service, steering
+from centercut_main_service.runs.launching.contract import Kind, Result
+from centercut_main_service.runs.launching.kinds import KINDS
+from centercut_main_service.runs.lifecycle import SUCCEEDED, Order
+from centercut_shared.database import Database
+from centercut_shared.lease import hold_lease
+from centercut_shared.migrate import migrate
+from centercut_shared.runtime import Runtime
+from centercut_shared.settings import Settings
+from tests.harness.postgres import new_database
+
+
+@asynccontextmanager
+async def replica(settings, db):
+    app = FastAPI()
+    async with hold_lease(settings, "replica") as lease, service.lifespan(app, Runtime(settings, db), lease):
+        yield app.state.runs
+    await db.execute("DELETE FROM owners WHERE id = $1", lease.owner_id)
+
+
+async def test_a_new_replica_picks_up_work_that_outlived_the_old_one(postgres, monkeypatch):
+    settings = Settings(database_url=await asyncio.to_thread(new_database, postgres), token="root")
+    launches, work_done = asyncio.Queue(), asyncio.Event()
+
+    async def perform(launch):
+        launches.put_nowait(launch)
+        await work_done.wait()
+        return Result(SUCCEEDED, exit_code=0)
+
+    monkeypatch.setitem(KINDS, "kubernetes", Kind(perform, outlives_replica=True))
+    async with asyncio.timeout(60), Database(settings, size=2) as db:
+        await migrate(settings, db)
+        await db.execute(
+            "INSERT INTO batch_jobs (id, spec) VALUES ('pod', $1)", {"kind": "kubernetes", "image": "i"}
+        )
+        async with replica(settings, db) as engine:
+            async with engine.turn() as transaction:
+                await steering.start(transaction, Order("batch:pod", "request"))
+            first = await launches.get()
+        assert not first.stop.is_set()
+        assert await db.fetchval("SELECT count(*) FROM tokens") == 1
+
+        async with replica(settings, db):
+            second = await launches.get()
+            work_done.set()
+            while (status := await db.fetchval("SELECT status FROM runs")) == "running":
+                await asyncio.sleep(0.05)
+        assert (status, await db.fetchval("SELECT count(*) FROM tokens")) == ("succeeded", 0)
+    assert (first.token is None, second.token is None) == (False, True)
+    assert (second.run_id, second.attempt, launches.empty()) == (first.run_id, first.attempt, True)
