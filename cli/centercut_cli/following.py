@@ -13,15 +13,19 @@ ACTIVE = ("running", "stopping")
 def follow_round(api: Api, execution: Document, wants_stop: Callable[[], bool] = lambda: False) -> Document:
     """Show progress until the execution no longer runs, and return it."""
     path = f"/executions/{execution['id']}"
+    told = {None}
     with progress_display(f"round {execution['round_no']}") as show:
         while True:
             if execution["status"] == "running" and wants_stop():
                 note("Stopping. Calls in flight finish first.")
                 request_stop(api, execution)
-            execution = dict(api.patiently(path, wait=1))
+            execution = dict(api.patiently(path, wait=0.5))
             show(api.patiently(f"/results/{execution['id']}"))
             if execution["status"] not in ACTIVE:
                 return execution
+            if execution["reason"] not in told:  # What it is waiting for.
+                told.add(execution["reason"])
+                note(execution["reason"])
 
 
 def follow_acceptance(api: Api, execution: Document) -> Document:
@@ -60,13 +64,9 @@ def _when_next_round_is_settled(api: Api, execution: Document) -> Document:
 
 
 def _automatic_round_after(api: Api, execution: Document) -> Document | None:
-    """A round that an operator registered by hand for a manual job is that operator's to start."""
-    if execution["status"] != "processing_error":
-        return None
-    if api.patiently(f"/jobs/{execution['job_id']}")["error_handling"] != "automatic":
-        return None
-    latest = acceptance_totals(api, execution)["execution_id"]
-    return None if latest == execution["id"] else dict(api.patiently(f"/executions/{latest}"))
+    """A round that an operator registered by hand is that operator's to start."""
+    latest = api.patiently(f"/executions/{acceptance_totals(api, execution)['execution_id']}")
+    return dict(latest) if latest["id"] != execution["id"] and latest["registered_automatically"] else None
 
 
 def _start_round(api: Api, execution: Document) -> Document:
@@ -91,4 +91,4 @@ def _start_round(api: Api, execution: Document) -> Document:
 
 
 def _job_is_busy(api: Api, job_id: str) -> bool:
-    return any(api.patiently("/executions", job_id=job_id, status=status)["items"] for status in ACTIVE)
+    return bool(api.patiently("/executions", job_id=job_id, status=ACTIVE)["items"])

@@ -4,10 +4,11 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import typer
 
+STDIN = "<stdin>"
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 # Control characters, the marks that reorder text, and surrogates, which cannot be encoded.
@@ -16,6 +17,10 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 class Failure(Exception):
     """Ends the command with exit code 1. Each argument is one line of the message."""
+
+
+def name_of(file: BinaryIO) -> str:
+    return str(getattr(file, "name", STDIN))
 
 
 def plain(value: object) -> str:

@@ -13,7 +13,7 @@ from typing import Annotated, BinaryIO, Literal
 import typer
 
 from centercut_cli.api import Api, ApiError, Document, path_of
-from centercut_cli.terminal import Failure
+from centercut_cli.terminal import Failure, name_of
 
 _MEDIA_TYPES = {
     "csv": "text/csv",
@@ -77,7 +77,7 @@ def upload(
     """The answer's bytes: parsed as usual, a dry run's records would lose digits."""
     first = file.read(_CHUNK_BYTES)
     options = asdict(reading)
-    media_type = _MEDIA_TYPES[options.pop("format") or _format_of(str(file.name), first)]
+    media_type = _MEDIA_TYPES[options.pop("format") or _format_of(name_of(file), first)]
     charset = options.pop("charset")
     headers = {
         "Content-Type": f"{media_type}; charset={charset}" if charset else media_type,

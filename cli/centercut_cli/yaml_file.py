@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import yaml
 
-from centercut_cli.terminal import Failure
+from centercut_cli.terminal import Failure, name_of
 
 MAX_VALUES = 500_000
 MAX_NESTING = 100
@@ -21,9 +21,9 @@ def read_yaml(file: BinaryIO) -> object:
     try:
         root = yaml.compose(file, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise Failure(f"{file.name} is not valid YAML:", *str(error).splitlines()) from None
+        raise Failure(f"{name_of(file)} is not valid YAML:", *str(error).splitlines()) from None
     except RecursionError:
-        raise Failure(f"{file.name} is nested more than {MAX_NESTING} levels deep.") from None
+        raise Failure(f"{name_of(file)} is nested more than {MAX_NESTING} levels deep.") from None
     return _Reader().value(root, 0) if root else None
 
 

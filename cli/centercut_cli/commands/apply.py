@@ -8,7 +8,7 @@ from typing import Annotated, BinaryIO
 import typer
 
 from centercut_cli.api import Api, ApiError, Document, path_of
-from centercut_cli.terminal import Failure, JsonOption, answer, say
+from centercut_cli.terminal import Failure, JsonOption, answer, name_of, say
 
 # Each may refer to those before it.
 SECTIONS = ("online_services", "dtos", "batch_jobs", "jobs", "chains", "triggers")
@@ -46,7 +46,7 @@ def _read_sections(files: list[BinaryIO]) -> dict[str, Document]:
     for file in files:
         for section, name, spec in _definitions_in(file):
             if name in sections[section]:
-                raise Failure(f"{file.name}: {section}.{name} is in an earlier file too.")
+                raise Failure(f"{name_of(file)}: {section}.{name} is in an earlier file too.")
             sections[section][name] = spec
     return sections
 
@@ -56,17 +56,17 @@ def _definitions_in(file: BinaryIO) -> Iterator[tuple[str, str, Document]]:
 
     document = read_yaml(file)
     if not isinstance(document, dict):
-        raise Failure(f"{file.name} must be a mapping with the sections {', '.join(SECTIONS)}.")
+        raise Failure(f"{name_of(file)} must be a mapping with the sections {', '.join(SECTIONS)}.")
     for section, definitions in document.items():
         if section.startswith("x-"):  # A place for anchors.
             continue
         if section not in SECTIONS:
-            raise Failure(f"{file.name}: {section} is not a section. Those are {', '.join(SECTIONS)}.")
+            raise Failure(f"{name_of(file)}: {section} is not a section. Those are {', '.join(SECTIONS)}.")
         if not isinstance(definitions, dict | None):
-            raise Failure(f"{file.name}: {section} must map each name to its definition.")
+            raise Failure(f"{name_of(file)}: {section} must map each name to its definition.")
         for name, spec in (definitions or {}).items():
             if not isinstance(spec, dict):
-                raise Failure(f"{file.name}: {section}.{name} must be a mapping of fields.")
+                raise Failure(f"{name_of(file)}: {section}.{name} must be a mapping of fields.")
             yield section, name, spec
 
 

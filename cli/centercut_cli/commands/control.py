@@ -50,11 +50,18 @@ def cancel(execution_id: ExecutionId, wait: WaitUntilStill = False, as_json: Jso
 
 
 def resume(
-    execution_id: ExecutionId, stop_after: StopAfter = None, wait: Wait = False, as_json: JsonOption = False
+    execution_id: ExecutionId,
+    stop_after: StopAfter = None,
+    wait: Wait = False,
+    idempotency_key: IdempotencyKey = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Go on with a stopped or abnormally ended execution. Only unprocessed records are sent."""
     api = Api.from_environment()
-    conclude(api, api.post(f"/executions/{execution_id}/resume", {"stop_after": stop_after}), wait, as_json)
+    execution = api.post(
+        f"/executions/{execution_id}/resume", {"stop_after": stop_after}, key=idempotency_key
+    )
+    conclude(api, execution, wait, as_json)
 
 
 def stop_all(processing_date: ProcessingDate = None, as_json: JsonOption = False) -> None:
@@ -71,7 +78,7 @@ def tune(
     execution_id: ExecutionId,
     threads: Annotated[int | None, typer.Option(metavar="N", help="Calls in flight, in all.")] = None,
     node: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=N", help="One node's threads. Repeat it for each node.")
+        list[str] | None, typer.Option(metavar="NAME=N", help="With manual assignment; once for each node.")
     ] = None,
     rate: Annotated[str | None, typer.Option(metavar="N|none", help="Calls a second, in all.")] = None,
     as_json: JsonOption = False,
@@ -113,7 +120,12 @@ def _halt(path: str, wait: bool, as_json: bool) -> None:
 
 def _change_all(action: str, processing_date: str | None, as_json: bool) -> None:
     changed = Api.from_environment().post(f"/executions/{action}", {"processing_date": processing_date})
-    answer(as_json, changed, *(list(map(headline, changed["items"])) or ["There was nothing to change."]))
+    lines = [*map(headline, changed["items"])]
+    lines += [f"Execution {number} was left as it is: {why}" for number, why in changed["skipped"].items()]
+    answer(as_json, changed, *(lines or ["There was nothing to change."]))
+    # A run that ended by itself just before is no failure to stop it.
+    if action == "resume-all" and changed["skipped"]:
+        raise typer.Exit(1)
 
 
 def _node_count(text: str) -> tuple[str, int]:

@@ -1,6 +1,5 @@
 """`status` and `export`."""
 
-from collections import deque
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -20,7 +19,9 @@ def status(
     job: Annotated[str | None, typer.Option(metavar="ID")] = None,
     only: Annotated[str | None, typer.Option("--status", metavar="STATUS")] = None,
     processing_date: ProcessingDate = None,
-    last: Annotated[int, typer.Option(min=1, metavar="N", help="How many of the newest to list.")] = 50,
+    last: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="How many of the newest to list.")
+    ] = 50,
     as_json: JsonOption = False,
 ) -> None:
     """List executions, or show one with its errors, nodes and rate."""
@@ -28,12 +29,14 @@ def status(
     if execution_id is not None:
         execution, result = api.get(f"/executions/{execution_id}"), api.get(f"/results/{execution_id}")
         return answer(as_json, execution | {"result": result}, *_details(execution, result))
-    newest = deque(api.items("/executions", job_id=job, status=only, processing_date=processing_date), last)
+    filters = {"job_id": job, "status": only, "processing_date": processing_date}
+    page = api.get("/executions", **filters, order="newest", limit=last)
+    newest = page["items"][::-1]
     header = ["id", "job", "date", "acceptance", "round", "status", "total", *STATES]
     lines = table(header, map(_row, newest)) if newest else ["No execution matches."]
-    if len(newest) == last:
+    if page["next"]:
         lines.append(f"These are the newest {last}; --last lists more.")
-    return answer(as_json, {"items": list(newest)}, *lines)
+    return answer(as_json, {"items": newest}, *lines)
 
 
 def export(

@@ -39,7 +39,7 @@ def demo(
     with (
         tempfile.TemporaryDirectory(prefix="centercut-demo-") as folder,
         serving(bank_app(bank)) as bank_url,
-        local_system(Layout(folder, nodes)) as system,
+        local_system(Layout(folder, nodes, drain_s=10)) as system,
     ):
         api, file = system.api(), Path(folder, "debits.csv")
         _define(api, bank_url, threads)

@@ -11,5 +11,7 @@ class Layout:
     port: int | None = None
     # None: a private PostgreSQL in the folder.
     database_url: str | None = None
+    # How long the processes get to finish at a stop. A call may have a time-out of up to 1800 s.
+    drain_s: float = 1860
     # Further variables for the services.
     env: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """The parent of a local system's processes.
 
 It reads a layout from standard input, prints the system's URL once it is ready, restarts what dies,
-and stops everything in order when standard input closes.
+and stops everything in order when standard input closes. SIGUSR1 cuts the wait for calls in flight short.
 """
 
 import fcntl
@@ -25,8 +25,6 @@ from centercut_cli.serve import ServiceName
 from centercut_cli.terminal import Failure, note
 
 START_PATIENCE_S = 300
-# A call in flight may take its whole time-out, which is 1800 s at most.
-DRAIN_PATIENCE_S = 1860
 
 
 class Supervisor:
@@ -36,7 +34,7 @@ class Supervisor:
         self._postgres: PrivatePostgres | None = None
         self._control: list[Child] = []
         self._nodes: list[Child] = []
-        self._terminated = False
+        self._terminated = self._hurried = False
 
     def run(self) -> None:
         with open(self._folder.path / "supervisor.lock", "a", opener=owner_only) as lock:
@@ -44,6 +42,7 @@ class Supervisor:
                 _tell("Waiting for the processes of the last start to finish their calls and end.")
                 fcntl.flock(lock, fcntl.LOCK_EX)
             signal.signal(signal.SIGTERM, self._terminate)
+            signal.signal(signal.SIGUSR1, self._terminate)
             try:
                 self._wait_until_ready(self._start())
                 while not self._asked_to_stop(0.2):
@@ -123,8 +122,10 @@ class Supervisor:
     def _drain(self, children: list[Child]) -> None:
         for child in children:
             child.process.terminate()
-        deadline = time.monotonic() + DRAIN_PATIENCE_S
-        while any(child.process.poll() is None for child in children) and time.monotonic() < deadline:
+        deadline = time.monotonic() + self._layout.drain_s
+        while any(child.process.poll() is None for child in children):
+            if self._hurried or time.monotonic() > deadline:
+                break
             self._revive_postgres()
             time.sleep(0.02)
         for child in children:
@@ -135,8 +136,9 @@ class Supervisor:
         closed, _, _ = select.select([sys.stdin], [], [], wait_s)
         return bool(closed) or self._terminated
 
-    def _terminate(self, *_: object) -> None:
+    def _terminate(self, number: int, _: object) -> None:
         self._terminated = True
+        self._hurried |= number == signal.SIGUSR1
 
 
 def _is_ready(port: int) -> bool:

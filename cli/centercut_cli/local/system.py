@@ -82,10 +82,14 @@ def _url_when_ready(supervisor: "subprocess.Popen[str]", layout: Layout) -> str:
 
 def _shut_down(supervisor: "subprocess.Popen[str]", folder: Folder) -> None:
     try:
-        supervisor.communicate()
+        with suppress(subprocess.TimeoutExpired):
+            supervisor.communicate(timeout=3)
+        if supervisor.returncode is None:
+            note("Waiting for calls in flight. Another Ctrl-C cuts them off, and leaves them in doubt.")
+            supervisor.wait()
     except KeyboardInterrupt:
-        note("Not waiting. The nodes finish their calls in flight, and then every process ends by itself.")
-        raise
+        supervisor.send_signal(signal.SIGUSR1)
+        supervisor.wait()
     if supervisor.returncode < 0:
         _end_strays(supervisor.pid)
         PrivatePostgres(folder.postgres, 0).stop_orphan()

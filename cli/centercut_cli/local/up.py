@@ -38,11 +38,12 @@ def up(
     env = {"CENTERCUT_SCRIPTS_DIR": str(scripts_dir.absolute())} if scripts_dir else {}
     if database_url:
         _check_database(database_url)
+    layout = Layout(str(folder), nodes, port, database_url, env=env)
     Interrupts()
-    with suppress(KeyboardInterrupt), local_system(Layout(str(folder), nodes, port, database_url, env)) as up:
+    with suppress(KeyboardInterrupt), local_system(layout) as system:
         try:
-            _announce(up, Folder(folder), nodes)
-            ended = up.supervisor.wait()
+            _announce(system, Folder(folder), nodes)
+            ended = system.supervisor.wait()
         except KeyboardInterrupt:
             note("Stopping. Calls in flight finish first.")
             return

@@ -15,7 +15,7 @@ from centercut_cli.run.destination import Destination, parse_headers
 from centercut_cli.run.report import report
 from centercut_cli.run.sending import Sender, Wishes, latest_round, parse_resolution, stop_leftovers
 from centercut_cli.summary import ExitCode
-from centercut_cli.terminal import JsonOption, note, say, say_json
+from centercut_cli.terminal import JsonOption, name_of, note, say, say_json
 from centercut_cli.upload import Reading, dry_run_lines, upload
 
 
@@ -122,7 +122,10 @@ def run(
         destination = Destination(url, label, parse_headers(header or []), service, job)
         destination.check()
         folder = (folder or destination.default_folder()).absolute()
-        with local_system(Layout(str(folder), 0 if dry_run else nodes, env=destination.node_env())) as system:
+        layout = Layout(
+            str(folder), 0 if dry_run else nodes, drain_s=timeout + 60, env=destination.node_env()
+        )
+        with local_system(layout) as system:
             api, job_id = system.api(), destination.job_id
             stop_leftovers(api, job_id)
             destination.define(api)
@@ -132,7 +135,7 @@ def run(
             execution = latest_round(api, job_id, file, how, **expected)
             execution = Sender(api, destination, wishes, interrupts).carry_on(execution)
             with interrupts.deferred():
-                code = report(api, execution, file.name, out_dir, folder, as_json)
+                code = report(api, execution, name_of(file), out_dir, folder, as_json)
     except KeyboardInterrupt:
         note("Stopped. Run the same command again to go on.")
         code = ExitCode.STOPPED

@@ -9,7 +9,7 @@ from centercut_cli.api import Api, Document
 from centercut_cli.download import drafted_export, records_of_acceptance
 from centercut_cli.following import acceptance_totals
 from centercut_cli.summary import ExitCode, exit_code, status_of, totals_lines
-from centercut_cli.terminal import answer, note
+from centercut_cli.terminal import STDIN, answer, note
 
 _ROW_FILES = {"failed": "failed", "in_doubt": "in-doubt"}
 
@@ -41,7 +41,7 @@ def _advice(execution: Document, counts: Document, files: dict[str, str]) -> Ite
 
 
 def _stem(input_name: str) -> str:
-    return "stdin" if input_name == "<stdin>" else Path(input_name.removesuffix(".gz")).stem
+    return "stdin" if input_name == STDIN else Path(input_name.removesuffix(".gz")).stem
 
 
 def _save_rows(api: Api, totals: Document, stem: Path) -> Iterator[tuple[str, str]]:

@@ -36,10 +36,7 @@ def parse_resolution(option: str) -> Document:
 
 def stop_leftovers(api: Api, job_id: str) -> None:
     """After a kill, an execution is still `running`, for nodes that are gone."""
-    leftovers = [
-        found for status in ACTIVE for found in api.items("/executions", job_id=job_id, status=status)
-    ]
-    for execution in leftovers:
+    for execution in api.items("/executions", job_id=job_id, status=ACTIVE):
         note("The last run was cut off. Finding out how far it got.")
         request_stop(api, execution)
         while api.patiently(f"/executions/{execution['id']}", wait=10)["status"] in ACTIVE:

@@ -1,0 +1,99 @@
+"""The command as a user's shell runs it: real processes, in a home folder of their own."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+
+from tests.harness.waiting import until
+
+TIMEOUT_S = 150
+
+
+class Shell:
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("CENTERCUT_")}
+        self.env["HOME"] = str(folder)
+        self._started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for command in self._started:
+            for process in command.family():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+    def start(self, *arguments, env=None, cwd=None, **streams):
+        log = self.folder / f"command-{len(self._started)}.out"
+        self._started.append(Command(arguments, log, self.env | (env or {}), cwd or self.folder, streams))
+        return self._started[-1]
+
+    def run(self, *arguments, expect=0, **options):
+        return self.start(*arguments, **options).finish(expect)
+
+
+class Command:
+    def __init__(self, arguments, log, env, cwd, streams):
+        self._log = log
+        self._family = set()
+        with log.open("wb") as out:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": out} | streams
+            command = [sys.executable, "-m", "centercut_cli", *map(str, arguments)]
+            self.process = psutil.Popen(command, env=env, cwd=cwd, start_new_session=True, **streams)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def wait_for(self, condition):
+        """Fails at once if the command ends first."""
+
+        def holds():
+            has_ended = self.process.poll() is not None
+            result = condition()
+            assert result or not has_ended, self.output
+            return result
+
+        return until(holds, timeout=TIMEOUT_S)
+
+    def wait_for_text(self, text):
+        self.wait_for(lambda: text in self.output)
+        return self
+
+    def family(self):
+        """The living among all its descendants that were ever seen, also once they are orphans."""
+        for process in [self.process, *self._family]:
+            with suppress(psutil.NoSuchProcess):
+                self._family |= {process, *process.children(recursive=True)}
+        return [process for process in self._family if _is_alive(process)]
+
+    def member(self, word):
+        (found,) = [process for process in self.family() if word in _arguments(process)]
+        return found
+
+    def signal(self, number):
+        """To the whole process group, as a terminal does."""
+        self.family()
+        os.killpg(self.process.pid, number)
+
+    def finish(self, expect=0):
+        until(lambda: self.process.poll() is not None, timeout=TIMEOUT_S)
+        assert self.process.returncode == expect, self.output
+        return self.output
+
+
+def _is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _arguments(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []

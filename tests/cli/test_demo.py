@@ -1,0 +1,62 @@
+"""The demo, and the bank that judges it."""
+
+import os
+import pty
+from contextlib import suppress
+from decimal import Decimal
+
+import httpx
+import pytest
+
+from centercut_cli.demo.bank import Bank
+from centercut_cli.demo.bank_http import bank_app, serving
+from centercut_cli.demo.debits import compare, faults
+
+
+def test_the_demo_shows_a_bar_and_equal_books(shell):
+    screen, terminal = pty.openpty()
+    env = {"TMPDIR": str(shell.folder), "TERM": "xterm", "COLUMNS": "100"}
+    demo = shell.start("demo", "--records", 1000, env=env, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # noqa: PTH123
+        while part := reader.read(4096):
+            shown += part
+    assert "The totals are equal" in demo.finish()
+    for text in ("━", "1,000/1,000", "/s", "ETA"):
+        assert text in shown.decode()
+    assert list(shell.folder.glob("centercut-demo-*")) == []
+
+
+@pytest.mark.parametrize(
+    ("references", "fault"),
+    [
+        ("12", None),
+        ("21", "after a later one"),
+        ("11", "more than once"),
+        ("1", "centercut has 2, the bank 1"),
+    ],
+)
+def test_the_comparison_finds_each_kind_of_fault(references, fault):
+    bank = Bank(Decimal(100))
+    for reference in references:
+        bank.book("debit", "A", Decimal(1), reference)
+    totals = {
+        "counts": {"total": 2, "succeeded": 2, "failed": 0},
+        "amounts": {"succeeded": "2", "failed": "0"},
+    }
+    found = faults(compare(totals, bank), bank.ledger)
+    assert fault in found[0] if fault else found == []
+
+
+@pytest.mark.parametrize(("idempotent", "balance"), [(False, "19.80"), (True, "59.90")])
+def test_the_bank_books_a_repeated_call_unless_it_is_idempotent(idempotent, balance):
+    with serving(bank_app(Bank(Decimal(100), idempotent=idempotent))) as url:
+        bank = httpx.Client(base_url=url, trust_env=False)
+        for _ in range(2):
+            bank.post("/debits", json={"account": "007", "amount": "40.10"}, headers={"Idempotency-Key": "k"})
+        refusal = bank.post("/debits", json={"account": "007", "amount": 60})
+        assert (refusal.status_code, refusal.json()["code"]) == (422, "INSUFFICIENT_FUNDS")
+        for amount in ("-1", "NaN", "0.001", "1e999999"):
+            assert bank.post("/debits", json={"account": "007", "amount": amount}).status_code == 400
+        assert bank.get("/accounts/007").json()["balance"] == balance
