@@ -50,9 +50,10 @@ class _Conversion:
 
     def check_and_write(self, records: Iterator[Record], output: CopyRows) -> None:
         type_and_check, add = self._fields.type_and_check, output.add
+        has_rules = self._fields.has_rules
         for line, values, exact in records:
             try:
-                if not (found := type_and_check(values, are_cells=exact is None)):
+                if not (has_rules and (found := type_and_check(values, are_cells=exact is None))):
                     add(line, values, exact)
                     continue
             except Fault as fault:

@@ -29,6 +29,7 @@ def _in_full(number: Decimal) -> msgspec.Raw:
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 _encode_in_full = msgspec.json.Encoder(decimal_format=_in_full).encode
+_as_number = int.from_bytes
 _new_hash = blake2b(digest_size=_DIGEST_BYTES).copy
 _encode_for_digest = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 
@@ -37,6 +38,7 @@ class CopyRows:
     def __init__(self, order: Order, file: IO[bytes]) -> None:
         self._rules, self._write = order.rules, file.write
         self._row = b"%d\t%%d\t%%b\t%%b\t%%b\n" % order.execution_id
+        self._makes_decimals = order.rules.schema is not None
         self._placed: dict[str, bytes] = {}
         self._total = Decimal(0)
         self._digest = 0
@@ -53,12 +55,12 @@ class CopyRows:
             amount = self._add_amount(line, values[amount_field])
         fields = values | exact if exact else values
         body = _encode(fields)
-        if body.find(b"E-") > 0:
+        if self._makes_decimals and body.find(b"E-") > 0:
             body = _encode_in_full(fields)
         # A sum, so that the same records in another order, of rows or of columns, are still the same.
         record_hash = _new_hash()
         record_hash.update(_encode_for_digest(values))
-        self._digest += int.from_bytes(record_hash.digest())
+        self._digest += _as_number(record_hash.digest())
         self.count += 1
         if self.count <= SHOWN_RECORDS:
             self._first_records.append(body.decode())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.faults import Fault
@@ -33,10 +33,14 @@ def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
 
     def lines() -> Iterator[str]:
         nonlocal size
-        for piece in text.lines():
-            if (size := size + len(piece)) > limits.RECORD_CHARACTERS:
-                raise record_too_long(line, "; is a quote not closed?")
-            yield "" if line == 1 and _declared_delimiter(piece) else piece
+        longest = limits.RECORD_CHARACTERS
+        with text.decoding():
+            pieces = text.lines()
+            first = next(pieces)
+            for piece in chain(["" if _declared_delimiter(first) else first], pieces):
+                if (size := size + len(piece)) > longest:
+                    raise record_too_long(line, "; is a quote not closed?")
+                yield piece
 
     # Strict: otherwise an unclosed quote silently swallows the rows that follow it.
     reader = csv.reader(lines(), delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True)
@@ -50,7 +54,8 @@ def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
 
 
 def find_dialect(text: Text, reading: Reading, names: Names) -> Dialect:
-    declared = _declared_delimiter(next(text.lines(), ""))
+    with text.decoding():
+        declared = _declared_delimiter(next(text.lines()))
     delimiter = reading.delimiter or (declared[1] if declared else _find_delimiter(text, reading, names))
     return Dialect(delimiter, delimiter != "\t" and _is_spaced(_head(text, Dialect(delimiter), reading)))
 

@@ -35,6 +35,7 @@ class Fields:
             if name := getattr(rules, role):
                 self.needed[name] = f"it is the job's {role}"
         self.names = Names([*self.needed, *self._types])
+        self.has_rules = bool(self.needed or self._dto)
         self.readers: dict[str, Reader] = {}
         self._blankable = [name for name, kind in self._types.items() if self._minds_blank(name, kind)]
         self._blankable += [name for name in self._required if name not in self._types]

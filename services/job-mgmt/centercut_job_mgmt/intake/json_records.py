@@ -74,8 +74,16 @@ def exact_fields(values: dict[str, Any], text: str) -> dict[str, msgspec.Raw]:
     return {name: raw[name] for name, value in values.items() if not isinstance(value, str)}
 
 
+def _numbered_lines(text: Text) -> Iterator[tuple[int, str]]:
+    with text.decoding():
+        for line, content in enumerate(text.lines(), 1):
+            if len(content) > limits.RECORD_CHARACTERS:
+                raise record_too_long(line)
+            yield line, content
+
+
 def read_lines(text: Text, faults: Faults) -> Iterator[Parsed]:
-    for line, content in enumerate(text.lines(), 1):
+    for line, content in _numbered_lines(text):
         if content := content.strip():
             try:
                 yield line, parse_value(content), content
@@ -141,7 +149,8 @@ class ArrayReader:
             self._move_to(space.end() if space else self._at)
             if len(self._window) - self._at > limits.RECORD_CHARACTERS or not self._has_more:
                 return self._window[self._at : self._at + 1]
-            block = self._text.block()
+            with self._text.decoding():
+                block = self._text.block()
             self._window, self._at, self._has_more = self._window[self._at :] + block, 0, bool(block)
 
     def _move_to(self, position: int) -> None:

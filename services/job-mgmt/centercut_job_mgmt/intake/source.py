@@ -5,6 +5,9 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from typing import IO, cast
 
 from centercut_job_mgmt.intake import limits
@@ -53,23 +56,20 @@ class Text:
             raise Fault(f"{quoted(charset)} is no known charset", field="charset") from None
 
     def lines(self) -> Iterator[str]:
-        """From the start of the file, each with its line end."""
+        """From the start of the file, each with its line end. One that is too long comes cut off."""
         self._file.seek(0)
-        read, longest, number = self._file.readline, limits.RECORD_CHARACTERS, 1
-        try:
-            line = read(longest + 1).removeprefix("\ufeff")
-            while line:
-                if len(line) > longest:
-                    raise record_too_long(number)
-                yield line
-                number += 1
-                line = read(longest + 1)
-        except UnicodeError as error:
-            raise self._not_in_charset(error) from None
+        read = partial(self._file.readline, limits.RECORD_CHARACTERS + 2)
+        first = read().removeprefix("\ufeff")
+        return chain([first], iter(read, ""))
 
     def block(self) -> str:
+        return self._file.read(2 * limits.RECORD_CHARACTERS)
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Goes around all reading, so that no line pays for it."""
         try:
-            return self._file.read(2 * limits.RECORD_CHARACTERS)
+            yield
         except UnicodeError as error:
             raise self._not_in_charset(error) from None
 

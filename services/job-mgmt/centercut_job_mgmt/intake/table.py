@@ -49,16 +49,16 @@ class Table:
 
     def records(self) -> Iterator[Record]:
         names, width, header, unnamed = self._names, self._width, self._header, self._unnamed
-        line, cells = self._line, self._header
+        line, cells, is_plain = self._line, self._header, not unnamed and not self._is_export
         for line, cells in self._rows:
             if len(cells) != width:
                 self._refuse_ragged(line, cells)
             elif cells == header and width > 1:
                 self._faults.add("repeats the header; were two files joined?", line)
-            elif not unnamed or self._unnamed_are_empty(line, cells):
-                values = dict(zip(names, cells))  # noqa: B905  The keyword would cost more than the zip.
-                if unnamed:
-                    values.pop("", None)
+            elif is_plain:
+                yield line, dict(zip(names, cells)), None  # noqa: B905  The keyword costs more than the zip.
+            elif self._unnamed_are_empty(line, cells):
+                values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
                 if not self._is_export:
                     yield line, values, None
                 elif record := self._exported_record(line, values):
