@@ -42,6 +42,8 @@ def serve(app: FastAPI, host: str, port: int) -> None:
         backlog=4096,
         # Longer than any client keeps an idle connection, so that the client closes it first.
         timeout_keep_alive=75,
+        # A node waits for its calls however long they take; the others not for a stalled download.
+        timeout_graceful_shutdown=None if runtime.settings.node_name else 30,
     )
     # Start-up objects never die, and records die young: collect less, and less often.
     gc.freeze()

@@ -5,11 +5,9 @@ import asyncio
 from asyncpg import Record
 
 from centercut_processing_service.interruptions import LaneLost
-from centercut_processing_service.journal import Entry, Journal
+from centercut_processing_service.journal import Entry, Journal, Move, Outcome
 from centercut_processing_service.verdicts import Verdict
 from centercut_shared.models.chunk import ChunkOrder
-
-_NEXT_SEQ = -1
 
 
 class Claim:
@@ -21,8 +19,8 @@ class Claim:
         self._new_future = asyncio.get_running_loop().create_future
         self._owner_id = journal.lease.owner_id
         self._held: tuple[int, int, int] | None = None
-        self._outcomes: list[list[object]] = []
-        self._marked_outcome: list[object] | None = None
+        self._outcomes: list[Outcome] = []
+        self._marked_outcome: Outcome | None = None
         self.turn = order.turn + 1
         self.cursor = order.cursor
         self.remaining = order.remaining
@@ -51,11 +49,10 @@ class Claim:
     ) -> None:
         seq = record["seq"]
         key = None if verdict.state == "succeeded" else record["key"]
-        outcome: list[object] = [
-            *(self._order.execution_id, seq, self.turn, record["amount"], verdict.state, call_us),
-            *(verdict.http_status, verdict.response, verdict.error_code, key, holds, recheck, resend_for_s),
-            None,
-        ]
+        outcome = Outcome(
+            self._order.execution_id, seq, self.turn, verdict.state, record["amount"], call_us,
+            verdict.http_status, verdict.response, verdict.error_code, key, holds, recheck, resend_for_s,
+        )  # fmt: skip
         self._outcomes.append(outcome)
         if seq == self.marked:
             self._marked_outcome, self.marked = outcome, None
@@ -70,7 +67,7 @@ class Claim:
             await self._take()
         move = None
         if self._marked_outcome:
-            self._marked_outcome[_NEXT_SEQ] = seq
+            self._marked_outcome.next_seq = seq
         elif self._held is None or seq != self.marked:
             move = self._move(seq)
         self.marked = seq
@@ -88,13 +85,13 @@ class Claim:
         await self._commit(self._move(None))
         self._outcomes = noted
 
-    def _move(self, mark: int | None, *, release: bool = False) -> tuple[object, ...]:
+    def _move(self, mark: int | None, *, release: bool = False) -> Move:
         order = self._order
         # Only a release moves the stored cursor, so that it never passes an unwritten outcome.
         position = (self.cursor, self.remaining) if release else (order.cursor, order.remaining)
-        return order.execution_id, order.lane, self.turn, mark, *position, release
+        return Move(order.execution_id, order.lane, self.turn, mark, *position, release)
 
-    async def _commit(self, move: tuple[object, ...] | None) -> None:
+    async def _commit(self, move: Move | None) -> None:
         committed = self._new_future()
         self._journal.add(Entry(self._owner_id, self._held, self._outcomes, move, committed))
         self._outcomes, self._marked_outcome = [], None

@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from centercut_shared.database import UNREACHABLE, Connection, Database, load_queries
 from centercut_shared.lease import Lease
@@ -14,13 +13,43 @@ SQL = load_queries(__file__)
 _RETRY_AFTER_S = 0.25
 
 
+class Outcome(Struct, omit_defaults=True, gc=False):
+    execution_id: int
+    seq: int
+    turn: int
+    state: str
+    amount: str | None = None
+    call_us: int | None = None
+    http_status: int | None = None
+    response: str | None = None
+    error_code: str | None = None
+    key: str | None = None
+    holds: bool = False
+    recheck: bool = False
+    resend_for_s: float | None = None
+    next_seq: int | None = None
+
+
+class Move(Struct, gc=False):
+    """Claims, marks or releases a lane."""
+
+    execution_id: int
+    lane: int
+    turn: int
+    mark: int | None
+    cursor: int
+    remaining: int
+    release: bool
+    # Its entry's place in the batch.
+    position: int = 0
+
+
 class Entry(Struct, gc=False):
     owner_id: int
     # The execution, lane and turn; None while the claim itself is being written.
     claim: tuple[int, int, int] | None
-    # Rows of the SQL types journal_outcome and journal_move.
-    outcomes: Sequence[Sequence[object]]
-    move: Sequence[object] | None
+    outcomes: list[Outcome]
+    move: Move | None
     # True once it is durable; false if it was refused.
     committed: "asyncio.Future[bool]"
 
@@ -72,14 +101,18 @@ class Journal:
         return self._batch
 
     async def _write(self, connection: Connection, batch: list[Entry]) -> None:
-        outcomes = [tuple(outcome) for entry in batch for outcome in entry.outcomes]
-        moving = [entry for entry in batch if entry.move]
-        moves = [entry.move for entry in moving]
+        outcomes = [outcome for entry in batch for outcome in entry.outcomes]
+        moves = []
+        for position, entry in enumerate(batch):
+            if entry.move:
+                entry.move.position = position
+                moves.append(entry.move)
+        lists = (json.encode(rows).decode() if rows else None for rows in (outcomes, moves))
         refused: list[int] | None = await connection.fetchval(
-            SQL["write"], self._owner_id, self._epoch, self.node_name, outcomes, moves
+            SQL["write"], self._owner_id, self._epoch, self.node_name, *lists
         )
         for position in refused or ():
-            _answer(moving[position - 1], False)
+            _answer(batch[position], False)
         for entry in batch:
             _answer(entry, refused is not None)
 
@@ -93,8 +126,10 @@ class Journal:
             if entry.claim and entry.claim not in owned:
                 # Released by the lost write, or rescued: the driver reads the lane afresh either way.
                 _answer(entry, False)
-            elif entry.outcomes and await connection.fetchval(SQL["has_outcome"], *entry.outcomes[0][:2]):
-                entry.outcomes = ()
+            elif entry.outcomes:
+                first = entry.outcomes[0]
+                if await connection.fetchval(SQL["has_outcome"], first.execution_id, first.seq):
+                    entry.outcomes = []
         self._batch = [entry for entry in self._batch if not entry.committed.done()]
 
 

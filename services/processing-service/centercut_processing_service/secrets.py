@@ -11,6 +11,8 @@ from centercut_shared.placeholders import SECRET
 
 # Access tokens come and go; replies echo only recent ones.
 _MOST_REMEMBERED = 64
+# A shorter value is no credential, and blanking it would garble replies and error codes.
+_SHORTEST_SECRET = 4
 
 
 class Secrets:
@@ -42,8 +44,11 @@ class Secrets:
         values = {*self._fixed, *self._tokens}
         # Of "Bearer abc", a reply may echo the credential alone.
         values |= {value.rpartition(" ")[2] for value in values if re.match(r"(?i)(bearer|basic) ", value)}
-        spellings = {spelling for value in values for spelling in _spellings(value)}
-        self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+        spellings = {
+            spelling for value in values if len(value) >= _SHORTEST_SECRET for spelling in _spellings(value)
+        }
+        if spellings:
+            self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
 
 
 def _spellings(value: str) -> tuple[str, ...]:

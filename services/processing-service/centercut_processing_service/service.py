@@ -1,5 +1,8 @@
+import asyncio
+import os
+import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -34,7 +37,8 @@ class Node:
     async def process(self, order: ChunkOrder) -> ChunkReport:
         try:
             async with self.shifts.enter(order) as shift:
-                return await Chunk(self.db, self.journal, shift, order).run()
+                # A task of its own, or each record's awaits would pass through the whole ASGI stack.
+                return await asyncio.create_task(Chunk(self.db, self.journal, shift, order).run())
         except Interrupted as interruption:
             untouched = order.turn, order.cursor, order.remaining
             return ChunkReport(*untouched, trouble=interruption.trouble, reason=interruption.reason)
@@ -70,10 +74,20 @@ async def _keep_registered(registration: Registration, runtime: Runtime) -> None
     await registration.beat()
 
 
+def _schedule_as_batch_work() -> None:
+    """Otherwise the HTTP client's thread preempts the event loop for each request, instead of taking
+    many at a time; that costs a quarter of the rate. Threads that start later inherit the policy.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):  # A sandbox may forbid it.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 @asynccontextmanager
 async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     settings = runtime.settings
     assert settings.node_name is not None
+    _schedule_as_batch_work()
     async with (
         hold_lease(settings, settings.node_name) as lease,
         Database(settings, size=1, timeout_s=_JOURNAL_TIMEOUT_S) as journal_db,

@@ -4,21 +4,23 @@ import asyncio
 import logging
 from collections import Counter, deque
 from dataclasses import dataclass
+from datetime import timedelta
 
-import httpx
 import msgspec
+from pyreqwest.client import ClientBuilder
+from pyreqwest.exceptions import RequestError
 
 from centercut_main_service.driver.assignment import Assignment
 from centercut_main_service.driver.board import Lane
 from centercut_shared.loops import cancel
 from centercut_shared.models.chunk import ChunkOrder, ChunkReport, Halt
-from centercut_shared.peers import peer_client
 from centercut_shared.settings import Settings
 
 log = logging.getLogger(__name__)
 _read_report = msgspec.json.Decoder(ChunkReport).decode
 # A chunk may take longer and loses nothing by it: its lane is then watched in the database.
 _CHUNK_TIMEOUT_S = 120
+_CONNECT_TIMEOUT_S = 10
 
 
 @dataclass
@@ -33,13 +35,20 @@ class Errand:
 
 class Crew:
     def __init__(self, settings: Settings, wake: asyncio.Event) -> None:
-        self._settings = settings
         self._wake = wake
-        # A client per thread: httpx scans its whole pool for each request.
-        self._idle_clients: dict[str, list[httpx.AsyncClient]] = {}
+        # Not httpx, as elsewhere between services: its millisecond a call was a tenth of a run's CPU.
+        self._client = (
+            ClientBuilder()
+            .default_headers({"authorization": f"Bearer {settings.token.get_secret_value()}"})
+            .no_proxy()
+            .error_for_status()
+            .connect_timeout(timedelta(seconds=_CONNECT_TIMEOUT_S))
+            .pool_idle_timeout(timedelta(seconds=10))
+            .build()
+        )
         self._errands: dict[asyncio.Task[None], Errand] = {}
         self._busy: Counter[str] = Counter()
-        self._halts: set[asyncio.Task[None]] = set()
+        self._halts: set[asyncio.Task[bytes | None]] = set()
         self.assignment: Assignment = {}
         self.returned: deque[Errand] = deque()
 
@@ -56,10 +65,10 @@ class Crew:
         self._errands[task] = errand
         self._busy[node] += 1
 
-    def halt(self, client: httpx.AsyncClient, halt: Halt) -> None:
+    def halt(self, halt: Halt) -> None:
         """Tell the nodes at once what they would otherwise read in the database a moment later."""
         for url in {errand.url for errand in self._errands.values()}:
-            task = asyncio.create_task(_tell(client, url, halt))
+            task = asyncio.create_task(self._post(f"{url}/chunks/halt", halt, _CONNECT_TIMEOUT_S))
             task.add_done_callback(self._halts.discard)
             self._halts.add(task)
 
@@ -71,33 +80,24 @@ class Crew:
 
     async def close(self) -> None:
         await cancel(*self._errands, *self._halts)
-        for clients in self._idle_clients.values():
-            for client in clients:
-                await client.aclose()
+        await self._client.close()
 
     async def _call(self, errand: Errand, threads: int) -> None:
-        idle = self._idle_clients.setdefault(errand.url, [])
-        client = idle.pop() if idle else peer_client(self._settings)
         first_slot_s = threads / errand.order.rate if errand.order.rate else 0
-        timeout = httpx.Timeout(_CHUNK_TIMEOUT_S + first_slot_s, connect=10)
+        if answer := await self._post(f"{errand.url}/chunks", errand.order, _CHUNK_TIMEOUT_S + first_slot_s):
+            errand.report = _read_report(answer)
+
+    async def _post(self, url: str, message: msgspec.Struct, timeout_s: float) -> bytes | None:
+        request = self._client.post(url).body_bytes(msgspec.json.encode(message))
         try:
-            order = msgspec.json.encode(errand.order)
-            response = await client.post(f"{errand.url}/chunks", content=order, timeout=timeout)
-            errand.report = _read_report(response.raise_for_status().content)
-        except (httpx.HTTPError, msgspec.DecodeError) as error:
-            log.debug("chunk call failed", extra={"node": errand.node, "error": repr(error)})
-        finally:
-            idle.append(client)
+            response = await request.timeout(timedelta(seconds=timeout_s)).build().send()
+            return (await response.bytes()).to_bytes()
+        except RequestError as error:
+            log.debug("call to a node failed", extra={"url": url, "error": error.message})
+            return None
 
     def _returned(self, task: asyncio.Task[None]) -> None:
         errand = self._errands.pop(task)
         self._busy[errand.node] -= 1
         self.returned.append(errand)
         self._wake.set()
-
-
-async def _tell(client: httpx.AsyncClient, url: str, halt: Halt) -> None:
-    try:
-        await client.post(f"{url}/chunks/halt", content=msgspec.json.encode(halt))
-    except httpx.HTTPError as error:
-        log.debug("halt call failed", extra={"url": url, "error": repr(error)})

@@ -16,7 +16,7 @@ _PROBE_TIMEOUT = httpx.Timeout(1, connect=3)
 
 class Directory:
     def __init__(self, client: httpx.AsyncClient, lease: Lease) -> None:
-        self.client = client
+        self._client = client
         self._lease = lease
         self._registered: dict[str, Node] = {}
         self._silent_since: dict[str, float] = {}
@@ -58,14 +58,14 @@ class Directory:
         nodes: list[Node] = []
         cursor: str | None = "0"
         while cursor:
-            response = await self.client.get("/nodes", params={"cursor": cursor, "limit": 1000})
+            response = await self._client.get("/nodes", params={"cursor": cursor, "limit": 1000})
             page = Page[Node].model_validate_json(response.raise_for_status().content)
             nodes, cursor = nodes + page.items, page.next
         return nodes
 
     async def _answers(self, node: Node) -> bool:
         try:
-            is_ready = (await self.client.get(f"{node.url}/readyz", timeout=_PROBE_TIMEOUT)).is_success
+            is_ready = (await self._client.get(f"{node.url}/readyz", timeout=_PROBE_TIMEOUT)).is_success
         except (httpx.ConnectError, httpx.ConnectTimeout):
             return False
         except httpx.TransportError:

@@ -157,7 +157,7 @@ class Driver:
 
     def _halt_for_good(self) -> None:
         self._is_stopping = True
-        self._crew.halt(self._directory.client, Halt(self._id, self._revision + 1))
+        self._crew.halt(Halt(self._id, self._revision + 1))
 
     async def _publish(self) -> None:
         """Store the threads and what the run waits for; and begin a new revision, if one is needed."""
@@ -167,7 +167,7 @@ class Driver:
         if not self._needs_revision and reason == self._shown_reason:
             return
         if self._needs_revision:
-            self._crew.halt(self._directory.client, Halt(self._id, self._revision + 1))
+            self._crew.halt(Halt(self._id, self._revision + 1))
         threads = {name: share.threads for name, share in self._crew.assignment.items()}
         fields = self._id, self._owner_id, self._needs_revision, threads, reason
         if (revision := await self._db.fetchval(SQL["publish"], *fields)) is None:

@@ -59,26 +59,16 @@ BEGIN
     WHERE r.bytes_before < max_bytes;
 END $$;
 
-CREATE TYPE journal_outcome AS (
-    execution_id bigint, seq integer, turn integer, amount text, state outcome_state, call_us integer,
-    http_status smallint, response text, error_code text, key text, holds boolean, recheck boolean,
-    resend_for_s float8, next_seq integer
-);
-
-CREATE TYPE journal_move AS (
-    execution_id bigint, lane integer, turn integer, mark integer, cursor integer, remaining integer,
-    release boolean
-);
-
 -- One group commit for all threads of a node. A move claims, marks or releases a lane.
--- Returns the positions (from 1) of the moves that were refused, or null if the writer is fenced.
+-- Both lists are JSON, which a node encodes in a tenth of the time that arrays of rows take.
+-- Returns the positions of the moves that were refused, or null if the writer is fenced.
 CREATE FUNCTION write_journal(
-    writer bigint, writer_epoch integer, node_name text, new_outcomes journal_outcome[], moves journal_move[]
+    writer bigint, writer_epoch integer, node_name text, new_outcomes text, moves text
 ) RETURNS integer[] LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    m journal_move;
+    m record;
     refused integer[] := '{}';
 BEGIN
     -- The fence. The rescuer deletes this row, so it waits for this commit, and no later one gets through.
@@ -91,16 +81,24 @@ BEGIN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
 
-    IF cardinality(new_outcomes) > 0 THEN
+    IF new_outcomes IS NOT NULL THEN
         INSERT INTO outcomes (execution_id, seq, turn, amount, state, call_us, http_status, response,
                               error_code, key, holds, recheck, resend_until, next_seq, node)
-        SELECT execution_id, seq, turn, amount::numeric, state, call_us, http_status, response,
-               error_code, key, holds, recheck, now() + make_interval(secs => resend_for_s), next_seq, node_name
-        FROM unnest(new_outcomes);
+        SELECT execution_id, seq, turn, amount, state, call_us, http_status, response, error_code, key,
+               holds IS TRUE, recheck IS TRUE, now() + make_interval(secs => resend_for_s), next_seq, node_name
+        FROM json_to_recordset(new_outcomes::json) AS o (
+            execution_id bigint, seq integer, turn integer, amount numeric, state outcome_state, call_us integer,
+            http_status smallint, response text, error_code text, key text, holds boolean, recheck boolean,
+            resend_for_s float8, next_seq integer);
+    END IF;
+    IF moves IS NULL THEN
+        RETURN refused;
     END IF;
 
-    FOR i IN 1 .. cardinality(moves) LOOP
-        m := moves[i];
+    FOR m IN SELECT * FROM json_to_recordset(moves::json) AS given (
+        position integer, execution_id bigint, lane integer, turn integer, mark integer, cursor integer,
+        remaining integer, release boolean)
+    LOOP
         UPDATE lanes l
         SET turn = m.turn, mark = m.mark, cursor = m.cursor, remaining = m.remaining,
             owner_id = CASE WHEN NOT m.release THEN writer END,
@@ -109,7 +107,7 @@ BEGIN
           AND CASE WHEN l.owner_id IS NULL THEN l.turn = m.turn - 1
                    ELSE l.turn = m.turn AND l.owner_id = writer END;
         IF NOT FOUND THEN
-            refused := refused || i;
+            refused := refused || m.position;
         END IF;
     END LOOP;
     RETURN refused;

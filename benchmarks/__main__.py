@@ -1,0 +1,14 @@
+"""`make bench` runs all of these, one after another; `make bench ARGS=throughput` runs the named ones."""
+
+import sys
+from importlib import import_module
+
+BENCHMARKS = ("throughput", "threads", "scale", "registration", "export", "chains")
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(BENCHMARKS)}.")
+    for name in sys.argv[1:] or BENCHMARKS:
+        print(f"\n== {name}")
+        import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,68 @@
+"""An online service too cheap to be the bottleneck. `POST /N` answers after N ms; `/count` counts them."""
+
+import asyncio
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import httptools
+import httpx
+import uvloop
+
+from tests.harness.waiting import free_port, until
+
+_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
+_OK = _HEAD % (13, b'{"code":"OK"}')
+
+
+class Stub(asyncio.Protocol):
+    posts = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self._write = transport.write
+        self._parser = httptools.HttpRequestParser(self)
+
+    def data_received(self, data: bytes) -> None:
+        self._parser.feed_data(data)
+
+    def on_url(self, url: bytes) -> None:
+        self._url = url
+
+    def on_message_complete(self) -> None:
+        if self._url == b"/count":
+            count = b"%d" % Stub.posts
+            self._write(_HEAD % (len(count), count))
+            return
+        Stub.posts += 1
+        if self._url == b"/0":
+            self._write(_OK)
+        else:
+            asyncio.get_running_loop().call_later(int(self._url[1:]) / 1000, self._write, _OK)
+
+
+def posts_received(url: str) -> int | None:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/count", trust_env=False).json()
+    return None
+
+
+@contextmanager
+def running_stub() -> Iterator[str]:
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    with subprocess.Popen([sys.executable, "-m", __name__, str(port)]) as process:
+        try:
+            until(lambda: posts_received(url) is not None)
+            yield url
+        finally:
+            process.kill()
+
+
+async def _serve(port: int) -> None:
+    server = await asyncio.get_running_loop().create_server(Stub, "127.0.0.1", port, backlog=4096)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    uvloop.run(_serve(int(sys.argv[1])))
