@@ -16,6 +16,7 @@ class ServiceName(StrEnum):
     MAIN_SERVICE = "main-service"
     PROCESSING_SERVICE = "processing-service"
     AGGREGATION = "aggregation"
+    WEB_ADMIN = "web-admin"
 
 
 def serve(
