@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.harness.postgres import new_database, temporary_postgres
 from tests.harness.waiting import until
 from tests.runs.flows import Flows, is_alive, scripts_env, statuses
 
@@ -13,9 +14,9 @@ LEASE = {"CENTERCUT_LEASE_S": "3"}
 
 @pytest.fixture
 def alone(new_system, tmp_path):
-    def start(**env):
+    def start(database_url=None, **env):
         services = ("job-mgmt", "server-mgmt", "main-service")
-        system = new_system(nodes=0, control=services, env=scripts_env(tmp_path, **env))
+        system = new_system(database_url, nodes=0, control=services, env=scripts_env(tmp_path, **env))
         return system, Flows(system)
 
     return start
@@ -71,7 +72,7 @@ def test_kill_9_among_quick_steps_repeats_none(alone):
 
 
 def test_sigterm_gives_scripts_their_grace_and_launches_nothing_new(alone):
-    system, flows = alone(CENTERCUT_BATCH_GRACE_S="3")
+    system, flows = alone(CENTERCUT_BATCH_GRACE_S="5")
     quick, following, endless = flows.steps("quick following endless")
     flows.hold("quick", "endless")
     run_id = flows.start(flows.chain("c", {"split": [[quick, following], [endless]]}))
@@ -123,3 +124,17 @@ def test_upstreams_that_end_together_on_two_replicas_fire_once_each_time(alone, 
         flows.wait(fired["id"])
         assert sum(call.path.endswith("/c") for call in receiver.calls) == time
     assert len(flows.runs(c)) == 100
+
+
+def test_a_script_that_ends_while_the_database_is_away_keeps_its_result(alone):
+    with temporary_postgres() as postgres:
+        system, flows = alone(new_database(postgres))
+        flows.hold("a")
+        run_id = flows.start(flows.chain("c", *flows.steps("a b")))
+        flows.wait_begun("a")
+        postgres.stop(signal.SIGINT)
+        flows.release("a")
+        until(lambda: "result not stored yet" in system.logs())
+        postgres.start()
+        until(lambda: system.api.get(f"/runs/{run_id}").is_success)
+        assert (flows.wait(run_id)["status"], flows.begun()) == ("succeeded", ["a", "b"])
