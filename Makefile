@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install postgres demo test lint format bench chaos lock wheel
+.PHONY: install postgres chromium demo test lint format bench chaos lock wheel
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ install: .venv/installed
 
 postgres: install
 	scripts/install-postgres.sh
+
+chromium: install
+	scripts/install-chromium.sh
 
 demo: postgres
 	$(BIN)/centercut demo
@@ -27,7 +30,7 @@ format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-test: postgres lint
+test: postgres chromium lint
 	$(BIN)/pytest -n 3 --dist loadfile
 
 bench: postgres

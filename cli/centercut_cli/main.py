@@ -7,7 +7,9 @@ from typer.core import TyperGroup
 
 from centercut_cli.commands import acceptances, control, repair, results
 from centercut_cli.commands.apply import apply
+from centercut_cli.commands.audit import audit
 from centercut_cli.commands.nodes import nodes
+from centercut_cli.commands.tokens import tokens
 from centercut_cli.demo.commands import bank, demo
 from centercut_cli.flows.mermaid import mermaid
 from centercut_cli.flows.runs import runs
@@ -47,6 +49,8 @@ for command in (
 app.add_typer(nodes)
 app.add_typer(runs, name="runs")
 app.command()(mermaid)
+app.add_typer(tokens)
+app.command()(audit)
 
 
 @app.callback()

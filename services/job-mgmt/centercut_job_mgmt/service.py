@@ -6,6 +6,7 @@ from fastapi import APIRouter, FastAPI
 
 from centercut_job_mgmt.acceptances import routes as acceptances
 from centercut_job_mgmt.acceptances.purge import forget_old_idempotency_keys, purge_expired
+from centercut_job_mgmt.access import routes as access
 from centercut_job_mgmt.definitions import dtos, jobs, online_services
 from centercut_job_mgmt.definitions.store import DefinitionStore
 from centercut_job_mgmt.flows import routes as flows
@@ -21,6 +22,7 @@ router.include_router(dtos.router)
 router.include_router(jobs.router)
 router.include_router(acceptances.router)
 router.include_router(flows.router)
+router.include_router(access.router)
 
 
 @asynccontextmanager

@@ -1,11 +1,14 @@
 """/online-services: the services that jobs call."""
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 
+from centercut_job_mgmt.access.redaction import online_service_for
 from centercut_job_mgmt.definitions.kinds import ONLINE_SERVICES
 from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.definitions.tables import DefinitionRow
-from centercut_shared.access import Admin, Viewer
+from centercut_shared.access import Admin, Caller, Viewer
 from centercut_shared.models.base import Code, Page, Paging
 from centercut_shared.models.online_service import OnlineService
 
@@ -16,19 +19,21 @@ class NamedOnlineService(OnlineService):
     code: Code | None = None
 
 
-def _show(row: DefinitionRow) -> NamedOnlineService:
-    return NamedOnlineService(**ONLINE_SERVICES.show(row))
+def _show(caller: Caller, row: DefinitionRow) -> NamedOnlineService:
+    service = NamedOnlineService(**ONLINE_SERVICES.show(row))
+    return service.model_copy(update=online_service_for(caller, {"headers": service.headers}))
 
 
 @router.get("")
-async def list_online_services(_: Viewer, store: Store, page: Paging) -> Page[NamedOnlineService]:
+async def list_online_services(caller: Viewer, store: Store, page: Paging) -> Page[NamedOnlineService]:
     rows = await store.page(ONLINE_SERVICES, page)
-    return Page[NamedOnlineService].of(rows, page, _show, lambda row: row.position)
+    return Page[NamedOnlineService].of(rows, page, partial(_show, caller), lambda row: row.position)
 
 
 @router.get("/{code}")
-async def get_online_service(_: Viewer, store: Store, code: Code) -> NamedOnlineService:
-    return _show(await store.get(ONLINE_SERVICES, code))
+async def get_online_service(caller: Viewer, store: Store, code: Code) -> NamedOnlineService:
+    """Only an admin sees the values of its headers."""
+    return _show(caller, await store.get(ONLINE_SERVICES, code))
 
 
 @router.put("/{code}")

@@ -9,6 +9,8 @@ CREATE TABLE tokens (
     expires_at timestamptz,
     revoked_at timestamptz
 );
+-- Kim and kim would be one person to whoever reads the audit log.
+CREATE UNIQUE INDEX tokens_differ_by_more_than_case ON tokens (lower(name));
 
 CREATE TABLE audit_log (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -19,6 +21,9 @@ CREATE TABLE audit_log (
     before json,
     after json
 );
+CREATE INDEX audit_log_by_target ON audit_log (target text_pattern_ops);
+CREATE INDEX audit_log_by_actor ON audit_log (actor, id);
+CREATE INDEX audit_log_by_time ON audit_log (at);
 
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

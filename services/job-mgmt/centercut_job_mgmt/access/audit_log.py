@@ -1,0 +1,58 @@
+"""/audit: who did what, and when."""
+
+from datetime import date, datetime, time
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from asyncpg import Record
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from centercut_job_mgmt.access.redaction import audit_details_for
+from centercut_shared.access import Caller, Viewer
+from centercut_shared.database import load_queries
+from centercut_shared.models.base import Page, Paging
+from centercut_shared.runtime import CurrentRuntime
+
+SQL = load_queries(__file__)
+router = APIRouter(prefix="/audit")
+
+
+class Entry(BaseModel):
+    id: int
+    at: datetime
+    actor: str
+    action: str
+    target: str
+    before: Any
+    after: Any
+
+
+@router.get("")
+async def read_audit_log(
+    caller: Viewer,
+    runtime: CurrentRuntime,
+    page: Paging,
+    actor: str | None = None,
+    action: str | None = None,
+    target: Annotated[str | None, Query(description="That path, and every path below it.")] = None,
+    since: Annotated[date | None, Query(description="The first day, in CENTERCUT_TIME_ZONE.")] = None,
+    until: Annotated[date | None, Query(description="The last day.")] = None,
+    order: Literal["oldest", "newest"] = "oldest",
+) -> Page[Entry]:
+    zone = runtime.settings.time_zone
+    span = (
+        since and datetime.combine(since, time.min, zone),
+        until and datetime.combine(until, time.max, zone),
+    )
+    filters = actor or None, action or None, (target or "").strip("/") or None, *span
+    async with runtime.db.transaction() as transaction:
+        rows = await transaction.fetch(
+            SQL["page"], *filters, page.after, page.rows_to_fetch, order == "newest"
+        )
+    return Page[Entry].of(rows, page, partial(_show, caller), lambda row: row["id"])
+
+
+def _show(caller: Caller, row: Record) -> Entry:
+    visible = partial(audit_details_for, caller, row["action"], row["target"])
+    return Entry(**dict(row) | {"before": visible(row["before"]), "after": visible(row["after"])})

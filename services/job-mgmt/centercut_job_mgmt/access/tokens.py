@@ -1,0 +1,84 @@
+"""/tokens: named tokens. Only a token's digest is stored."""
+
+import secrets
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Path, Response
+from pydantic import BaseModel, Field, field_validator
+
+from centercut_shared.access import ROOT, Admin, token_digest
+from centercut_shared.audit import ENGINE, audit
+from centercut_shared.database import load_queries
+from centercut_shared.models.base import Document, Page, Paging
+from centercut_shared.problems import Conflict, NotFound
+from centercut_shared.runtime import Db
+
+SQL = load_queries(__file__)
+router = APIRouter(prefix="/tokens")
+
+# Lets a secret scanner, or a person, know one when they see it.
+PREFIX = "cc_"
+
+RoleName = Literal["viewer", "operator", "admin"]
+
+
+class TokenRequest(Document):
+    # No spaces, so that nobody can pass for a run, whose names have them.
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$")
+    role: RoleName
+    expires_in_days: float | None = Field(default=None, gt=0, le=36_500, description="Default: never.")
+
+    @field_validator("name")
+    @classmethod
+    def _is_not_reserved(cls, name: str) -> str:
+        if name.lower() in (ROOT.name, ENGINE):
+            raise ValueError("is a name that centercut itself uses in the audit log")
+        return name
+
+
+class Token(BaseModel):
+    name: str
+    role: RoleName
+    state: Literal["active", "expired", "revoked"]
+    created_by: str
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+
+
+class NewToken(Token):
+    token: str
+
+
+@router.post("", status_code=201)
+async def create_token(caller: Admin, db: Db, wanted: TokenRequest, response: Response) -> NewToken:
+    """The answer is the only place where the token itself ever appears."""
+    secret = PREFIX + secrets.token_hex(32)
+    async with db.transaction() as transaction:
+        fields = (wanted.name, wanted.role, token_digest(secret), caller.name, wanted.expires_in_days)
+        if not await transaction.fetchval(SQL["create"], *fields):
+            message = "is taken; a name is never used again, so that the audit log stays unambiguous"
+            raise Conflict(f"The name {wanted.name} {message}.", [{"field": "name", "message": message}])
+        (row,) = await transaction.fetch(SQL["find"], wanted.name, 0, 1)
+        token = NewToken(**row, token=secret)
+        facts = token.model_dump(mode="json", include={"role", "expires_at"})
+        await audit(transaction, caller.name, "create", f"tokens/{token.name}", after=facts)
+    response.headers["Cache-Control"] = "no-store"
+    return token
+
+
+@router.get("")
+async def list_tokens(_: Admin, db: Db, page: Paging) -> Page[Token]:
+    rows = await db.fetch(SQL["find"], None, page.after, page.rows_to_fetch)
+    return Page[Token].of(rows, page, lambda row: Token(**row), lambda row: row["id"])
+
+
+@router.delete("/{name}", status_code=204)
+async def revoke_token(caller: Admin, db: Db, name: Annotated[str, Path(max_length=200)]) -> None:
+    """Takes effect with the next call. The token stays in the list."""
+    async with db.transaction() as transaction:
+        if await transaction.fetchval(SQL["revoke"], name):
+            await audit(transaction, caller.name, "revoke", f"tokens/{name}")
+        elif not await transaction.fetch(SQL["find"], name, 0, 1):
+            raise NotFound(f"There is no token {name}.")
