@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import tzlocal
@@ -32,6 +32,11 @@ class Settings(BaseSettings):
 
     # Set by `centercut up`: the URLs of the nodes that /readyz waits for.
     expected_nodes: list[str] = Field(default_factory=list)
+
+    # server-mgmt watches the pods that match the selector; main-service launches Jobs from the template.
+    kubernetes_namespace: str | None = None
+    kubernetes_pod_selector: str | None = None
+    kubernetes_job_pod: dict[str, Any] = Field(default_factory=dict)
 
     node_name: str | None = None
     node_url: str | None = None

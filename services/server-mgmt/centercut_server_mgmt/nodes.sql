@@ -2,13 +2,13 @@
 -- A node is alive by its lease, not by its calls to this service: so one that has lost the database
 -- gets no work, and an outage of server-mgmt makes no node look dead.
 SELECT n.name, n.position, n.url, n.processing_service, n.enabled,
-       n.enabled AND NOT n.draining
-           AND coalesce(o.beat_at > now() - make_interval(secs => $1), false) AS available,
+       alive, alive AND n.enabled AND NOT n.draining AND n.name <> ALL($5::text[]) AS available,
        greatest(n.last_seen, o.beat_at) AS last_seen,
        (SELECT coalesce(sum((e.threads ->> n.name)::integer), 0)
         FROM executions e WHERE e.status IN ('running', 'stopping')) AS threads
 FROM nodes n
 LEFT JOIN owners o ON o.id = n.owner_id
+CROSS JOIN coalesce(o.beat_at > now() - make_interval(secs => $1), false) alive
 WHERE ($2::text IS NULL OR n.name = $2) AND n.position > $3
 ORDER BY n.position
 LIMIT $4;
@@ -31,3 +31,12 @@ DELETE FROM nodes n
 WHERE name = $1 AND NOT EXISTS (
     SELECT FROM owners o WHERE o.id = n.owner_id AND o.beat_at > now() - make_interval(secs => $2))
 RETURNING true;
+
+-- name: note_pods
+UPDATE nodes SET is_pod = true WHERE name = ANY($1) AND NOT is_pod;
+
+-- name: forget_removed_pods
+-- A disabled node is kept, so that it is still disabled if its pod comes back.
+DELETE FROM nodes n
+WHERE is_pod AND enabled AND name <> ALL($1::text[]) AND NOT EXISTS (
+    SELECT FROM owners o WHERE o.id = n.owner_id AND o.beat_at > now() - make_interval(secs => $2));

@@ -1,24 +1,29 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from fastapi import FastAPI
-from prometheus_client import Gauge
 
-from centercut_server_mgmt import nodes
+from centercut_server_mgmt.gauges import refresh_gauges
+from centercut_server_mgmt.nodes import Registry, router
+from centercut_server_mgmt.pods import Pods
+from centercut_shared.loops import in_background, repeat
 from centercut_shared.runtime import Runtime, Service
-
-NODES = Gauge("centercut_nodes", "Registered nodes; the same on every replica.", ["available"])
 
 
 @asynccontextmanager
-async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
-    async def count_nodes() -> None:
-        available = [row["available"] for row in await nodes.find(runtime)]
-        NODES.labels("true").set(available.count(True))
-        NODES.labels("false").set(available.count(False))
+async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
+    settings, pods = runtime.settings, Pods()
+    registry = app.state.registry = Registry(runtime.db, settings.lease_s, pods)
+    runtime.before_scrape.append(partial(refresh_gauges, registry))
+    chores = []
+    if (namespace := settings.kubernetes_namespace) and (selector := settings.kubernetes_pod_selector):
+        chores = [
+            repeat(partial(pods.follow, namespace, selector), 2),
+            repeat(registry.forget_removed_pods, settings.lease_s / 5),
+        ]
+    async with in_background(*chores):
+        yield
 
-    runtime.before_scrape.append(count_nodes)
-    yield
 
-
-service = Service("server-mgmt", nodes.router, lifespan)
+service = Service("server-mgmt", router, lifespan)

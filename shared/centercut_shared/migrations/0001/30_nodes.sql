@@ -21,5 +21,7 @@ CREATE TABLE nodes (
     instance bigint NOT NULL,
     owner_id bigint NOT NULL,
     draining boolean NOT NULL DEFAULT false,
+    -- A pod of this name was seen, so the node is forgotten once that pod is gone.
+    is_pod boolean NOT NULL DEFAULT false,
     last_seen timestamptz NOT NULL DEFAULT now()
 );

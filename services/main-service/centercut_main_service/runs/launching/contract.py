@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from centercut_main_service.runs.launching.output import Output
@@ -18,6 +18,7 @@ class Launch:
     # Together these name the launch for good.
     run_id: int
     attempt: int
+    started_at: datetime
     job: BatchJob
     params: dict[str, str]
     processing_date: date | None

@@ -26,7 +26,7 @@ SHUT_DOWN = outcome_unknown("it was ended because its main-service replica shut 
 
 
 def _outlives_replica(kind: str) -> bool:
-    return kind in KINDS and KINDS[kind].outlives_replica
+    return KINDS[kind].outlives_replica
 
 
 @dataclass
@@ -122,6 +122,7 @@ class Launcher:
             self.runtime.settings,
             row["run_id"],
             row["attempt"],
+            row["started_at"],
             job,
             row["params"],
             row["processing_date"],

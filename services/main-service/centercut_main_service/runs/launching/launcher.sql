@@ -28,7 +28,7 @@ WHERE ended_at IS NULL AND NOT EXISTS (SELECT FROM owners o WHERE o.id = l.owner
 UPDATE launches SET owner_id = $3, taken_over = true WHERE run_id = $1 AND attempt = $2;
 
 -- name: owned
-SELECT l.run_id, l.attempt, l.spec, l.owner_id, l.taken_over,
+SELECT l.run_id, l.attempt, l.spec, l.owner_id, l.taken_over, l.started_at,
        extract(epoch FROM clock_timestamp() - l.started_at)::float AS age_s,
        r.params, r.processing_date, r.ending, r.ending_reason
 FROM launches l

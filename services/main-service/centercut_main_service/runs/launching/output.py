@@ -23,6 +23,10 @@ class Output:
     def add(self, data: bytes) -> None:
         self._tail = (self._tail + data)[-TAIL_BYTES - _MARGIN_BYTES :]
 
+    def replace(self, data: bytes) -> None:
+        self._tail = b""
+        self.add(data)
+
     def text(self) -> str:
         masked = _TOKEN.sub(lambda token: b"*" * len(token[0]), self._tail)
         return masked[-TAIL_BYTES:].decode(errors="replace").replace("\0", "\N{REPLACEMENT CHARACTER}")

@@ -55,15 +55,12 @@ class Watch:
         await self._record(result)
 
     async def _perform(self) -> Result:
-        kind = KINDS.get(self.launch.job.kind)
-        if kind is None:
-            return Result(Ending.failed(f"Not launched: the kind {self.launch.job.kind} is not available."))
         if self.launch.token and not await self._grant_token(self.launch.token):
             return Result(Ending.failed("Not launched: main-service lost its lease or its database."))
         if self.launch.token and self.launch.stop.is_set():
             return Result(None)
         async with in_background(repeat(self._store_output, STORE_OUTPUT_EVERY_S)):
-            return await kind.perform(self.launch)
+            return await KINDS[self.launch.job.kind].perform(self.launch)
 
     async def _grant_token(self, token: str) -> bool:
         """Fenced: a replica that was frozen since its claim learns here that it must not launch."""
