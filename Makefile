@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install postgres chromium demo test lint format bench chaos lock wheel
+.PHONY: install postgres chromium kubernetes-tools demo test test-cluster lint format bench chaos lock wheel
 
 install: .venv/installed
 
@@ -17,6 +17,9 @@ postgres: install
 chromium: install
 	scripts/install-chromium.sh
 
+kubernetes-tools:
+	scripts/install-kubernetes-tools.sh
+
 demo: postgres
 	$(BIN)/centercut demo
 
@@ -30,8 +33,14 @@ format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-test: postgres chromium lint
+test: postgres chromium kubernetes-tools lint
 	$(BIN)/pytest -n 3 --dist loadfile
+
+# On the current kube context, in a namespace of its own. See docs/kubernetes.md.
+test-cluster: install kubernetes-tools
+	$(if $(IMAGE),,$(error Give IMAGE=repository:tag, built from the Dockerfile))
+	CENTERCUT_TEST_IMAGE='$(IMAGE)' CENTERCUT_TEST_VALUES='$(VALUES)' CENTERCUT_TEST_KEEP='$(KEEP)' \
+		$(BIN)/pytest tests/cluster --verbose --capture=no --tb=short $(ARGS)
 
 bench: postgres
 	$(BIN)/python -m benchmarks $(ARGS)
