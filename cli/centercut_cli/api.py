@@ -163,15 +163,12 @@ def given(fields: Mapping[str, object]) -> Document:
 
 
 def _describe(problem: Document) -> list[str]:
-    """A line for each fault, where the detail runs several together."""
-    lines = []
-    for fault in problem.get("errors", []):
-        place = [f"line {fault['line']}"] if fault.get("line") else []
-        place += [fault["field"]] if fault.get("field") else []
-        lines.append(f"{', '.join(place)}: {fault['message']}" if place else fault["message"])
-    if len(lines) < 2:
-        return [problem["detail"]]
-    return [problem["detail"].partition(lines[0])[0].strip() or "Several faults:", *(f"  {x}" for x in lines)]
+    """The detail spells out every fault; each gets a line."""
+    first, *rest = problem["detail"].split("\n")
+    errors = problem.get("errors", [])
+    if not rest and len(errors) > 1:
+        first, rest = "Several faults:", [f"{fault.get('field')}: {fault['message']}" for fault in errors]
+    return [first, *(f"  {line}" for line in rest)]
 
 
 def _read(file: Path) -> str | None:

@@ -61,6 +61,7 @@ BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n 
         ("jobs: {A/acceptances: {}}", "is not a valid name"),
         ("chains: {a: {steps: ['chain:b']}, b: {steps: ['chain:a']}}", "run one another"),
         ("jobs: {A: {name: x, online_service: y, thread: 2}}", "thread: unknown field"),
+        ("jobs: {A: {name: x, threads: 0}}", "faults:\n  online_service: Field required\n  threads:"),
         ("x-a: &a [*a]", "levels of nesting"),
         pytest.param("[" * 5000, "levels deep", id="deep"),
         pytest.param(BOMB, "500,000 values", id="aliases"),

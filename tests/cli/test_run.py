@@ -2,7 +2,9 @@
 
 import csv
 import signal
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.harness.receiver import APPLY_AND_CUT, reply
@@ -79,6 +81,7 @@ def test_failed_rows_are_filed_and_go_again_only_on_request(shell, receiver):
     receiver.behave = lambda call: None
     shell.run(*command, "--retry-failed")
     receiver.assert_each_once(cells(range(30)))
+    assert [path.name for path in shell.folder.glob("pay.*.csv")] == ["pay.failed.csv"]
 
 
 def test_an_edited_copy_of_a_sent_file_is_refused_unless_it_is_labelled(shell, receiver):
@@ -135,3 +138,19 @@ def test_a_bad_option_is_refused_before_anything_starts(shell, options, message)
     assert message in output
     assert "s3cret" not in output
     assert not (shell.folder / ".centercut").exists()
+
+
+def test_a_crash_of_every_process_costs_one_doubt_a_thread(shell, receiver):
+    write_rows(shell.folder / "pay.csv", range(50))
+    command = ("run", "pay.csv", "--url", receiver.url, "--threads", 3)
+    receiver.hold()
+    crashed = shell.start(*command)
+    crashed.wait_for(lambda: receiver.in_flight == 3)
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in crashed.family():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+    receiver.release()
+    assert "stopped (in_doubt)" in shell.run(*command, expect=4, env={"CENTERCUT_LEASE_S": "4"})
+    assert len(column(shell.folder / "pay.in-doubt.csv", "n")) == 3
+    assert sorted(call.n for call in receiver.calls) == cells(range(50))

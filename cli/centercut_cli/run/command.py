@@ -13,6 +13,7 @@ from centercut_cli.local.system import local_system
 from centercut_cli.local.up import NodeCount
 from centercut_cli.run.destination import Destination, parse_headers
 from centercut_cli.run.report import report
+from centercut_cli.run.row_files import RowFiles
 from centercut_cli.run.sending import Sender, Wishes, latest_round, parse_resolution, stop_leftovers
 from centercut_cli.summary import ExitCode
 from centercut_cli.terminal import JsonOption, name_of, note, say, say_json
@@ -135,7 +136,7 @@ def run(
             execution = latest_round(api, job_id, file, how, **expected)
             execution = Sender(api, destination, wishes, interrupts).carry_on(execution)
             with interrupts.deferred():
-                code = report(api, execution, name_of(file), out_dir, folder, as_json)
+                code = report(api, execution, RowFiles(name_of(file), out_dir, folder), as_json)
     except KeyboardInterrupt:
         note("Stopped. Run the same command again to go on.")
         code = ExitCode.STOPPED

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from centercut_cli.api import Api, Document, given
+from centercut_cli.api import Api, ApiError, Document, given
 from centercut_cli.folder import default_folder
 from centercut_cli.terminal import Failure
 
@@ -57,7 +57,12 @@ class Destination:
 
     def define(self, api: Api, **job_fields: object) -> None:
         api.put(f"/online-services/{self.job_id}", self._service_spec())
-        api.put(f"/jobs/{self.job_id}", self._job_spec() | job_fields)
+        try:
+            api.put(f"/jobs/{self.job_id}", self._job_spec() | job_fields)
+        except ApiError as error:
+            if error.status == 409:
+                error.args = (*error.args, "Use the same --key as before, until that file is finished.")
+            raise
 
     @property
     def _canonical_url(self) -> str:
