@@ -1,0 +1,1 @@
+"""Lists and forms for every kind of definition, made from one description of its fields."""

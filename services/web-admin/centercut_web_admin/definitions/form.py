@@ -1,0 +1,102 @@
+"""A form over a definition: its fields in sections, and the way between their text and the document."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from centercut_shared.problems import Invalid
+from centercut_web_admin.api import Document
+from centercut_web_admin.definitions.notations import CHOICE, SWITCH, TEXT, Notation
+from centercut_web_admin.visit import Fields
+
+# In a condition: any value but none.
+ANY = "*"
+
+
+@dataclass(frozen=True)
+class Field:
+    # The API's name for it, with a dot into an object.
+    path: str
+    label: str
+    notation: Notation = TEXT
+    hint: str = ""
+    # Value to label, or the name of the definitions to choose from.
+    choices: Mapping[str, str] | str = ""
+    # It applies only while that earlier field has that value.
+    when: tuple[str, str] | None = None
+    required: bool = False
+
+    def value_in(self, document: Any) -> Any:
+        for name in self.path.split("."):
+            document = document.get(name) if document else None
+        return document
+
+    def text_in(self, document: Document) -> str:
+        value = self.value_in(document)
+        return "" if value is None else self.notation.write(value)
+
+    def applies(self, texts: Mapping[str, str]) -> bool:
+        if self.when is None:
+            return True
+        other, wanted = self.when
+        return bool(texts[other]) if wanted == ANY else texts[other] == wanted
+
+
+def choice(path: str, label: str, choices: Mapping[str, str] | str, **more: Any) -> Field:
+    return Field(path, label, CHOICE, choices=choices, **more)
+
+
+@dataclass(frozen=True)
+class Form:
+    sections: Mapping[str, Sequence[Field]]
+
+    @property
+    def fields(self) -> Iterator[Field]:
+        return (field for fields in self.sections.values() for field in fields)
+
+    def texts(self, document: Document) -> dict[str, str]:
+        return {field.path: field.text_in(document) for field in self.fields}
+
+    def read(self, posted: Fields, shown: Document) -> Document:
+        """A field that was not touched keeps its value exactly, even one that its notation cannot spell."""
+        texts = {
+            field.path: "\n".join(posted.get(field.path, [])).replace("\r\n", "\n") for field in self.fields
+        }
+        document: Document = {}
+        errors = []
+        for field in filter(lambda field: field.applies(texts), self.fields):
+            try:
+                value = _value_of(field, texts[field.path], shown)
+            except ValueError as error:
+                errors.append({"field": field.path, "message": str(error)})
+                continue
+            if value is not None:
+                outer, _, name = field.path.rpartition(".")
+                (document.setdefault(outer, {}) if outer else document)[name] = value
+        if errors:
+            raise Invalid("Some fields need correcting.", errors)
+        return document
+
+    def summary(self, document: Document) -> dict[str, list[tuple[str, str]]]:
+        """By section, the label and the text of each field that applies and is set."""
+        texts = self.texts(document)
+        return {
+            title: [(f.label, told) for f in fields if f.applies(texts) and (told := _told(f, texts[f.path]))]
+            for title, fields in self.sections.items()
+        }
+
+
+def _value_of(field: Field, text: str, shown: Document) -> Any:
+    if field.notation is SWITCH:
+        return bool(text)
+    if not text.strip():
+        if field.required:
+            raise ValueError("is required")
+        return None
+    return field.value_in(shown) if text == field.text_in(shown) else field.notation.read(text)
+
+
+def _told(field: Field, text: str) -> str:
+    if field.notation is SWITCH:
+        return "Yes" if text else "No"
+    return text if isinstance(field.choices, str) else field.choices.get(text, text)

@@ -1,0 +1,1 @@
+"""Geometry of the plots and graphs. Templates turn it into SVG."""

@@ -1,0 +1,79 @@
+// Buttons, dialogs and forms. The server makes all markup; text from elsewhere is only ever set as text.
+import { ask, follow, showProblem, showToast, toastLeftByLastPage } from "./answers.js";
+import { keepLive, refresh } from "./live.js";
+
+const dialog = document.querySelector("#dialog");
+
+async function act(button, url, options, form) {
+  button.disabled = true; // A double click must not act twice.
+  const answer = await ask(url, options);
+  if (form) showProblem(form, answer.problem);
+  else if (answer.problem) showToast(answer.problem.detail, "bad");
+  if (answer.dialog) {
+    dialog.innerHTML = answer.dialog;
+    if (!dialog.open) dialog.showModal();
+  } else if (!answer.problem) {
+    dialog.close();
+    if (await follow(answer)) return;
+  }
+  button.disabled = false;
+}
+
+const fieldsOf = (form) => new URLSearchParams(new FormData(form));
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (!button) return;
+  const { post, dialog: question } = button.dataset;
+  if (post) act(button, post, { method: "POST" });
+  if (question) act(button, "withTicked" in button.dataset ? `${question}?${fieldsOf(button.form)}` : question);
+  if ("close" in button.dataset) dialog.close();
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  // By attribute, since a field named `method` or `action` hides the form's property.
+  if (form.getAttribute("method") === "dialog") refresh();
+  if (form.getAttribute("method") !== "post") return;
+  event.preventDefault();
+  const url = form.getAttribute("action") ?? location.pathname;
+  act(event.submitter, url, { method: "POST", body: fieldsOf(form) }, form);
+});
+
+// The server decides the same way which fields to read.
+function showFieldsThatApply() {
+  for (const field of document.querySelectorAll("[data-when]")) {
+    const other = field.closest("form").elements.namedItem(field.dataset.when);
+    const value = other.type === "checkbox" ? other.checked : other.value;
+    field.hidden = field.dataset.is === "*" ? !value : value !== field.dataset.is;
+  }
+}
+
+function followTicks(form, changed) {
+  const ticks = [...form.querySelectorAll("[name=seq]")];
+  if ("tickAll" in changed.dataset) ticks.forEach((tick) => (tick.checked = changed.checked));
+  form.querySelector("[data-with-ticked]").disabled = !ticks.some((tick) => tick.checked);
+}
+
+let typing;
+document.addEventListener("input", ({ target }) => {
+  const { form } = target;
+  showFieldsThatApply();
+  if (form?.querySelector("[data-with-ticked]")) followTicks(form, target);
+  if (form?.matches("[data-search]")) {
+    history.replaceState(null, "", `?${fieldsOf(form)}`);
+    clearTimeout(typing);
+    typing = setTimeout(refresh, 150);
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  // A year that is still being typed counts as a date too.
+  const isHalfTyped = target.type === "date" && target.value.startsWith("0");
+  if (target.form?.matches("[data-on-change]") && !isHalfTyped) target.form.requestSubmit();
+});
+
+dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+addEventListener("pageshow", showFieldsThatApply);
+toastLeftByLastPage();
+if (document.querySelector("[data-live]")) keepLive();

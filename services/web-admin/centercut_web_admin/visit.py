@@ -1,0 +1,98 @@
+"""One request of a signed-in user, and the answers that it can get."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, unquote
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, JSONResponse
+
+from centercut_shared.access import Caller, Role
+from centercut_shared.problems import Forbidden, Invalid, Unauthenticated
+from centercut_web_admin.api import Api
+from centercut_web_admin.rendering import render
+
+COOKIE = "centercut_token"
+MAX_FORM_FIELDS = 2000
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    api: Api
+    me: Caller
+
+    @classmethod
+    async def of(cls, request: Request, token: str) -> "Visit":
+        if not (token and token.isascii() and token.isprintable() and token == token.strip()):
+            raise Unauthenticated("The token is unknown, expired or revoked.")
+        api = Api(request.app.state.web_admin_client, token)
+        identity = await api.get("/whoami")
+        return cls(request, api, Caller(identity["name"], Role[identity["role"].upper()]))
+
+    @property
+    def today(self) -> date:
+        today: date = self.request.app.state.runtime.settings.today()
+        return today
+
+    @property
+    def can_operate(self) -> bool:
+        return self.me.role >= Role.OPERATOR
+
+    @property
+    def is_admin(self) -> bool:
+        return self.me.role >= Role.ADMIN
+
+    def needs(self, role: Role) -> None:
+        """Spares a user a form that the API would refuse. It is the API that enforces roles."""
+        if self.me.role < role:
+            raise Forbidden(f"This needs the role {role.name.lower()}; yours is {self.me.role.name.lower()}.")
+
+    def page(self, template: str, **context: Any) -> HTMLResponse:
+        return HTMLResponse(render(self.request, template, visit=self, **context))
+
+    def dialog(self, template: str, **context: Any) -> JSONResponse:
+        return JSONResponse({"dialog": render(self.request, f"dialogs/{template}", visit=self, **context)})
+
+
+def done(message: str | None = None, go: str | None = None) -> JSONResponse:
+    """The page's script shows the message, on the page named or else on the present one, refreshed."""
+    return JSONResponse({"message": message, "go": go})
+
+
+class Fields(dict[str, list[str]]):
+    """A posted form."""
+
+    def text(self, name: str) -> str:
+        return self.get(name, [""])[0].replace("\r\n", "\n")
+
+    def number(self, name: str) -> float | str | None:
+        return as_number(self.text(name))
+
+
+def as_number(text: str) -> float | str | None:
+    """What is no number stays text, so that the API refuses it by its field. Never used for amounts."""
+    try:
+        return int(text)
+    except ValueError:
+        return text.strip() or None
+
+
+async def _visit(request: Request) -> Visit:
+    return await Visit.of(request, unquote(request.cookies.get(COOKIE, "")))
+
+
+async def _fields(request: Request) -> Fields:
+    fields = Fields()
+    try:
+        pairs = parse_qsl((await request.body()).decode(), True, max_num_fields=MAX_FORM_FIELDS)
+    except ValueError as error:
+        raise Invalid(f"The form cannot be read: {error}") from None
+    for name, value in pairs:
+        fields.setdefault(name, []).append(value)
+    return fields
+
+
+Visitor = Annotated[Visit, Depends(_visit)]
+Posted = Annotated[Fields, Depends(_fields)]
