@@ -55,6 +55,8 @@ class Database:
 
     def __init__(self, settings: Settings, *, size: int, timeout_s: float = TIMEOUT_S) -> None:
         self._timeout_s = timeout_s
+        # The backends of the connections that were opened since the last time-out.
+        self._trusted: set[int] = set()
         self._create_pool = partial(
             asyncpg.create_pool,
             settings.database_url.get_secret_value(),
@@ -66,7 +68,7 @@ class Database:
             max_inactive_connection_lifetime=60,
             statement_cache_size=200 if settings.prepared_statements else 0,
             server_settings={"application_name": "centercut"},
-            init=_use_python_json,
+            init=self._set_up,
             reset=_keep_session,
         )
 
@@ -79,10 +81,12 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        connection = await self._pool.acquire(timeout=self._timeout_s)
+        connection = await self._acquire()
         try:
             yield connection
         except BaseException as error:
+            if isinstance(error, TimeoutError):
+                self._trusted.clear()
             if not isinstance(error, Exception) or isinstance(error, UNREACHABLE):
                 _abandon(connection)
             raise
@@ -102,6 +106,20 @@ class Database:
                 await connection.execute("ROLLBACK")
                 raise
             await connection.execute("COMMIT")
+
+    async def _acquire(self) -> Connection:
+        """After a time-out the idle connections may be dead too, and each would cost another to find out."""
+        while True:
+            connection = await self._pool.acquire(timeout=self._timeout_s)
+            if connection.get_server_pid() in self._trusted:
+                return connection
+            _abandon(connection)
+
+    async def _set_up(self, connection: "asyncpg.Connection[Record]") -> None:
+        await connection.set_type_codec("json", schema="pg_catalog", encoder=json.dumps, decoder=json.loads)
+        backend = connection.get_server_pid()
+        self._trusted.add(backend)
+        connection.add_termination_listener(lambda _: self._trusted.discard(backend))
 
     async def execute(self, query: str, *args: object, timeout: float | None = None) -> str:
         async with self.connection() as connection:
@@ -129,10 +147,6 @@ def _abandon(connection: Connection) -> None:
         connection.terminate()
     except asyncpg.InterfaceError:
         return  # The pool has already taken it back, because it was closed.
-
-
-async def _use_python_json(connection: "asyncpg.Connection[Record]") -> None:
-    await connection.set_type_codec("json", schema="pg_catalog", encoder=json.dumps, decoder=json.loads)
 
 
 async def _keep_session(_: "asyncpg.Connection[Record]") -> None:

@@ -66,7 +66,11 @@ class System:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.env = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("CENTERCUT_")},
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(("CENTERCUT_", "PYTHONDONTWRITE"))
+            },
             "CENTERCUT_DATABASE_URL": database_url,
             "CENTERCUT_TOKEN": self.token,
             "CENTERCUT_URL": self.url,
@@ -74,7 +78,7 @@ class System:
         }
         headers = {"Authorization": f"Bearer {self.token}"}
         self.api = httpx.Client(base_url=self.url, headers=headers, timeout=90, trust_env=False)
-        self.processes = []
+        self.main_url, self.processes = self.url, []
         self._job_numbers = itertools.count(1)
         self.control = self.spawn("control", *control, port=port)
         self.nodes = [self.spawn(f"node-{index}", "processing-service") for index in range(nodes)]
@@ -106,9 +110,15 @@ class System:
     def sql(self, query, *args):
         return sql(self.database_url, query, *args)
 
+    def request(self, method, path, **options):
+        """Set `main_url` where main-service runs as a process of its own."""
+        if path.startswith(("/executions", "/runs")):
+            path = self.main_url + path
+        return self.api.request(method, path, **options)
+
     def call(self, method, path, body=None, *, expect=None, **options):
         """The answer's JSON. The status must be `expect`, or else any success."""
-        response = self.api.request(method, path, json=body, **options)
+        response = self.request(method, path, json=body, **options)
         assert response.status_code == expect if expect else response.is_success, response.text
         return response.json() if response.content else None
 

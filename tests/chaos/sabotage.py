@@ -1,0 +1,26 @@
+"""Takes a safeguard out of a test database, to show that the fault run notices."""
+
+
+def _rewrite_journal(system, old, new):
+    source = system.sql("SELECT pg_get_functiondef('write_journal'::regproc)")[0][0]
+    assert old in source
+    system.sql(source.replace(old, new))
+
+
+def remove_mark(system):
+    _rewrite_journal(system, "mark = m.mark", "mark = NULL")
+
+
+def remove_fence(system):
+    """The rescuer still takes the lanes, but their old owner keeps its identity, and may write."""
+    system.sql("""
+        CREATE FUNCTION revive() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            INSERT INTO owners (id, name, epoch, beat_at, steady_since) OVERRIDING SYSTEM VALUE
+            VALUES (OLD.id, OLD.name, OLD.epoch, 'infinity', 'infinity');
+            RETURN NULL;
+        END $$""")
+    system.sql("CREATE TRIGGER revive AFTER DELETE ON owners FOR EACH ROW EXECUTE FUNCTION revive()")
+    _rewrite_journal(system, "next_seq integer);", "next_seq integer) ON CONFLICT DO NOTHING;")
+
+
+SABOTAGES = {"mark": remove_mark, "fence": remove_fence}

@@ -1,0 +1,100 @@
+"""PostgreSQL stops, crashes, vanishes behind a proxy, or sits behind PgBouncer."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.harness.postgres import new_database, sql, temporary_postgres
+from tests.harness.proxy import Proxy
+from tests.harness.waiting import free_port, until
+
+
+def test_answers_that_come_during_an_outage_are_stored(quick_system, receiver, under_way, finish):
+    with temporary_postgres() as postgres:
+        system = quick_system(new_database(postgres))
+        execution_id = under_way(system, threads=20)
+        receiver.hold()
+        receiver.delay = 0
+        until(lambda: receiver.in_flight == 20 and time.monotonic() - receiver.calls[-1].at > 0.5)
+        postgres.stop()
+        calls = len(receiver.calls)
+        receiver.release()
+        time.sleep(18)  # Six leases, as a minute is by default.
+
+        assert len(receiver.calls) == len(receiver.applied) == calls
+        assert system.api.get(f"/executions/{execution_id}").status_code == 503
+        postgres.start()
+        until(lambda: system.api.get(f"/executions/{execution_id}").is_success)
+        assert finish(system, execution_id) == []
+
+
+def test_a_crash_loses_no_mark_even_where_commits_are_asynchronous(quick_system, receiver, under_way, finish):
+    with temporary_postgres() as postgres:
+        sql(postgres.url, "ALTER ROLE centercut SET synchronous_commit = off")
+        system = quick_system(new_database(postgres))
+        execution_id = under_way(system)
+        receiver.delay = 0.005
+        until(lambda: len(receiver.calls) > 200)
+        postgres.stop(signal.SIGQUIT)
+        system.nodes[0].kill()
+        postgres.start()
+        until(lambda: system.api.get(f"/executions/{execution_id}").is_success)
+
+        assert len(finish(system, execution_id)) <= 4
+
+
+@pytest.mark.parametrize("answers_only", [False, True])
+def test_black_holed_connections_are_replaced(
+    postgres, quick_system, receiver, under_way, finish, answers_only
+):
+    with Proxy(new_database(postgres)) as proxy:
+        system = quick_system(proxy.url)
+        execution_id = under_way(system, records_per_call=5)
+        proxy.black_hole(answers_only=answers_only)
+        receiver.delay = 0
+        until(lambda: len(receiver.applied) >= 800, timeout=90)
+        until(lambda: system.api.get(f"/executions/{execution_id}").is_success)
+
+        assert finish(system, execution_id) == []
+
+
+@contextmanager
+def pgbouncer(database_url):
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if program is None:
+        pytest.skip("PgBouncer is not installed")
+    target, port = urlsplit(database_url), free_port()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "users").write_text(f'"{target.username}" "{target.password}"\n')
+        (folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={target.port}\n[pgbouncer]\npool_mode = transaction\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\ndefault_pool_size = 4\n"
+            f"auth_type = scram-sha-256\nauth_file = {folder}/users\n"
+        )
+        as_user = ["-u", "nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([program, "-q", *as_user, folder / "ini"]) as process:
+            try:
+                yield database_url.replace(f":{target.port}/", f":{port}/")
+            finally:
+                process.kill()
+
+
+def test_behind_pgbouncer_in_transaction_mode(postgres, new_system, under_way, finish):
+    with pgbouncer(new_database(postgres)) as url:
+        system = new_system(url, env={"CENTERCUT_PREPARED_STATEMENTS": "false", "CENTERCUT_LEASE_S": "3"})
+        execution_id = under_way(system, amount_field="n")
+        system.nodes[0].kill()
+
+        assert len(finish(system, execution_id)) <= 4
+        assert system.get(f"/results/{execution_id}")["amounts"]["succeeded"] == "320400"
+        assert '"ERROR"' not in system.logs()
