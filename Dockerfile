@@ -1,4 +1,4 @@
-# One image for every service. The base needs Python 3.11 or later with venv, and CA certificates.
+# One image for every service. The base needs Python 3.11 or later with venv, libstdc++ and CA certificates.
 ARG BASE_IMAGE=docker.io/library/python:3.11-slim-bookworm
 
 FROM ${BASE_IMAGE} AS build
@@ -22,6 +22,8 @@ ENV PATH=/opt/centercut/bin:$PATH HOME=/tmp LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
 WORKDIR /tmp
+# A base that lacks a system library fails here, and not at a pod's first start.
+RUN python -c 'import asyncpg, greenlet, jsonschema_rs, pyreqwest.client, python_calamine, uvloop'
 EXPOSE 8080
 ENTRYPOINT ["centercut"]
 CMD ["--help"]

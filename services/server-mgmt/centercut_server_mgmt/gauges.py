@@ -3,6 +3,7 @@
 from prometheus_client import Gauge
 
 from centercut_server_mgmt.nodes import Registry
+from centercut_shared.database import UNREACHABLE
 
 NODES = Gauge("centercut_nodes", "Registered nodes.", ["available"])
 THREADS = Gauge("centercut_node_threads", "Threads assigned to a node.", ["node"])
@@ -10,7 +11,11 @@ DOWN = Gauge("centercut_node_down", "1 for a node that is enabled and has stoppe
 
 
 async def refresh_gauges(registry: Registry) -> None:
-    nodes = await registry.find()
+    try:
+        nodes = await registry.find()
+    except UNREACHABLE:
+        NODES.clear()  # Its absence raises an alert, where old values would hide the outage.
+        raise
     available = sum(node["available"] for node in nodes)
     NODES.labels("true").set(available)
     NODES.labels("false").set(len(nodes) - available)

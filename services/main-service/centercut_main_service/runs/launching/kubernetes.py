@@ -19,6 +19,7 @@ START_PATIENCE_S = 120
 END_PATIENCE_S = 300
 HAND_OVER_S = 10
 LOG_LINES = 2000
+WAITING = "Waiting for the pod: "
 
 
 async def perform(launch: Launch) -> Result:
@@ -48,7 +49,6 @@ class Job:
         self._jobs = f"/apis/batch/v1/namespaces/{namespace}/jobs"
         self._core = f"/api/v1/namespaces/{namespace}"
         self._unobstructed_at = time.monotonic()
-        self._has_started = False
         self.launched = asyncio.Event()
 
     async def see_through(self) -> Result:
@@ -112,8 +112,7 @@ class Job:
         await self._read_log(pod)
         if result := objects.result_of(self._launch, job, pod):
             return result
-        if not self._has_started:
-            self._launch.output.replace(f"Waiting: {objects.why_pending(pod)}\n".encode())
+        self._show_wait(pod)
         if (obstacle := objects.obstacle(pod)) is None:
             self._unobstructed_at = time.monotonic()
         elif time.monotonic() - self._unobstructed_at > START_PATIENCE_S:
@@ -146,12 +145,17 @@ class Job:
 
     async def _read_log(self, pod: Resource | None) -> None:
         """A log that cannot be read does not hold up the result."""
-        if pod and objects.container_state(pod).keys() & {"running", "terminated"}:
-            self._has_started = True
+        if pod and objects.has_started(pod):
             path = f"{self._core}/pods/{pod['metadata']['name']}/log"
             with suppress(NoAnswerError, RefusedError):
                 query = {"container": objects.CONTAINER, "tailLines": str(LOG_LINES)}
                 self._launch.output.replace(await self._kubernetes.read_bytes(path, **query))
+
+    def _show_wait(self, pod: Resource | None) -> None:
+        """Never in place of a log, which must outlast its pod."""
+        output = self._launch.output
+        if not objects.has_started(pod) and output.text()[: len(WAITING)] in ("", WAITING):
+            output.replace(f"{WAITING}{objects.why_pending(pod)}\n".encode())
 
     def _note_fault(self, error: Exception) -> None:
         log.warning("call to Kubernetes failed", extra={"job": self._name, "error": str(error)})

@@ -72,20 +72,24 @@ def result_of(launch: Launch, job: Resource, pod: Resource | None) -> Result | N
         return None
     if conditions["Failed"].get("reason") == "DeadlineExceeded":
         return Result(Ending.failed(f"The batch job timed out after {launch.job.timeout_s:g} s."))
-    ended = container_state(pod).get("terminated")
+    ended = _container_state(pod).get("terminated")
     if not (pod and ended) or _was_removed(pod):
         return Result(outcome_unknown(f"the pod of Job {job_name(launch)} was deleted or evicted"))
     return Result(_failure(ended), ended["exitCode"])
 
 
-def container_state(pod: Resource | None) -> Resource:
+def _container_state(pod: Resource | None) -> Resource:
     statuses = (pod or {}).get("status", {}).get("containerStatuses", [])
     return next((status["state"] for status in statuses if status["name"] == CONTAINER), {})
 
 
+def has_started(pod: Resource | None) -> bool:
+    return not _container_state(pod).keys().isdisjoint({"running", "terminated"})
+
+
 def obstacle(pod: Resource | None) -> str | None:
     """Why the container does not start, if something is wrong: an image or a Secret that is missing."""
-    waiting = container_state(pod).get("waiting")
+    waiting = _container_state(pod).get("waiting")
     if waiting and waiting.get("reason") not in _NORMAL_WAITS:
         return f"{waiting.get('reason')}: {waiting.get('message', '')}"
     return None
@@ -93,9 +97,9 @@ def obstacle(pod: Resource | None) -> str | None:
 
 def why_pending(pod: Resource | None) -> str:
     if pod is None:
-        return "Kubernetes has made no pod for the Job; if this lasts, see the Job's events"
+        return "Kubernetes has made none; if this lasts, see the Job's events"
     unscheduled = _conditions(pod, "False").get("PodScheduled", {})
-    return obstacle(pod) or unscheduled.get("message") or "the pod is starting"
+    return obstacle(pod) or unscheduled.get("message") or "it is starting"
 
 
 def _failure(ended: Resource) -> Ending:

@@ -128,5 +128,6 @@ class Launcher:
             row["processing_date"],
             token,
         )
+        launch.output.add(row["output_so_far"].encode())
         watch = Watch(self.engine, launch, row["owner_id"])
         return watch, asyncio.create_task(watch.see_through(job.timeout_s - row["age_s"]))

@@ -29,6 +29,7 @@ UPDATE launches SET owner_id = $3, taken_over = true WHERE run_id = $1 AND attem
 
 -- name: owned
 SELECT l.run_id, l.attempt, l.spec, l.owner_id, l.taken_over, l.started_at,
+       CASE WHEN l.taken_over THEN l.output_tail ELSE '' END AS output_so_far,
        extract(epoch FROM clock_timestamp() - l.started_at)::float AS age_s,
        r.params, r.processing_date, r.ending, r.ending_reason
 FROM launches l

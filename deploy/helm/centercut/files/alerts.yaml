@@ -1,0 +1,67 @@
+# Gauges are the same on every replica, hence `max`. The chart narrows each installation matcher to its release.
+groups:
+  - name: centercut
+    rules:
+      - alert: CentercutExecutionStopped
+        expr: |
+          max by (namespace, installation, job, cause) (centercut_executions_halted{
+            installation=~".*", cause!~"requested|trial|window_closed|abnormal_termination"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "An execution of {{ $labels.job }} has stopped: {{ $labels.cause }}."
+          runbook_url: docs/monitoring.md#centercutexecutionstopped
+
+      - alert: CentercutAbnormalTermination
+        expr: |
+          max by (namespace, installation, job) (centercut_executions_halted{
+            installation=~".*", cause="abnormal_termination"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "An execution of {{ $labels.job }} has ended abnormally."
+          runbook_url: docs/monitoring.md#centercutabnormaltermination
+
+      - alert: CentercutRecordsInDoubt
+        expr: max by (namespace, installation, job) (centercut_records_in_doubt{installation=~".*"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has records in doubt: {{ $value }}."
+          runbook_url: docs/monitoring.md#centercutrecordsindoubt
+
+      # Compared across replicas, so that one which comes or goes is not taken for progress.
+      - alert: CentercutNoProgress
+        expr: |
+          max by (namespace, installation, job) (centercut_running_records{installation=~".*", state="pending"})
+          == max by (namespace, installation, job) (
+            centercut_running_records{installation=~".*", state="pending"} offset 2m)
+        for: 8m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} is running, and has dealt with no record for ten minutes."
+          runbook_url: docs/monitoring.md#centercutnoprogress
+
+      - alert: CentercutNodeDown
+        expr: max by (namespace, installation, node) (centercut_node_down{installation=~".*"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Node {{ $labels.node }} has stopped reporting."
+          runbook_url: docs/monitoring.md#centercutnodedown
+
+      - alert: CentercutRunFailed
+        expr: max by (namespace, installation, target) (centercut_runs_failed{installation=~".*"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A run of {{ $labels.target }} has failed."
+          runbook_url: docs/monitoring.md#centercutrunfailed
+
+      - alert: CentercutMetricsMissing
+        expr: absent(centercut_executions{installation=~".*"}) or absent(centercut_nodes{installation=~".*"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "centercut's gauges are missing, so its other alerts cannot fire."
+          runbook_url: docs/monitoring.md#centercutmetricsmissing

@@ -1,0 +1,34 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "deploy/helm/centercut"
+TRIAL = CHART / "ci/trial-values.yaml"
+EVERYTHING = CHART / "ci/everything-values.yaml"
+
+
+def program(name):
+    found = shutil.which(name, path=os.pathsep.join([str(ROOT / ".tools/bin"), *os.get_exec_path()]))
+    return found or pytest.skip(f"{name} is not installed; see scripts/install-kubernetes-tools.sh")
+
+
+def template(file=TRIAL, *, name="centercut", **values):
+    files = ["--values", file] if file else []
+    command = [program("helm"), "template", name, CHART, "--namespace", "bank", *files, "--values", "-"]
+    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
+
+
+def render(file=TRIAL, **values):
+    """The objects by kind and name."""
+    done = template(file, **values)
+    assert done.returncode == 0, done.stderr
+    objects = list(filter(None, yaml.safe_load_all(done.stdout)))
+    by_name = {(item["kind"], item["metadata"]["name"]): item for item in objects}
+    assert len(by_name) == len(objects), "two objects share a name"
+    return by_name
