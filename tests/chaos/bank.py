@@ -12,7 +12,7 @@ class Bank:
     def __init__(self, receiver):
         self.receiver = receiver
         self.rejecting_execution = None
-        self.latency_s = 0.04
+        self.latency_s = 0.12
         self.mishaps = []
         # Records whose doubt is the bank's own doing.
         self.spoilt = []

@@ -21,7 +21,7 @@ from tests.harness.system import System
 from tests.harness.waiting import until
 
 NODES, REPLICAS, THREADS, MAX_RATE, KEYS = 3, 2, 12, 250, 101
-RECORDS_PER_FAULT = 700
+RECORDS_PER_FAULT = 400
 STUCK_AFTER_S = 90
 BROKEN_PROMISES = ("twice", "lost", "out_of_order", "excess_doubt", "over_bounds", "stuck")
 

@@ -12,7 +12,16 @@ def remove_mark(system):
 
 
 def remove_fence(system):
-    """The rescuer still takes the lanes, but their old owner keeps its identity, and may write."""
+    """The rescuer still takes the lanes, but their old owner keeps its identity, and may write.
+    The nodes' own checks, of their lease and of the execution's revision, are part of the fence too.
+    """
+    system.module = "tests.chaos.deaf_node"
+    nodes = [process for process in system.processes if "processing-service" in process.services]
+    for node in nodes:
+        node.terminate()
+        node.start()
+    for node in nodes:
+        node.wait_ready()
     system.sql("""
         CREATE FUNCTION revive() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             INSERT INTO owners (id, name, epoch, beat_at, steady_since) OVERRIDING SYSTEM VALUE

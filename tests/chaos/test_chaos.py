@@ -13,4 +13,4 @@ def test_a_short_fault_run_keeps_every_promise():
 
 @pytest.mark.parametrize(("safeguard", "fault"), [("mark", "kill node"), ("fence", "freeze node")])
 def test_without_a_safeguard_the_same_check_finds_records_posted_twice(safeguard, fault):
-    assert run_seed(4, faults=[fault, fault], sabotage=safeguard)["twice"] > 0
+    assert run_seed(4, faults=[fault] * 2, sabotage=safeguard)["twice"] > 0

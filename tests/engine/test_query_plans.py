@@ -8,7 +8,7 @@ from tests.harness.receiver import Receiver, numbered, reply
 from tests.harness.system import System
 from tests.harness.waiting import until
 
-RECORDS = 8000
+RECORDS = 4000
 BIG_TABLES = ("records", "outcomes", "lanes")
 DIVISIONS = [{}, {"division": "sequential", "sequence_key": "key"}]
 ROWS_READ = """

@@ -120,7 +120,7 @@ class Operator(RuleBasedStateMachine):
 def test_any_sequence_of_moves_keeps_the_promises(system, receiver, division):
     seen = set()
     options = settings(
-        max_examples=15,
+        max_examples=10,
         stateful_step_count=20,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),

@@ -27,7 +27,7 @@ class Process:
         arguments = ["serve", *self.services, "--port", str(self.port), "--name", self.name]
         with self.log.open("ab") as log:
             self.popen = subprocess.Popen(
-                [sys.executable, "-m", "centercut_cli", *arguments],
+                [sys.executable, "-m", self.system.module, *arguments],
                 env=self.system.env | self.env,
                 stdout=log,
                 stderr=log,
@@ -59,6 +59,8 @@ class Process:
 
 class System:
     """`control` services on one port, and `nodes` processes named node-0, node-1, ..."""
+
+    module = "centercut_cli"
 
     def __init__(self, database_url, folder, *, nodes=2, control=CONTROL, env=None):
         self.database_url, self.folder = database_url, folder

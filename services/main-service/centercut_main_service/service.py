@@ -36,7 +36,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                     repeat(engine.adopt, 0.05),
                     repeat(engine.follow_nodes, 0.5),
                     repeat(partial(rescue, db, settings.lease_s), 0.5),
-                    repeat(partial(create_due_rounds, db), 0.25),
+                    repeat(partial(create_due_rounds, db), 0.5),
                     repeat(partial(execute_automatically, db, settings.time_zone), 0.5),
                 ),
                 runs.lifespan(app, runtime, lease),

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from centercut_main_service import control, executions
 from centercut_main_service.driver import lifecycle
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
 
 _RETRY_AFTER_S = 0.5
+_IDLE_REFRESH_S = 2
 _MOST_FAULTS = 5
 
 
@@ -25,6 +27,7 @@ class Engine:
         self._runtime = runtime
         self._lease = lease
         self._directory = directory
+        self._followed_at = 0.0
         self._drivers: dict[int, asyncio.Task[None]] = {}
 
     async def adopt(self) -> None:
@@ -35,7 +38,10 @@ class Engine:
             self._drivers[row["id"]] = asyncio.create_task(self._keep_driving(row["id"], owner_id))
 
     async def follow_nodes(self) -> None:
-        await self._directory.refresh(probe=bool(self._drivers))
+        """With nothing to drive, only often enough to know the nodes should server-mgmt go down."""
+        if self._drivers or time.monotonic() - self._followed_at > _IDLE_REFRESH_S:
+            self._followed_at = time.monotonic()
+            await self._directory.refresh(probe=bool(self._drivers))
 
     async def close(self) -> None:
         """Chunks under way finish on their nodes, and the next driver finds their lanes free."""
