@@ -1,11 +1,11 @@
-"""A kind of batch job whose work outlives its replica is picked up again, and never launched again."""
+"""Replicas in this process: what one picks up from another, and what an idle one asks the database."""
 
 import asyncio
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
-from centercut_main_service.runs import service, steering
+from centercut_main_service.runs import polling, service, steering
 from centercut_main_service.runs.launching.contract import Kind, Result
 from centercut_main_service.runs.launching.kinds import KINDS
 from centercut_main_service.runs.lifecycle import SUCCEEDED, Order
@@ -55,3 +55,24 @@ async def test_a_new_replica_picks_up_work_that_outlived_the_old_one(postgres, m
         assert (status, await db.fetchval("SELECT count(*) FROM tokens")) == ("succeeded", 0)
     assert (first.token is None, second.token is None) == (False, True)
     assert (second.run_id, second.attempt, launches.empty()) == (first.run_id, first.attempt, True)
+
+
+async def test_an_idle_replica_repeats_one_query(postgres, monkeypatch):
+    settings = Settings(database_url=await asyncio.to_thread(new_database, postgres), token="root")
+    asked = asyncio.Queue()
+
+    def noting(method):
+        def call(query, *arguments, **options):
+            asked.put_nowait(query)
+            return method(query, *arguments, **options)
+
+        return call
+
+    async with asyncio.timeout(60), Database(settings, size=2) as db:
+        await migrate(settings, db)
+        for name in ("execute", "fetch", "fetchrow", "fetchval"):
+            monkeypatch.setattr(db, name, noting(getattr(db, name)))
+        async with replica(settings, db):
+            queries = [await asked.get() for _ in range(12)]
+    # At the start, each of the three loops looks once, and the launcher needs two queries for that.
+    assert queries.count(polling.SQL["outlook"]) >= len(queries) - 4

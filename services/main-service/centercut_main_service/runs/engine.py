@@ -17,9 +17,10 @@ _TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('centercut runs'))"
 @dataclass(frozen=True)
 class Engine:
     db: Database
-    # These only make this replica's loops look sooner. Polling is what makes them right.
+    # A change sets these so that this replica's loops look at once. Polling sets them for the others.
     wake_follower: asyncio.Event = field(default_factory=asyncio.Event)
     wake_launcher: asyncio.Event = field(default_factory=asyncio.Event)
+    wake_timekeeper: asyncio.Event = field(default_factory=asyncio.Event)
     # A hundred branches that end together wait here, and not on a hundred connections.
     _own_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from centercut_main_service.runs.engine import Engine
 from centercut_main_service.runs.following import follow_acceptances
 from centercut_main_service.runs.launching.launcher import Launcher
+from centercut_main_service.runs.polling import wake_loops
 from centercut_main_service.runs.routes import router
 from centercut_main_service.runs.timeouts import end_overdue_steps
 from centercut_shared.lease import Lease
@@ -18,6 +19,7 @@ from centercut_shared.runtime import Runtime
 __all__ = ["lifespan", "router"]
 
 POLL_S = 0.2
+UNWOKEN_S = 60
 
 
 @asynccontextmanager
@@ -26,9 +28,10 @@ async def lifespan(app: FastAPI, runtime: Runtime, lease: Lease) -> AsyncIterato
     launcher = Launcher(runtime, engine, lease)
     try:
         async with in_background(
-            repeat(launcher.look, POLL_S, engine.wake_launcher),
-            repeat(partial(follow_acceptances, engine), POLL_S, engine.wake_follower),
-            repeat(partial(end_overdue_steps, engine), POLL_S),
+            repeat(partial(wake_loops, engine, launcher), POLL_S),
+            repeat(launcher.look, UNWOKEN_S, engine.wake_launcher),
+            repeat(partial(follow_acceptances, engine), UNWOKEN_S, engine.wake_follower),
+            repeat(partial(end_overdue_steps, engine), UNWOKEN_S, engine.wake_timekeeper),
         ):
             yield
             await launcher.wind_up()

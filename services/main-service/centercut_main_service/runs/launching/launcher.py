@@ -56,6 +56,10 @@ class Launcher:
         await cancel(*(task for _, task in self._watches.values()))
 
     @property
+    def is_watching(self) -> bool:
+        return bool(self._watches)
+
+    @property
     def _room(self) -> int:
         return max(0, self.runtime.settings.max_batch_jobs - len(self._watches))
 

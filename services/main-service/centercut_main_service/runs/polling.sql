@@ -1,0 +1,5 @@
+-- name: outlook
+-- Reads only the index of running runs. A launch is open only while its run is running.
+SELECT bool_or(kind = 'job') AS has_jobs, bool_or(kind = 'batch') AS has_batch_jobs,
+       bool_or(timeout_s IS NOT NULL AND ending IS NULL) AS has_timeouts
+FROM runs WHERE status = 'running';
