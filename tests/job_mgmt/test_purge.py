@@ -8,6 +8,7 @@ from centercut_shared.settings import Settings
 from tests.harness.receiver import reply
 from tests.harness.waiting import until
 from tests.job_mgmt.files import UNUSED_URL, stored, upload
+from tests.runs.flows import Flows
 
 CSV = "n,amount\n1,1.10\n2,2.25\n3,4\n"
 
@@ -65,11 +66,18 @@ def test_retention_purges_only_what_has_been_finished_for_that_long(system, new_
         "UPDATE acceptances SET cancelled_at = '2020-01-02' WHERE job_id = $1 AND acceptance_no = 3", job_id
     )
     system.sql("UPDATE executions SET ended_at = '2020-01-02' WHERE id = $1", old["execution_id"])
+    flows = Flows(system)
+    script = flows.script("report", "echo account 007")
+    recent_run, old_run = (flows.run(script)["id"] for _ in range(2))
+    system.sql("UPDATE launches SET ended_at = '2020-01-02' WHERE run_id = $1", old_run)
 
     new_system(system.database_url, nodes=0, control=["job-mgmt"], env={"CENTERCUT_RETENTION_DAYS": "30"})
 
     until(lambda: system.get(f"/jobs/{job_id}/acceptances/3")["purged_at"])
     assert [len(stored(system, acceptance)) for acceptance in (unfinished, recent, old)] == [3, 3, 0]
+    until(lambda: not flows.get(old_run)["steps"][0]["output_tail"])
+    assert flows.get(old_run)["steps"][0]["exit_code"] == 0
+    assert flows.get(recent_run)["steps"][0]["output_tail"] == "account 007\n"
 
 
 def test_idempotency_keys_are_forgotten_after_a_week(system):

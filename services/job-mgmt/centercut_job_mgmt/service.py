@@ -5,7 +5,11 @@ from functools import partial
 from fastapi import APIRouter, FastAPI
 
 from centercut_job_mgmt.acceptances import routes as acceptances
-from centercut_job_mgmt.acceptances.purge import forget_old_idempotency_keys, purge_expired
+from centercut_job_mgmt.acceptances.purge import (
+    clear_expired_output,
+    forget_old_idempotency_keys,
+    purge_expired,
+)
 from centercut_job_mgmt.access import routes as access
 from centercut_job_mgmt.definitions import dtos, jobs, online_services
 from centercut_job_mgmt.definitions.store import DefinitionStore
@@ -33,6 +37,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     if days := runtime.settings.retention_days:
         every_s = min(CLEAN_UP_EVERY_S, days * 86400)
         chores.append(repeat(partial(purge_expired, runtime.db, days), every_s))
+        chores.append(repeat(partial(clear_expired_output, runtime.db, days), every_s))
     try:
         async with in_background(*chores):
             yield

@@ -7,6 +7,7 @@ from centercut_shared.problems import Conflict, NotFound
 
 SQL = load_queries(__file__)
 IDEMPOTENCY_KEY_DAYS = 7
+OUTPUTS_AT_ONCE = 500
 
 
 async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> None:
@@ -30,6 +31,12 @@ async def purge_expired(db: Database, retention_days: float) -> None:
                 return
             after, target = row["id"], f"jobs/{row['job_id']}/acceptances/{row['acceptance_no']}"
             await _purge_if_finished(transaction, row["id"], target, ENGINE)
+
+
+async def clear_expired_output(db: Database, retention_days: float) -> None:
+    """A batch job may have printed records."""
+    while await db.fetch(SQL["clear_expired_output"], retention_days, OUTPUTS_AT_ONCE):
+        pass
 
 
 async def forget_old_idempotency_keys(db: Database) -> None:

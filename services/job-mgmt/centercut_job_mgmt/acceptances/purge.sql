@@ -39,5 +39,14 @@ ORDER BY a.id
 LIMIT 1
 FOR UPDATE OF a SKIP LOCKED;
 
+-- name: clear_expired_output
+-- Up to $2 launches that ended $1 days ago. Their exit codes and their runs stay.
+UPDATE launches SET output_tail = ''
+WHERE (run_id, attempt) IN (
+    SELECT run_id, attempt FROM launches
+    WHERE ended_at < now() - $1::float * interval '1 day' AND output_tail <> ''
+    LIMIT $2 FOR UPDATE SKIP LOCKED)
+RETURNING run_id;
+
 -- name: forget_idempotency_keys
 DELETE FROM idempotency_keys WHERE created_at < now() - $1::integer * interval '1 day';
