@@ -92,6 +92,9 @@ def test_quoted_line_breaks_are_counted_as_lines_but_not_as_records():
         ("id,amount,memo\n1,5,\n2,1,234,\n3,7,\n", 3, "has 4 cells"),
         (CLEAN + "Total,,1217.45,,\n", 5, "last_line=4"),
         (CLEAN + ",,1217.45,,\n", 5, "last_line=4"),
+        (CLEAN + "Total,,1217.45,,\n" + ROWS, 5, "row of totals; delete it"),
+        (CLEAN + ",Total,1217.45,,\nPrinted by Ann,,,,\n", 5, "last_line=4"),
+        ("payee,amount\nAnn,1\nBo,2\nSubtotal,3\nCy,4\n", 4, "row of totals"),
         (CLEAN + CLEAN, 5, "repeats the header"),
         (ROWS, 1, "header_line"),
         ("tags\na;b\nc;d\n", 1, "header_line"),
@@ -119,6 +122,11 @@ def test_options_settle_what_is_unclear():
     assert records("id,2026\n1,5\n", header_line=1) == [{"id": "1", "2026": "5"}]
     assert bodies(CLEAN + "Total,,1217.45,,\n", last_line=4) == bodies(CLEAN)
     assert len(bodies(CLEAN + "Total,,1217.45,,\n", last_line=5)) == 4
+
+
+def test_a_payee_called_total_is_a_record():
+    assert len(records("payee,amount,memo\nAnn,1,\nTotal,2,\nBo,3,rent\n")) == 3
+    assert len(records("payee,amount\nAnn,1\nTotal,2\nBo,3\n")) == 3
 
 
 def test_a_row_above_the_header_that_may_be_a_record_is_not_dropped():

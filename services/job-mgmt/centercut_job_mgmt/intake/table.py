@@ -19,6 +19,9 @@ _is_total_label = re.compile(
     r"\s*(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|합\s*계|총\s*계|소\s*계|合計|合计)\s*:?\s*",
     re.IGNORECASE,
 ).fullmatch
+# Unlike "Total" or "Sum", these are nobody's name.
+_is_subtotal_label = re.compile(r"\s*(?:(?:grand|sub)[ -]?totals?|소\s*계)\s*:?\s*", re.IGNORECASE).fullmatch
+_TOTALS_INSIDE = "looks like a row of totals; delete it, or end the table above it with last_line={}"
 
 
 def within_bounds(rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
@@ -44,13 +47,20 @@ class Table:
         self._width = self._usual_width([cells for _, cells in head[index:]])
         self._unnamed = [at for at in range(self._width) if not any(self._names[at : at + 1])]
         self._first_rows = [cells for _, cells in head[index + 1 :]]
+        self._always_filled = self._columns_that_records_fill()
         self.columns = [name for name in self._names if name and not _is_ledger(name)]
         self._check_needed_columns()
 
     def records(self) -> Iterator[Record]:
         names, width, header, unnamed = self._names, self._width, self._header, self._unnamed
         line, cells, is_plain = self._line, self._header, not unnamed and not self._is_export
+        totals_line = None
         for line, cells in self._rows:
+            if totals_line:
+                self._faults.add(_TOTALS_INSIDE.format(totals_line - 1), totals_line)
+                totals_line = None
+            if (width == 2 or "" in cells) and self._is_inner_total(cells):
+                totals_line = line  # If it is the last row, `_refuse_totals` has other advice.
             if len(cells) != width:
                 self._refuse_ragged(line, cells)
             elif cells == header and width > 1:
@@ -117,6 +127,20 @@ class Table:
             return None
         compact = {name: msgspec.Raw(msgspec.json.format(value, indent=-1)) for name, value in exact.items()}
         return line, record | values, compact
+
+    def _columns_that_records_fill(self) -> list[int]:
+        rows = [
+            row for row in self._first_rows if len(row) == self._width and not any(map(_is_total_label, row))
+        ]
+        return [at for at in range(self._width) if rows and all(row[at].strip() for row in rows)]
+
+    def _is_inner_total(self, cells: list[str]) -> bool:
+        """A payee may be called Total, but then fills the cells that the other records fill."""
+        if not _is_total_label(label := cells[0] or next(filter(None, cells))) or len(cells) != self._width:
+            return False
+        figures = [cell for cell in filled(cells) if cell is not label]
+        is_set_off = _is_subtotal_label(label) or not all(cells[at].strip() for at in self._always_filled)
+        return bool(figures and is_set_off) and all(map(looks_like_data, figures))
 
     def _refuse_totals(self, line: int, cells: list[str]) -> None:
         """As a record, a row of totals would be one more payment, the size of all the others."""
