@@ -103,9 +103,9 @@ class ArrayReader:
         self._window, self._at, self._line, self._has_more = "", 0, 1, True
 
     def __iter__(self) -> Iterator[Parsed]:
+        self._take("\ufeff")
         if not self._peek():
             return
-        self._take("\ufeff")
         if not self._take("["):
             raise Fault("must start with [, as an array; send JSON Lines as application/x-ndjson", self._line)
         if not self._take("]"):

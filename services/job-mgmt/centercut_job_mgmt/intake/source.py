@@ -1,6 +1,5 @@
 """The uploaded bytes: decompressed within the limits, then read as text."""
 
-import codecs
 import gzip
 import io
 import zlib
@@ -50,8 +49,7 @@ class Text:
             raise Fault("is a workbook or a zip archive, not text; check the Content-Type")
         self._charset = charset or "utf-8"
         try:
-            is_utf8 = codecs.lookup(self._charset).name == "utf-8"
-            self._file = io.TextIOWrapper(content, "utf-8-sig" if is_utf8 else self._charset, newline="")
+            self._file = io.TextIOWrapper(content, self._charset, newline="")
         except LookupError:
             raise Fault(f"{quoted(charset)} is no known charset", field="charset") from None
 
