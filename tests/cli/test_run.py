@@ -88,7 +88,8 @@ def test_an_edited_copy_of_a_sent_file_is_refused_unless_it_is_labelled(shell, r
     options = ("--url", receiver.url, "--key", "key")
     write_rows(shell.folder / "pay.csv", range(10))
     shell.run("run", "pay.csv", *options)
-    write_rows(shell.folder / "pay.csv", range(12))
+    # With two more rows, as a spreadsheet saves it: no leading zeros, and a column of remarks.
+    (shell.folder / "pay.csv").write_text("N,Key,Seen\n" + "".join(f"{n},k{n % 5},x\n" for n in range(12)))
     assert "10 of these records" in shell.run("run", "pay.csv", *options, expect=1)
 
     write_rows(shell.folder / "more.csv", range(10, 12))
@@ -96,6 +97,7 @@ def test_an_edited_copy_of_a_sent_file_is_refused_unless_it_is_labelled(shell, r
         shell.run("run", "-", *options, stdin=more)
     receiver.assert_each_once(cells(range(12)))
 
+    write_rows(shell.folder / "pay.csv", range(12))
     shell.run("run", "pay.csv", *options, "--label", "February")
     receiver.assert_each_once(cells(range(12)) * 2)
 

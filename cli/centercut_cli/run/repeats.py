@@ -1,11 +1,13 @@
 """Notices an edited copy of a file that was sent: a new acceptance, but mostly old records."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import msgspec
 
 from centercut_cli.api import Api, Document
 from centercut_cli.download import records_of_acceptance
+from centercut_cli.run.fingerprints import columns_to_compare, fingerprint
 from centercut_cli.terminal import Failure
 
 FILES_COMPARED = 10
@@ -29,24 +31,31 @@ def refuse_repeats(api: Api, execution: Document, states: Sequence[str]) -> None
         and not other["purged"]
         and other["counts"]["succeeded"] + other["counts"]["in_doubt"]
     ][-FILES_COMPARED:]
-    if not others:
-        return
-    unsent = dict(_fingerprints(api, execution, states))
-    for other in reversed(others) if unsent else ():
-        sent = _fingerprints(api, other, ("succeeded", "in_doubt"))
-        if repeated := {unsent[fingerprint] for fingerprint, _ in sent if fingerprint in unsent}:
+    unsent_by = lru_cache(1)(lambda columns: dict(_fingerprints(api, execution, states, columns)))
+    for other in reversed(others):
+        columns = columns_to_compare(_columns(api, execution), _columns(api, other))
+        if not (unsent := unsent_by(columns)):
+            return
+        sent = _fingerprints(api, other, ("succeeded", "in_doubt"), columns)
+        if repeated := {unsent[found] for found, _ in sent if found in unsent}:
             raise Repeats(
                 f"{len(repeated):,} of these records (the first is record {min(repeated)}) were already sent "
                 f"to this URL, in another file on {other['processing_date']}. Nothing was sent now.",
+                "To go on with that file, run it as it was, with the same --key and --amount-field.",
                 "To send corrections or additions, run a file with only those rows.",
                 "To send every record anew, give this batch a name of its own with --label.",
             )
 
 
-def _fingerprints(api: Api, owner: Document, states: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """With each record's seq. The order of the columns makes no difference, nor do quotes around a number."""
+def _columns(api: Api, owner: Document) -> list[str]:
+    return list(api.get(f"/jobs/{owner['job_id']}/acceptances/{owner['acceptance_no']}")["columns"])
+
+
+def _fingerprints(
+    api: Api, owner: Document, states: Sequence[str], columns: frozenset[str]
+) -> Iterator[tuple[int, int]]:
+    """With each record's seq."""
     decoder = msgspec.json.Decoder(_Line)
     with api.stream("GET", records_of_acceptance(owner), params={"state": list(states)}) as response:
         for line in map(decoder.decode, response.iter_lines()):
-            fields = frozenset((name, bytes(value).strip(b'"')) for name, value in line.record.items())
-            yield hash(fields), line.seq
+            yield fingerprint(line.record, columns), line.seq

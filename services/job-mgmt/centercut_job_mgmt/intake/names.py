@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 _SPACING = re.compile(r"[\s_\-\u200b\ufeff]+")
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
@@ -18,7 +18,7 @@ class Names:
         self.known = frozenset(known)
         self._by_fold: dict[str, list[str]] = {}
         for name in self.known:
-            self._by_fold.setdefault(_fold(name), []).append(name)
+            self._by_fold.setdefault(fold(name), []).append(name)
 
     def respell(self, names: Sequence[str]) -> list[str]:
         """A name that is there as it should be has no rival. Two rivals come out equal, to be refused."""
@@ -29,5 +29,5 @@ class Names:
         return len(self.known.intersection(self.respell(cells)))
 
     def _spelling(self, name: str, absent: frozenset[str]) -> str:
-        matches = absent.intersection(self._by_fold.get(_fold(name), ()))
+        matches = absent.intersection(self._by_fold.get(fold(name), ()))
         return min(matches) if len(matches) == 1 else name
