@@ -110,8 +110,14 @@ def test_doubt_is_resolved_with_no_server_and_held_records_keep_their_order(shel
     assert "--resolve" in shell.run(*command, expect=4)
     assert column(shell.folder / "pay.in-doubt.csv", "centercut_seq") == ["2", "3"]
 
-    assert "held" in shell.run(*command, "--resolve", "succeeded=2", "--resolve", "pending=all", expect=3)
-    shell.run(*command, "--retry-failed")
+    # Sent again, the record is applied and falls into doubt anew. A repeated command must not settle that.
+    answers["0002"] = APPLY_AND_CUT
+    resolving = (*command, "--resolve", "succeeded=2", "--resolve", "pending=all")
+    shell.run(*resolving, expect=4)
+    output = shell.run(*resolving, "--resolve", "succeeded=3", expect=3)
+    assert "passed over" in output
+    assert "held" in output
+    shell.run(*resolving, "--retry-failed")
     receiver.assert_each_once(cells(range(20)))
     receiver.assert_in_key_order()
 

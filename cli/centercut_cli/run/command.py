@@ -13,8 +13,9 @@ from centercut_cli.local.system import local_system
 from centercut_cli.local.up import NodeCount
 from centercut_cli.run.destination import Destination, parse_headers
 from centercut_cli.run.report import report
+from centercut_cli.run.resolutions import parse_resolution, resolve_once
 from centercut_cli.run.row_files import RowFiles
-from centercut_cli.run.sending import Sender, Wishes, latest_round, parse_resolution, stop_leftovers
+from centercut_cli.run.sending import Sender, Wishes, latest_round, stop_leftovers
 from centercut_cli.summary import ExitCode
 from centercut_cli.terminal import JsonOption, name_of, note, say, say_json
 from centercut_cli.upload import Reading, dry_run_lines, upload
@@ -113,7 +114,7 @@ def run(
         "max_errors": max_errors,
     }
     resolutions = [parse_resolution(option) for option in resolve or []]
-    wishes = Wishes(limit, retry_failed, out_of_order, hold_after_failure, resolutions)
+    wishes = Wishes(limit, retry_failed, out_of_order, hold_after_failure)
     how = Reading(
         file_format, charset, delimiter, header_line, last_line, sheet, decimal_separator, date_order
     )
@@ -134,6 +135,7 @@ def run(
                 preview = upload(api, job_id, file, how, dry_run=True, **expected)
                 return say_json(preview.decode()) if as_json else say(*dry_run_lines(preview))
             execution = latest_round(api, job_id, file, how, **expected)
+            resolve_once(api, execution, resolutions, folder)
             execution = Sender(api, destination, wishes, interrupts).carry_on(execution)
             with interrupts.deferred():
                 code = report(api, execution, RowFiles(name_of(file), out_dir, folder), as_json)

@@ -1,16 +1,14 @@
 """Takes a file's acceptance one step on, from wherever the last command left it."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from centercut_cli.api import Api, ApiError, Document
-from centercut_cli.commands.options import parse_seqs
 from centercut_cli.following import ACTIVE, acceptance_totals, follow_round, request_stop
 from centercut_cli.interrupts import Interrupts
 from centercut_cli.run.destination import Destination
-from centercut_cli.terminal import Failure, note
+from centercut_cli.terminal import note
 from centercut_cli.upload import Reading, size_of, upload
 
 MAX_ROUNDS = 1000
@@ -23,15 +21,6 @@ class Wishes:
     retry_failed: bool
     out_of_order: bool
     hold_after_failure: bool
-    resolutions: Sequence[Document]
-
-
-def parse_resolution(option: str) -> Document:
-    state, _, which = option.partition("=")
-    if state not in ("succeeded", "failed", "pending") or not which:
-        raise Failure("--resolve takes STATE=SEQS or STATE=all, with succeeded, failed or pending as STATE.")
-    chosen = {"all": True} if which == "all" else {"records": parse_seqs(which)}
-    return {"state": state, **chosen, "note": "centercut run --resolve"}
 
 
 def stop_leftovers(api: Api, job_id: str) -> None:
@@ -65,8 +54,6 @@ class Sender:
     interrupts: Interrupts
 
     def carry_on(self, execution: Document) -> Document:
-        for resolution in self.wishes.resolutions:
-            self.api.post(f"/executions/{execution['id']}/resolve", resolution)
         if execution["status"] in ("registered", *_RESUMABLE):
             return self._finish_round(execution)
         if execution["status"] == "processing_error" and self.wishes.retry_failed:

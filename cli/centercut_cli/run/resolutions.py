@@ -1,0 +1,47 @@
+"""`--resolve`, which a command that is merely repeated must not apply again."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from centercut_cli.api import Api, Document
+from centercut_cli.commands.options import parse_seqs
+from centercut_cli.folder import rename_durably
+from centercut_cli.terminal import Failure, note
+
+
+def parse_resolution(option: str) -> Document:
+    state, _, which = option.partition("=")
+    if state not in ("succeeded", "failed", "pending") or not which:
+        raise Failure("--resolve takes STATE=SEQS or STATE=all, with succeeded, failed or pending as STATE.")
+    chosen = {"all": True} if which == "all" else {"records": parse_seqs(which)}
+    return {"state": state, **chosen, "note": "centercut run --resolve"}
+
+
+def resolve_once(api: Api, execution: Document, resolutions: Sequence[Document], ledger: Path) -> None:
+    """What is in doubt at a repetition came into doubt after the user looked, and may have been applied."""
+    memo = ledger / f"resolved-{execution['job_id']}-{execution['acceptance_no']}.json"
+    if not resolutions:
+        return memo.unlink(missing_ok=True)
+    applied = json.loads(memo.read_text()) if memo.exists() else []
+    for resolution in resolutions:
+        if resolution in applied:
+            note(
+                "A --resolve that was applied before is passed over. "
+                "To use it for new doubts, first run the command without --resolve."
+            )
+        else:
+            api.post(f"/executions/{execution['id']}/resolve", resolution)
+            applied.append(resolution)
+            _keep(memo, applied)
+    return None
+
+
+def _keep(memo: Path, applied: Sequence[Document]) -> None:
+    draft = memo.with_suffix(".new")
+    with draft.open("w") as out:
+        json.dump(applied, out)
+        out.flush()
+        os.fsync(out.fileno())
+    rename_durably(draft, memo)
