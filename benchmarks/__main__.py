@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("throughput", "threads", "scale", "registration", "export", "chains")
+BENCHMARKS = ("throughput", "threads", "scale", "recovery", "registration", "export", "chains", "pages")
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)

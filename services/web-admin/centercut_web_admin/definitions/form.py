@@ -89,11 +89,11 @@ class Form:
 def _value_of(field: Field, text: str, shown: Document) -> Any:
     if field.notation is SWITCH:
         return bool(text)
-    if not text.strip():
-        if field.required:
-            raise ValueError("is required")
-        return None
-    return field.value_in(shown) if text == field.text_in(shown) else field.notation.read(text)
+    if field.required and not text.strip():
+        raise ValueError("is required")
+    if text == field.text_in(shown):
+        return field.value_in(shown)
+    return field.notation.read(text) if text.strip() else None
 
 
 def _told(field: Field, text: str) -> str:

@@ -44,7 +44,7 @@ _EXECUTION = [
     ),
     Field("amount_field", "Amount field", hint="Summed exactly, for each record state."),
     Field("processing_service", "Processing service", hint="Only nodes that serve this code get threads."),
-    Field("log_level", "Log level", hint="Passed to the online service."),
+    Field("log_level", "Log level", hint="A word such as DEBUG, passed to the online service."),
     Field("exec_param", "Execution parameter", TEXT_OR_OBJECT, "Text or a JSON object, sent as ccExecParam."),
 ]
 _ADVANCED = [
@@ -100,7 +100,7 @@ _PARALLEL = [
         "records_per_call", "Records per call", NUMBER, "The most that a thread hands to its node at once."
     ),
     Field("max_rate", "Rate limit", NUMBER, "Calls a second, over all nodes. Empty: no limit."),
-    choice("assignment", "Assignment", {"automatic": "Evenly over the available nodes", "manual": "By hand"}),
+    choice("assignment", "Assignment", {"automatic": "Evenly over the nodes", "manual": "By hand"}),
     Field(
         "node_threads",
         "Threads by node",

@@ -101,5 +101,5 @@ async def names_of(api: Api, source: str) -> list[str]:
     """`source` is a kind's path, or `targets` for all that can be run."""
     if source != "targets":
         return sorted(item[KINDS[source].key] for item in await api.all(f"/{source}"))
-    prefixes = {"job": "jobs", "batch": "batch-jobs", "chain": "chains"}
+    prefixes = {"batch": "batch-jobs", "chain": "chains", "job": "jobs"}
     return [f"{prefix}:{name}" for prefix, path in prefixes.items() for name in await names_of(api, path)]

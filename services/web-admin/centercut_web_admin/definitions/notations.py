@@ -51,7 +51,8 @@ NUMBER = Notation("number", lambda number: str(number).removesuffix(".0"), as_nu
 SWITCH = Notation("switch", lambda is_on: "on" if is_on else "", bool)
 CHOICE = Notation("choice", str, str)
 LINES = Notation("code", "\n".join, _lines)
-TICKS = Notation("ticks", "\n".join, _lines)
+# Sorted like the boxes, so that saving a trigger as it was does not count as a change.
+TICKS = Notation("ticks", lambda names: "\n".join(sorted(names)), _lines)
 NUMBERS = Notation(
     "text",
     lambda numbers: ", ".join(map(str, numbers)),

@@ -28,7 +28,7 @@ _REQUEST = [
     ),
 ]
 _REPLY = [
-    Field("code_field", "Result code", hint="A JSON pointer into the reply."),
+    Field("code_field", "Result code", hint="A JSON pointer into the reply, such as /result/code."),
     Field("patience_s", "Patience in seconds", NUMBER, "How long to wait for a service that takes no calls."),
     Field(
         "rejected_statuses",

@@ -11,11 +11,11 @@ from fastapi.responses import StreamingResponse
 
 from centercut_shared.models.base import RowId
 from centercut_shared.statuses import Status
-from centercut_web_admin.advice import advice_on
 from centercut_web_admin.api import NO_READ_TIMEOUT, Api, Document
 from centercut_web_admin.cells import cells_of
 from centercut_web_admin.drawing.plot import plot_of
 from centercut_web_admin.guard import page_router
+from centercut_web_admin.needs import need_of
 from centercut_web_admin.stakes import totals_over_rounds
 from centercut_web_admin.visit import Visitor
 
@@ -65,7 +65,7 @@ async def heading_of(api: Api, execution_id: int) -> Document:
         "job": job,
         "rounds": rounds,
         "groups": groups,
-        "advice": advice_on(execution),
+        "need": need_of(execution),
         "can_reregister": has_failures_left and execution["status"] == Status.PROCESSING_ERROR,
     }
 
@@ -79,6 +79,12 @@ async def show_execution(visit: Visitor, execution_id: RowId) -> Response:
         api.get(f"/results/{execution_id}/throughput"),
     )
     totals = await totals_over_rounds(api, result)
+    # The calls saw a running round at different moments, and the page must not contradict itself.
+    for one in (heading["execution"], *heading["rounds"]):
+        if one["id"] == execution_id:
+            one["counts"] = result["counts"]
+    if totals["rounds"] == 1:
+        totals |= {"counts": result["counts"], "amounts": result["amounts"]}
     return visit.page(
         "execution.html", **heading, result=result, totals=totals, plot=plot_of(throughput["points"])
     )

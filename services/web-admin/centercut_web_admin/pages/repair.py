@@ -58,6 +58,7 @@ async def ask_to_reregister(visit: Visitor, execution_id: RowId, choice: Chosen)
 
 @router.post("/reregister")
 async def reregister(visit: Visitor, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    visit.needs(Role.OPERATOR)
     await choice.confirmed_stake(visit.api, execution_id, "failed", form)
     wanted = {
         "records": choice.seq or None,
@@ -81,6 +82,7 @@ async def ask_to_resolve(visit: Visitor, execution_id: RowId, choice: Chosen) ->
 
 @router.post("/resolve")
 async def resolve(visit: Visitor, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    visit.needs(Role.OPERATOR)
     stake = await choice.confirmed_stake(visit.api, execution_id, "in_doubt", form)
     which = given({"records": choice.seq or None, "error_code": choice.code}) or {"all": True}
     wanted = {"state": form.text("state"), "note": form.text("note").strip() or None, **which}

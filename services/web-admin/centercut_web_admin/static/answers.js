@@ -73,7 +73,9 @@ function putAtField(form, { line, field: path, message }) {
   const field = fields.find(({ dataset }) => `${path}.`.startsWith(`${dataset.field}.`));
   if (!field) return false;
   const inner = path.slice(field.dataset.field.length + 1);
-  field.append(element("p", inner ? `${inner}: ${message}` : message, "fault"));
+  // The field's hint says it better than the API's regular expression.
+  const text = message.startsWith("String should match pattern") ? "is not in the expected form" : message;
+  field.append(element("p", inner ? `${inner}: ${text}` : text, "fault"));
   field.querySelector("input, select, textarea")?.setAttribute("aria-invalid", "true");
   field.closest("details")?.setAttribute("open", "");
   return true;

@@ -1,0 +1,82 @@
+"""The least role for every route of the API. A new route fails the walk until it is listed here."""
+
+from importlib import import_module
+
+from fastapi.routing import iter_route_contexts
+
+from centercut_cli.serve import ServiceName
+from centercut_shared.app import create_app
+from centercut_shared.settings import Settings
+
+ROLES = ("anyone", "viewer", "operator", "admin", "root")
+
+_DEFINITIONS = {
+    "/online-services": "{code}",
+    "/dtos": "{name}",
+    "/jobs": "{job_id}",
+    "/batch-jobs": "{name}",
+    "/chains": "{name}",
+    "/triggers": "{target}",
+}
+
+_BY_ROLE = {
+    "anyone": ["GET /healthz", "GET /readyz", "GET /metrics", "GET /docs", "GET /openapi.json"],
+    "viewer": [
+        *(f"GET {path}" for path in _DEFINITIONS),
+        *(f"GET {path}/{name}" for path, name in _DEFINITIONS.items()),
+        "GET /whoami",
+        "GET /audit",
+        "GET /jobs/{job_id}/acceptances",
+        "GET /jobs/{job_id}/acceptances/{acceptance_no}",
+        "GET /executions",
+        "GET /executions/{execution_id}",
+        "GET /runs",
+        "GET /runs/{run_id}",
+        "GET /runs/triggers/{target}",
+        "GET /nodes",
+        "GET /nodes/{name}",
+        "GET /results",
+        "GET /results/{execution_id}",
+        "GET /results/{execution_id}/errors",
+        "GET /results/{execution_id}/throughput",
+    ],
+    "operator": [
+        "POST /jobs/{job_id}/acceptances",
+        "POST /executions",
+        "POST /executions/stop-all",
+        "POST /executions/resume-all",
+        "PATCH /executions/{execution_id}",
+        "POST /executions/{execution_id}/stop",
+        "POST /executions/{execution_id}/resume",
+        "POST /executions/{execution_id}/cancel",
+        "POST /executions/{execution_id}/reregister",
+        "POST /executions/{execution_id}/resolve",
+        "POST /runs",
+        "POST /runs/{run_id}/resume",
+        "POST /runs/{run_id}/cancel",
+        "PATCH /nodes/{name}",
+        "DELETE /nodes/{name}",
+        "GET /results/{execution_id}/records",
+        "GET /results/{execution_id}/records/errors",
+        "GET /results/jobs/{job_id}/acceptances/{acceptance_no}/records",
+    ],
+    "admin": [
+        *(f"{verb} {path}/{name}" for path, name in _DEFINITIONS.items() for verb in ("PUT", "DELETE")),
+        "DELETE /jobs/{job_id}/acceptances/{acceptance_no}/records",
+        "GET /tokens",
+        "POST /tokens",
+        "DELETE /tokens/{name}",
+    ],
+    "root": ["PUT /nodes/{name}/heartbeat", "POST /chunks", "POST /chunks/halt"],
+}
+LEAST_ROLE = {route: role for role, routes in _BY_ROLE.items() for route in routes}
+
+API_SERVICES = [name for name in ServiceName if name != ServiceName.WEB_ADMIN]
+
+
+def routes_of(names):
+    """From the application itself, so that a route which is left out of the API's docs is found too."""
+    services = [import_module(f"centercut_{name.replace('-', '_')}.service").service for name in names]
+    app = create_app(Settings(database_url="postgresql://unused", token="unused"), services)
+    found = iter_route_contexts(app.routes)
+    return {f"{method} {route.path}" for route in found for method in route.methods - {"HEAD"}}

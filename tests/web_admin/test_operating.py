@@ -1,0 +1,248 @@
+"""An operator's work in the browser, judged by the online service's own ledger."""
+
+import asyncio
+import gzip
+import re
+import threading
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.harness.receiver import APPLY_AND_CUT, CUT, numbered, reply
+from tests.harness.waiting import until
+
+# More digits than a float has.
+LARGE = "12345678901234567.89"
+
+
+def test_from_a_new_job_to_a_completed_round(system, receiver, tab_of):
+    second_half = threading.Event()
+
+    async def first_round(call):
+        n = int(call.n)
+        while n > 20 and not second_half.is_set():
+            await asyncio.sleep(0.02)
+        return reply(422, "NO_FUNDS") if n in (25, 30) else None
+
+    receiver.behave = first_round
+    tab = tab_of("admin")
+    page = tab.page
+
+    page.get_by_role("link", name="Online services").click()
+    tab.follow("New online service")
+    tab.fill({"code": "WEB.DEBIT", "url": receiver.url})
+    tab.press("Save")
+    page.wait_for_url("**/admin/online-services")
+    page.get_by_role("link", name="Jobs", exact=True).click()
+    tab.follow("New job")
+    tab.fill({"id": "WEB", "name": "Direct debits", "online_service": "WEB.DEBIT", "amount_field": "amount"})
+    tab.fill({"total_rounds": "2", "threads": "1"})
+    tab.press("Save")
+
+    tab.follow("Register a file")
+    page.wait_for_url("**/register")
+    tab.choose_file(
+        "debits.csv", f"n,amount\n1,{LARGE}\n".encode() + b"".join(b"%d,1.10\n" % n for n in range(2, 41))
+    )
+    tab.expect_stake("40", "12,345,678,901,234,610.79")
+    expect(page.locator("#preview tbody tr").first).to_contain_text(LARGE)
+    assert system.get("/jobs/WEB/acceptances")["items"] == []
+    tab.press("Register 40 records")
+
+    tab.press("Start")
+    tab.expect_stake("40", "12,345,678,901,234,610.79")
+    assert receiver.calls == []
+    tab.confirm("Start")
+    expect(page.locator("[data-count=succeeded]")).to_have_text("20")
+    tab.expect_status("Running")
+    second_half.set()
+    tab.expect_status("Processing error")
+    expect(page.locator("#errors tbody tr")).to_have_text(
+        [r"NO_FUNDS Failed 2 2.20 Re-register"], use_inner_text=True
+    )
+
+    receiver.behave = lambda call: APPLY_AND_CUT if call.n == "30" else None
+    tab.press("Re-register all failed")
+    tab.expect_stake("2", "2.20")
+    tab.confirm("Re-register")
+    tab.press("Start")
+    tab.confirm("Start")
+    tab.expect_status("Stopped")
+
+    page.get_by_role("link", name="Today").click()
+    expect(page.locator("#needs")).to_contain_text("1 record may or may not have been applied")
+    tab.follow("WEB, acceptance 1, round 2")
+    tab.follow("Look at the doubts")
+    page.wait_for_url("**/records?state=in_doubt")
+    page.get_by_label("Record 30").check()
+    tab.press("Resolve ticked")
+    tab.expect_stake("1", "1.10")
+    tab.dialog.locator("[value=succeeded]").check()
+    tab.fill({"note": "Seen in the core's journal"})
+    tab.confirm("Resolve")
+    expect(page.locator("[data-count=in_doubt]")).to_have_text("0")
+    tab.press("Resume")
+    tab.confirm("Resume")
+    tab.expect_status("Processing completed")
+
+    expect(page.locator("[data-over-rounds=succeeded]")).to_have_text("12,345,678,901,234,610.79")
+    receiver.assert_each_once(map(str, range(1, 41)))
+    with page.expect_download() as download:
+        tab.follow("CSV")
+    export = system.api.get("/results/jobs/WEB/acceptances/1/records?format=csv").content
+    assert Path(download.value.path()).read_bytes() == export
+    assert [entry["action"] for entry in system.get("/audit", actor=tab.user["name"])["items"]] == [
+        *("create", "create", "register", "start", "reregister", "start", "resolve", "resume")
+    ]
+    page.get_by_role("link", name="Today").click()
+    expect(page.locator("#executions")).to_contain_text("WEB · acceptance 1 · round 2")
+    expect(page.get_by_role("link", name="WEB, acceptance 1")).to_have_count(0)
+
+
+def test_a_trial_tuning_stopping_and_giving_up(system, receiver, tab_of):
+    job = system.define(receiver.url, threads=2, amount_field="n")
+    execution_id = system.register(job, numbered(1000))
+    tab = tab_of("operator")
+    tab.page.goto(f"/admin/executions/{execution_id}")
+    tab.press("Start")
+    tab.fill({"stop_after": "few"})
+    tab.dialog.get_by_role("button", name="Start").click()
+    expect(tab.field("stop_after")).to_contain_text("valid integer")
+    tab.fill({"stop_after": "3"})
+    tab.confirm("Start")
+    expect(tab.page.get_by_text("The trial is over")).to_be_visible()
+    assert len(receiver.applied) == 3
+
+    system.redefine(f"/jobs/{job}", max_rate=2)
+    tab.press("Resume")
+    tab.confirm("Resume")
+    tab.press("Threads and rate")
+    tab.fill({"threads": "5", "max_rate": "2.5"})
+    tab.confirm("Apply")
+    until(lambda: sum(system.execution(execution_id)["threads"].values()) == 5)
+    assert system.execution(execution_id)["max_rate"] == 2.5
+
+    tab.press("Stop")
+    tab.expect_status("Stopped")
+    unsent = set(range(1, 1001)) - set(receiver.numbers())
+    tab.press("Cancel acceptance")
+    tab.expect_stake(f"{len(unsent):,}", f"{sum(unsent):,}")
+    tab.confirm(f"Give up {len(unsent):,} records")
+    tab.expect_status("Cancelled")
+
+
+def test_only_the_records_that_were_asked_about_are_moved(system, receiver, tab_of):
+    receiver.behave = lambda call: CUT if call.n <= 3 else reply(422, f"E{call.n % 2}")
+    execution_id = system.run(system.define(receiver.url, amount_field="n", total_rounds=3), numbered(110))[
+        "id"
+    ]
+    tab = tab_of("operator")
+    tab.page.goto(f"/admin/executions/{execution_id}/records?state=in_doubt")
+    tab.press("Resolve all")
+    tab.expect_stake("3", "6")
+    system.post(f"/executions/{execution_id}/resolve", {"state": "succeeded", "records": [1]})
+    tab.dialog.locator("[value=pending]").check()
+    tab.dialog.get_by_role("button", name="Resolve").click()
+    expect(tab.dialog).to_contain_text("This is now about 2 records, so nothing was done")
+    system.post(f"/executions/{execution_id}/resolve", {"state": "succeeded", "records": [2, 3]})
+    system.resume(execution_id)
+
+    tab.page.goto(f"/admin/executions/{execution_id}/records?state=failed")
+    tab.follow("Next")
+    tab.page.wait_for_url("**after=53")
+    tab.page.get_by_label("Record 54").check()
+    tab.page.get_by_label("Record 57").check()
+    tab.press("Re-register ticked")
+    tab.expect_stake("2", "111")
+    tab.confirm("Re-register")
+    tab.expect_status("Registered")
+    assert [line["seq"] for line in system.export(execution_id + 1)] == [54, 57]
+    system.post("/executions", {"job_id": system.execution(execution_id)["job_id"]})
+    system.wait(execution_id + 1)
+
+    evens = [n for n in range(4, 111, 2) if n != 54]
+    tab.page.goto(f"/admin/executions/{execution_id}")
+    tab.page.get_by_role("row", name="E0").get_by_role("button", name="Re-register").click()
+    tab.expect_stake(str(len(evens)), f"{sum(evens):,}")
+    tab.confirm("Re-register")
+    tab.expect_status("Registered")
+    assert [line["seq"] for line in system.export(execution_id + 2)] == evens
+
+
+def test_a_file_is_refused_with_its_cause_and_registered_twice_only_on_purpose(system, tab_of):
+    job = system.define("http://localhost/", amount_field="amount")
+    tab = tab_of("operator")
+    tab.page.goto(f"/admin/jobs/{job}/register")
+    tab.choose_file("debits.csv", b"n;amount\n1;5\n2;five\n")
+    expect(tab.page.locator("[data-problem]")).to_contain_text("'five' is not a number")
+
+    # Past the limit that every other body has.
+    large = "name,amount\n" + "".join(f"김민수 {n:0200},0.10\n" for n in range(8000))
+    tab.choose_file("DEBITS.CSV", large.encode("cp949"))
+    expect(tab.page.locator("[data-problem]")).to_contain_text("charset")
+    tab.page.get_by_text("How to read the file").click()
+    tab.fill({"charset": "cp949"})
+    tab.page.keyboard.press("Tab")
+    tab.expect_stake("8,000", "800.00")
+    tab.press("Register 8,000 records")
+    tab.expect_status("Registered")
+
+    tab.page.goto(f"/admin/jobs/{job}/register")
+    tab.choose_file("again.csv.gz", gzip.compress(large.encode()))
+    expect(tab.page.locator("#preview")).to_contain_text("already registered, as acceptance 1")
+    tab.press("Register 8,000 records")
+    assert len(system.get(f"/jobs/{job}/acceptances")["items"]) == 1
+    tab.page.get_by_label("Register them again").check()
+    tab.press("Register 8,000 records")
+    expect(tab.page.get_by_role("main")).to_contain_text("acceptance 2 · round 1")
+
+
+def test_draining_and_restoring_a_node(system, tab_of):
+    page = tab_of("operator").page
+    page.goto("/admin/nodes")
+    row = page.get_by_role("row", name="node-1")
+    try:
+        row.get_by_role("button", name="Drain").click()
+        expect(row).to_contain_text("Drained")
+        assert not system.get("/nodes/node-1")["enabled"]
+        row.get_by_role("button", name="Restore").click()
+        expect(row).to_contain_text("Available")
+    finally:
+        system.call("PATCH", "/nodes/node-1", {"enabled": True})
+
+
+def test_stopping_and_resuming_everything_and_cancelling_a_run(system, receiver, tab_of):
+    job = system.define(receiver.url, max_rate=5)
+    execution_id = system.register(job, numbered(2000))
+    run_id = system.post("/runs", {"target": f"job:{job}"})["id"]
+    tab = tab_of("operator")
+    row = tab.page.locator(f"#execution-{execution_id}")
+    expect(row).to_contain_text(re.compile(r"Running.*\d+ min", re.DOTALL))
+    for button, status in (("Stop all", "Stopped"), ("Resume all", "Running")):
+        tab.press(button)
+        expect(tab.dialog).to_contain_text(f"{job}, acceptance 1")
+        tab.confirm(button)
+        expect(row).to_contain_text(status)
+
+    tab.page.goto(f"/admin/runs/{run_id}")
+    tab.press("Cancel run")
+    expect(tab.dialog).to_contain_text(f"{job}, acceptance 1")
+    tab.confirm("Cancel run")
+    tab.expect_status("Cancelled")
+    assert system.wait(execution_id)["status"] == "cancelled"
+    receiver.assert_none_twice()
+
+
+def test_a_file_can_be_dropped_on_the_page(system, tab_of):
+    tab = tab_of("operator")
+    tab.page.goto(f"/admin/jobs/{system.define('http://localhost/')}/register")
+    files = tab.page.evaluate_handle(
+        """text => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([text], "records.jsonl"));
+            return transfer;
+        }""",
+        f'{{"a": {LARGE}, "b": [1.10]}}\n',
+    )
+    tab.page.locator(".drop").dispatch_event("drop", {"dataTransfer": files})
+    expect(tab.page.locator("#preview td")).to_have_text([LARGE, "[1.10]"])
