@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install postgres chromium kubernetes-tools demo test test-cluster lint format bench chaos lock wheel
+.PHONY: install postgres pgbouncer chromium kubernetes-tools demo test test-cluster lint format bench chaos lock wheel
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ install: .venv/installed
 
 postgres: install
 	scripts/install-postgres.sh
+
+pgbouncer:
+	scripts/install-pgbouncer.sh
 
 chromium: install
 	scripts/install-chromium.sh
@@ -33,7 +36,7 @@ format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-test: postgres chromium kubernetes-tools lint
+test: postgres pgbouncer chromium kubernetes-tools lint
 	$(BIN)/pytest -n 3 --dist loadfile
 
 # On the current kube context, in a namespace of its own. See docs/kubernetes.md.

@@ -12,11 +12,13 @@ HEAD = "0001"
 _LOCK_KEY = 0x63656E7465726375
 
 
-class NewerSchemaError(Exception):
+class UnfitDatabase(Exception):
     pass
 
 
 async def migrate(settings: Settings, db: Database) -> None:
+    if (encoding := await db.fetchval("SHOW server_encoding")) != "UTF8":
+        raise UnfitDatabase(f"The database's encoding is {encoding}; it must be UTF8 to hold any reply.")
     try:
         revision = await db.fetchval("SELECT version_num FROM alembic_version")
     except asyncpg.UndefinedTableError:
@@ -24,7 +26,7 @@ async def migrate(settings: Settings, db: Database) -> None:
     if revision is None or revision < HEAD:
         await _upgrade(settings)
     elif revision > HEAD:
-        raise NewerSchemaError(f"The database has schema {revision}, but this centercut knows only {HEAD}.")
+        raise UnfitDatabase(f"The database has schema {revision}, but this centercut knows only {HEAD}.")
 
 
 async def _upgrade(settings: Settings) -> None:

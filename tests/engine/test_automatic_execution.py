@@ -75,6 +75,12 @@ def test_a_run_stops_and_goes_on_with_its_window(system, receiver):
     system.redefine(f"/jobs/{job}", auto_window=window(-2, -1))
     assert reaches(system, execution_id, "stopped")["cause"] == "window_closed"
 
+    calls = len(receiver.calls)
+    system.post("/executions/stop-all")
+    assert system.execution(execution_id)["cause"] == "requested"
+    system.post("/executions/resume-all")
+    assert (system.execution(execution_id)["cause"], len(receiver.calls)) == ("window_closed", calls)
+
     receiver.delay = 0
     system.redefine(f"/jobs/{job}", auto_window=window(-1, 1))
     reaches(system, execution_id, "processing_completed")

@@ -9,6 +9,7 @@ import pytest
 import trustme
 from aiohttp import web
 
+from centercut_processing_service.secrets import Secrets
 from tests.harness.receiver import Receiver, numbered, reply
 
 SECRET = "s3cr3t-4f9a1c"
@@ -35,6 +36,17 @@ def test_a_secret_header_reaches_the_service_and_nothing_else(system, receiver):
     }
     assert system.export(execution["id"])[0]["error_code"] == "k=[secret]"
     assert SECRET not in everything_stored_or_shown(system, job, execution)
+
+
+@pytest.mark.parametrize(
+    "echo", ["a+b/c==", "a\\u002Bb\\/c\\u003d\\u003d", "a%2Bb%2fc%3D%3D", "a&#43;b/c&#x3D;="]
+)
+def test_a_secret_is_blanked_however_the_reply_escapes_it(monkeypatch, echo):
+    monkeypatch.setenv("CENTERCUT_SECRET_X", "Bearer a+b/c==\n")
+    secrets = Secrets()
+
+    assert secrets.fill("${CENTERCUT_SECRET_X}") == "Bearer a+b/c=="
+    assert secrets.scrub(f"<{echo}> a+b") == "<[secret]> a+b"
 
 
 def test_a_missing_secret_sends_nothing(system, receiver):

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 from tests.harness.receiver import APPLY_AND_CUT, CUT, numbered, reply
+from tests.harness.waiting import until
 
 BY_KEY = {"division": "sequential", "sequence_key": "key"}
 
@@ -111,3 +112,25 @@ def test_pending_records_of_a_stopped_execution_can_be_left_out(system, receiver
 
     assert system.resume(execution["id"])["counts"]["failed"] == 2
     receiver.assert_each_once([1, 2, 3, 4, 7, 8, 9, 10])
+
+
+def test_a_skipped_record_stays_out_of_automatic_rounds(system, receiver):
+    receiver.behave = lambda call: reply(422) if len(receiver.calls) == 1 else None
+    job = system.define(receiver.url, threads=1, total_rounds=3, error_handling="automatic")
+    execution = system.run(job, numbered(4), stop_after=1)
+    system.post(f"/executions/{execution['id']}/resolve", {"state": "failed", "records": [3]})
+    system.resume(execution["id"])
+    until(lambda: system.get("/executions", job_id=job, status="registered")["items"])
+
+    assert system.wait(system.start(job))["status"] == "processing_completed"
+    assert receiver.numbers() == [2, 4, 1]
+
+
+def test_a_shortened_window_applies_to_earlier_doubts(system, receiver):
+    receiver.behave = lambda call: reply(500) if len(receiver.calls) == 1 else reply(400)
+    job = system.define(receiver.url, {"idempotent": True})
+    execution = system.run(job, numbered(1))
+    system.redefine(f"/online-services/{job}", idempotency_window_s=0.1)
+
+    assert system.resume(execution["id"])["cause"] == "in_doubt"
+    assert len(receiver.calls) == 2

@@ -14,11 +14,11 @@ def busiest_second(calls):
 
 
 def test_max_rate_bounds_every_second_over_two_nodes(system, receiver):
-    execution = system.run(system.define(receiver.url, threads=15, max_rate=100), numbered(500))
+    execution = system.run(system.define(receiver.url, threads=5, max_rate=200), numbered(800))
 
     assert len(execution["threads"]) == 2
-    assert busiest_second(receiver.calls) <= 110
-    receiver.assert_each_once(range(1, 501))
+    assert busiest_second(receiver.calls) <= 220
+    receiver.assert_each_once(range(1, 801))
 
 
 def test_threads_and_rate_change_while_it_runs(system, receiver):
@@ -48,7 +48,7 @@ def test_retry_after_pauses_the_whole_run_and_uses_no_patience(system, receiver)
     refused_at = []
 
     def refuse_once(call):
-        if len(receiver.calls) == 40:
+        if call.n == 10 and not refused_at:
             refused_at.append(time.monotonic())
             return reply(503, Retry_After=3)
         return None
@@ -121,3 +121,32 @@ def test_backoff_doubles_its_pauses_and_then_its_threads():
         now += 0.3
         backoff.taken(now, 20)
     assert allowed == [1, 2, 4, 8, 16, 20]
+
+
+def test_one_record_that_is_always_busy_does_not_stall_the_others(system, receiver):
+    receiver.behave = lambda call: reply(409) if call.n == 1 else None
+    job = system.define(
+        receiver.url, {"busy_statuses": [409], "patience_s": 3}, records_per_call=1, threads=2
+    )
+    execution = system.run(job, numbered(100))
+
+    assert execution["cause"] == "service_unavailable"
+    assert "record 1)" in execution["reason"]
+    receiver.assert_each_once(range(2, 101))
+
+
+def test_the_brake_holds_although_its_report_is_lost(new_system, receiver):
+    def cut(call):
+        if len(receiver.calls) == 19:
+            system.control.kill()
+        return CUT
+
+    system, receiver.behave = new_system(nodes=1, env={"CENTERCUT_LEASE_S": "3"}), cut
+    job = system.define(receiver.url, threads=1)
+    system.register(job, numbered(500))
+    execution_id = system.start(job)
+    until(lambda: len(receiver.calls) == 20)
+    system.control.start().wait_ready()
+
+    assert system.wait(execution_id)["cause"] == "service_unavailable"
+    assert len(receiver.calls) == 20

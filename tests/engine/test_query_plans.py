@@ -43,6 +43,8 @@ def history(postgres, tmp_path_factory):
         for count in (20, RECORDS):
             system.sql("ANALYZE")
             ids = [run_two_rounds(system, receiver.url, count, division) for division in DIVISIONS]
+        receiver.behave = lambda call: None
+        system.run(system.define(receiver.url, on_error="stop", max_rate=1000), numbered(RECORDS))
     # A backend reports its counts when it ends.
     backends = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
     until(lambda: system.sql(backends)[0][0] == 1)
@@ -55,7 +57,7 @@ async def test_whole_runs_read_each_row_a_few_times(history):
     await connection.close()
 
     assert read["records"] >= 2 * RECORDS
-    assert {table: read[table] for table in BIG_TABLES if read[table] > 10 * 2 * RECORDS} == {}
+    assert {table: read[table] for table in BIG_TABLES if read[table] > 20 * RECORDS} == {}
 
 
 async def test_reading_progress_touches_no_record(history):

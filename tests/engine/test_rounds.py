@@ -153,3 +153,16 @@ def test_a_month_end(system, receiver):
     assert int(totals["amounts"]["succeeded"]) == sum(receiver.numbers())
     assert {call.n for call in receiver.calls} == set(range(1, 3001))
     assert max(tries.values()) == 3
+
+
+def test_a_round_by_hand_may_not_drop_what_an_automatic_round_is_due_for(system, receiver):
+    fail_once(receiver, {1: "X", 2: "X"})
+    job = system.define(receiver.url, total_rounds=2, error_handling="automatic", reprocess_wait_minutes=60)
+    first = system.run(job, numbered(2))["id"]
+
+    assert (
+        "leaves out: 2."
+        in system.post(f"/executions/{first}/reregister", {"records": [1]}, expect=409)["detail"]
+    )
+    system.post(f"/executions/{first}/reregister", expect=201)
+    assert system.execution(first)["next_round_at"] is None

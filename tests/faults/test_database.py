@@ -98,3 +98,10 @@ def test_behind_pgbouncer_in_transaction_mode(postgres, new_system, under_way, f
         assert len(finish(system, execution_id)) <= 4
         assert system.get(f"/results/{execution_id}")["amounts"]["succeeded"] == "320400"
         assert '"ERROR"' not in system.logs()
+
+
+def test_a_database_that_cannot_hold_every_reply_is_refused(postgres, new_system):
+    sql(postgres.url, "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+
+    with pytest.raises(AssertionError, match="must be UTF8"):
+        new_system(f"{postgres.url.rpartition('/')[0]}/latin", nodes=0, control=["server-mgmt"])

@@ -6,6 +6,7 @@ from asyncpg import Record
 
 from centercut_shared.database import Connection, Queryable, load_queries
 from centercut_shared.models.execution import Execution
+from centercut_shared.models.job import Job
 from centercut_shared.problems import Conflict, NotFound
 from centercut_shared.statuses import TRANSITIONS, Cause, Status
 
@@ -44,6 +45,17 @@ async def move(
         raise Conflict(f"Execution {execution['id']} is {execution['status']}, and cannot become {status}.")
     await transaction.execute(SQL["move"], execution["id"], status, cause, reason)
     log.info(why, extra={"execution_id": execution["id"], "status": status, "cause": cause, "reason": reason})
+
+
+async def job_of(transaction: Connection, execution: Record) -> Job:
+    """The job as it is defined now, which may differ from the execution's plan."""
+    return Job.model_validate(await transaction.fetchval(SQL["job"], execution["job_id"]))
+
+
+async def codes_to_reprocess(transaction: Connection, execution_id: int, job: Job) -> list[str]:
+    """The codes among its failures that the job wants in a next round."""
+    rows = await transaction.fetch(SQL["failure_codes"], execution_id)
+    return [row["error_code"] for row in rows if job.reprocesses(row["error_code"])]
 
 
 async def expect_bulk_work(transaction: Connection) -> None:

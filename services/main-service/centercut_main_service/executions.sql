@@ -13,3 +13,11 @@ SET status = $2, cause = $3, reason = $4,
     owner_id = CASE WHEN $2 IN ('running', 'stopping') THEN owner_id END,
     ended_at = CASE WHEN $2 IN ('running', 'stopping') THEN NULL ELSE coalesce(ended_at, now()) END
 WHERE id = $1;
+
+-- name: failure_codes
+SELECT error_code FROM current_tallies
+WHERE execution_id = $1 AND state = 'failed' AND NOT moved
+GROUP BY error_code HAVING sum(records) > 0;
+
+-- name: job
+SELECT spec FROM jobs WHERE id = $1;

@@ -9,14 +9,15 @@ from centercut_main_service import executions
 from centercut_shared.audit import audit
 from centercut_shared.database import BULK_TIMEOUT_S, Connection, load_queries
 from centercut_shared.models.base import Count, Document
+from centercut_shared.models.job import SKIPPED
 from centercut_shared.models.plan import Plan
 from centercut_shared.problems import Conflict, FieldError
 from centercut_shared.statuses import ACTIVE, RESUMABLE, Status
 
 SQL = load_queries(__file__)
 
-# The error code of a record that an operator set to failed, so that jobs can list it or not.
-OPERATOR_CODES = {"in_doubt": "RESOLVED_FAILED", "pending": "SKIPPED"}
+# The error code of a doubt that an operator set to failed, so that jobs can list it or not.
+RESOLVED_FAILED = "RESOLVED_FAILED"
 
 
 class Resolution(Document):
@@ -66,7 +67,7 @@ async def resolve(transaction: Connection, execution_id: int, actor: str, resolu
 async def _resolve_doubts(
     transaction: Connection, execution: Record, plan: Plan, resolution: Resolution
 ) -> list[int]:
-    code = OPERATOR_CODES["in_doubt"] if resolution.state == "failed" else None
+    code = RESOLVED_FAILED if resolution.state == "failed" else None
     rows = await transaction.fetch(
         SQL["resolve_doubts"],
         execution["id"],
@@ -82,8 +83,7 @@ async def _resolve_doubts(
 
 
 async def _skip_pending(transaction: Connection, execution_id: int, plan: Plan, seqs: list[int]) -> list[int]:
-    code = OPERATOR_CODES["pending"]
     rows = await transaction.fetch(
-        SQL["skip_pending"], execution_id, seqs, code, plan.holds_key(code), timeout=BULK_TIMEOUT_S
+        SQL["skip_pending"], execution_id, seqs, SKIPPED, plan.holds_key(SKIPPED), timeout=BULK_TIMEOUT_S
     )
     return [row["seq"] for row in rows]

@@ -24,7 +24,8 @@ class Reregistration(Document):
 
 async def reregister(transaction: Connection, execution_id: int, actor: str, wanted: Reregistration) -> int:
     execution = await starting.lock_with_job(transaction, execution_id)
-    await _check_round_is_possible(transaction, execution, await _job_of(transaction, execution))
+    job = await executions.job_of(transaction, execution)
+    await _check_round_is_possible(transaction, execution, job)
     await executions.expect_bulk_work(transaction)
     seqs = await _select(transaction, execution_id, wanted.error_codes, wanted.records)
     if strays := sorted(set(wanted.records or ()) - set(seqs)):
@@ -37,6 +38,7 @@ async def reregister(transaction: Connection, execution_id: int, actor: str, wan
             f"These records would be sent out of order with others of their key: {_some(late)}. "
             "Leave them out, or set out_of_order."
         )
+    await _check_nothing_due_is_left_out(transaction, execution, job, seqs)
     return await _create_round(transaction, execution, seqs, actor, wanted)
 
 
@@ -46,18 +48,33 @@ async def reregister_automatically(transaction: Connection, execution_id: int) -
     if execution["next_round_at"] is None:
         return
     await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
-    job = await _job_of(transaction, execution)
-    if job.error_handling != "automatic" or execution["round_no"] >= job.total_rounds:
+    job = await executions.job_of(transaction, execution)
+    if execution["round_no"] >= job.total_rounds:
         return
     await executions.expect_bulk_work(transaction)
-    codes = job.reprocess_error_codes or None
-    seqs = await _select(transaction, execution_id, codes, None)
-    if seqs := sorted(set(seqs) - set(await _out_of_order(transaction, execution, seqs))):
+    if seqs := await _due_automatically(transaction, execution, job):
         await _create_round(transaction, execution, seqs, ENGINE, None)
 
 
-async def _job_of(transaction: Connection, execution: Record) -> Job:
-    return Job.model_validate(await transaction.fetchval(SQL["job"], execution["job_id"]))
+async def _due_automatically(transaction: Connection, execution: Record, job: Job) -> list[int]:
+    if job.error_handling != "automatic":
+        return []
+    codes = await executions.codes_to_reprocess(transaction, execution["id"], job)
+    seqs = await _select(transaction, execution["id"], codes, None)
+    return sorted(set(seqs) - set(await _out_of_order(transaction, execution, seqs)))
+
+
+async def _check_nothing_due_is_left_out(
+    transaction: Connection, execution: Record, job: Job, seqs: list[int]
+) -> None:
+    """A round by hand takes the place of an automatic one that is still to come."""
+    if due_id := await transaction.fetchval(SQL["awaiting_round"], execution["acceptance_id"]):
+        due = await _due_automatically(transaction, await executions.read(transaction, due_id), job)
+        if left_out := sorted(set(due) - set(seqs)):
+            raise Conflict(
+                f"An automatic round is due for records of execution {due_id} that this leaves out: "
+                f"{_some(left_out)}. Include them, or wait for that round."
+            )
 
 
 async def _check_round_is_possible(transaction: Connection, execution: Record, job: Job) -> None:

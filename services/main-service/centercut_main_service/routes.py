@@ -94,15 +94,15 @@ async def stop_all(caller: Operator, db: Db, of: Annotated[OfDate, Body(default_
 
 @router.post("/resume-all")
 async def resume_all(
-    caller: Operator, db: Db, of: Annotated[OfDate, Body(default_factory=OfDate)]
+    caller: Operator, runtime: CurrentRuntime, of: Annotated[OfDate, Body(default_factory=OfDate)]
 ) -> Affected:
     """Resume what stop-all stopped, and nothing else."""
     affected = Affected()
+    db, zone = runtime.db, runtime.settings.time_zone
     for row in await db.fetch(SQL["to_resume"], of.processing_date):
         try:
             async with db.transaction() as transaction:
-                more = {"stop_after": row["trial_left"], "automatic": row["automatic"]}
-                await starting.resume(transaction, row["id"], caller.name, **more)
+                await starting.resume_after_stop_all(transaction, row["id"], caller.name, zone)
                 affected.items.append(await executions.show(transaction, row["id"]))
         except Conflict as conflict:
             affected.skipped[row["id"]] = conflict.detail

@@ -20,9 +20,6 @@ WHERE (status = 'running' OR status IN ('stopping', 'stopped') AND cause = 'wind
 ORDER BY id;
 
 -- name: to_resume
--- A trial stays a trial.
-SELECT id, automatic,
-       CASE WHEN stop_after IS NOT NULL THEN greatest(stop_after - succeeded - failed - in_doubt, 1) END AS trial_left
-FROM execution_views
+SELECT id FROM execution_views
 WHERE stopped_with_all AND status IN ('stopping', 'stopped') AND ($1::date IS NULL OR processing_date = $1)
 ORDER BY id;

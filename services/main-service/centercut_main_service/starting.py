@@ -1,6 +1,7 @@
 """Starting and resuming: every route to `running` comes through here."""
 
-from datetime import date
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
@@ -67,6 +68,20 @@ async def resume(
     await audit(transaction, actor, "resume", f"executions/{execution_id}", after={"stop_after": stop_after})
 
 
+async def resume_after_stop_all(
+    transaction: Connection, execution_id: int, actor: str, zone: ZoneInfo
+) -> None:
+    """Back to what it was: a trial stays a trial, and an automatic run keeps to its window."""
+    execution = await lock_with_job(transaction, execution_id)
+    job = await executions.job_of(transaction, execution)
+    if execution["automatic"] and job.window_is_closed(datetime.now(UTC), zone):
+        await transaction.execute(SQL["wait_for_window"], execution_id)
+        await audit(transaction, actor, "resume", f"executions/{execution_id}")
+        return
+    trial_left = execution["stop_after"] and max(1, execution["stop_after"] - _sent(execution))
+    await resume(transaction, execution_id, actor, stop_after=trial_left, automatic=execution["automatic"])
+
+
 async def lock_with_job(transaction: Connection, execution_id: int) -> Record:
     await transaction.execute(SQL["lock_job"], execution_id)
     return await executions.lock(transaction, execution_id)
@@ -87,15 +102,14 @@ async def _set_running(
         job=tuning.apply(overrides, job),
         service=OnlineService.model_validate(definitions["service"]),
     )
-    if execution["plan"] and not _sends_same_requests(Plan.model_validate(execution["plan"]), plan):
-        await transaction.execute(SQL["forbid_resends"], execution["id"])
-    sent = execution["succeeded"] + execution["failed"] + execution["in_doubt"]
+    if execution["plan"] and (lost_s := _resend_time_lost(Plan.model_validate(execution["plan"]), plan)):
+        await transaction.execute(SQL["shorten_resends"], execution["id"], lost_s)
     await transaction.execute(
         SQL["begin"],
         execution["id"],
         plan.model_dump(mode="json"),
         overrides,
-        stop_after and min(sent + stop_after, execution["total"]),
+        stop_after and min(_sent(execution) + stop_after, execution["total"]),
         execution["failed"],
         automatic,
     )
@@ -115,10 +129,15 @@ async def _check_may_run(transaction: Connection, execution: Record, job: Job) -
         raise Conflict(f"Job {job_id} is sequential, and its earlier acceptance {earlier} is unfinished.")
 
 
-def _sends_same_requests(before: Plan, after: Plan) -> bool:
-    """An idempotency key protects only the same request to the same place."""
+def _sent(execution: Record) -> int:
+    return sum(execution[state] for state in ("succeeded", "failed", "in_doubt"))
+
+
+def _resend_time_lost(before: Plan, after: Plan) -> float:
+    """An idempotency key protects only the same request to the same place, within the window."""
 
     def request_of(plan: Plan) -> tuple[object, ...]:
         return plan.service.url, plan.service.method, plan.service.body, plan.job.exec_param
 
-    return request_of(before) == request_of(after)
+    window_s = after.service.idempotency_window_s if request_of(before) == request_of(after) else 0
+    return max(0, before.service.idempotency_window_s - window_s)

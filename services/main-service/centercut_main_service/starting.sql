@@ -27,8 +27,8 @@ SELECT id FROM executions WHERE job_id = $1 AND status IN ('running', 'stopping'
 -- name: earlier_unfinished
 SELECT min(acceptance_no) FROM unfinished_acceptances WHERE job_id = $1 AND acceptance_no < $2;
 
--- name: forbid_resends
-UPDATE outcomes SET resend_until = least(resend_until, now())
+-- name: shorten_resends
+UPDATE outcomes SET resend_until = resend_until - make_interval(secs => $2)
 WHERE execution_id = $1 AND state = 'in_doubt' AND resend_until IS NOT NULL;
 
 -- name: begin
@@ -38,3 +38,6 @@ SET plan = $2, overrides = $3, stop_after = $4, failed_before = $5, automatic = 
     paused_s = paused_s + coalesce(extract(epoch FROM now() - ended_at), 0),
     started_at = coalesce(started_at, now()), resumed_at = clock_timestamp()
 WHERE id = $1;
+
+-- name: wait_for_window
+UPDATE executions SET cause = 'window_closed', stopped_with_all = false WHERE id = $1 AND stopped_with_all;

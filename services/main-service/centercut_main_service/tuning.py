@@ -43,8 +43,7 @@ async def tune(transaction: Connection, execution_id: int, actor: str, tuning: T
     execution = await executions.lock(transaction, execution_id)
     if execution["status"] in (*ENDED, Status.CANCELLED):
         raise Conflict(f"Execution {execution_id} is {execution['status']}; there is nothing left to tune.")
-    spec = await transaction.fetchval("SELECT spec FROM jobs WHERE id = $1", execution["job_id"])
-    defined, plan = Job.model_validate(spec), execution["plan"]
+    defined, plan = await executions.job_of(transaction, execution), execution["plan"]
     overrides = still_meant(execution["overrides"], defined)
     is_running = execution["status"] == Status.RUNNING
     before = Job.model_validate(plan["job"]) if is_running else apply(overrides, defined)

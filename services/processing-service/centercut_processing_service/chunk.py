@@ -73,6 +73,12 @@ class Chunk:
                 if not go_on:
                     return
         except Interrupted as interruption:
+            if interruption.trouble == Trouble.BUSY:
+                interruption = Interrupted(
+                    Trouble.BUSY,
+                    f"{interruption.reason}, at record {record['seq']}",
+                    interruption.retry_after_s,
+                )
             self._interrupt(interruption)
         except LaneLost:
             raise
@@ -112,8 +118,8 @@ class Chunk:
     async def _doubt(self, record: Record, verdict: Verdict, call_us: int) -> bool:
         service, recheck = self._plan.service, self._plan.can_settle_doubt
         resend_until = time.monotonic() - self._sender.call_s + service.idempotency_window_s
-        resend_for_s = resend_until - time.monotonic() if service.idempotent else None
-        self._claim.note(record, verdict, call_us, recheck=recheck, resend_for_s=resend_for_s)
+        deadline = resend_until if service.idempotent else None
+        self._claim.note(record, verdict, call_us, recheck=recheck, resend_until=deadline)
         self._shift.counters["in_doubt"].inc()
         if recheck:
             await self._claim.mark(None)
@@ -158,9 +164,8 @@ class Chunk:
     def _interrupt(self, interruption: Interrupted) -> None:
         """Trouble for one thread is trouble for all: the others stop without waiting for the driver."""
         self._sender.gate.close()
-        report = self._report
-        report.trouble, report.reason = interruption.trouble, interruption.reason
-        report.retry_after_s = interruption.retry_after_s
+        self._shift.remember(interruption)
+        interruption.write_into(self._report)
 
     def _break_down(self, record: Record) -> None:
         """After an unforeseen error the lane must still go back, and a marked record may have been sent."""

@@ -45,13 +45,13 @@ class Claim:
         *,
         holds: bool = False,
         recheck: bool = False,
-        resend_for_s: float | None = None,
+        resend_until: float | None = None,
     ) -> None:
         seq = record["seq"]
         key = None if verdict.state == "succeeded" else record["key"]
         outcome = Outcome(
             self._order.execution_id, seq, self.turn, verdict.state, record["amount"], call_us,
-            verdict.http_status, verdict.response, verdict.error_code, key, holds, recheck, resend_for_s,
+            verdict.http_status, verdict.response, verdict.error_code, key, holds, recheck, resend_until,
         )  # fmt: skip
         self._outcomes.append(outcome)
         if seq == self.marked:

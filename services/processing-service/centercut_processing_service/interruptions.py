@@ -1,6 +1,6 @@
 """What ends a chunk before its last record."""
 
-from centercut_shared.models.chunk import Trouble
+from centercut_shared.models.chunk import ChunkReport, Trouble
 
 
 class Interrupted(Exception):
@@ -11,6 +11,9 @@ class Interrupted(Exception):
         self.trouble = trouble
         self.reason = reason
         self.retry_after_s = retry_after_s
+
+    def write_into(self, report: ChunkReport) -> None:
+        report.trouble, report.reason, report.retry_after_s = self.trouble, self.reason, self.retry_after_s
 
 
 class LaneLost(Exception):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from msgspec import Struct, json
 
@@ -26,7 +27,8 @@ class Outcome(Struct, omit_defaults=True, gc=False):
     key: str | None = None
     holds: bool = False
     recheck: bool = False
-    resend_for_s: float | None = None
+    # On this node's monotonic clock, which each write relates to the database's.
+    resend_until: float | None = None
     next_seq: int | None = None
 
 
@@ -109,7 +111,7 @@ class Journal:
                 moves.append(entry.move)
         lists = (json.encode(rows).decode() if rows else None for rows in (outcomes, moves))
         refused: list[int] | None = await connection.fetchval(
-            SQL["write"], self._owner_id, self._epoch, self.node_name, *lists
+            SQL["write"], self._owner_id, self._epoch, self.node_name, time.monotonic(), *lists
         )
         for position in refused or ():
             _answer(batch[position], False)

@@ -1,5 +1,5 @@
 -- name: write
-SELECT write_journal($1, $2, $3, $4, $5);
+SELECT write_journal($1, $2, $3, $4, $5, $6);
 
 -- name: raise_epoch
 -- Waits for a write that is still under way, and fences one that is still in the network.

@@ -1,16 +1,14 @@
 """Secrets come from the node's environment, and are blanked out of whatever is stored."""
 
-import json
 import os
 import re
-from urllib.parse import quote
 
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.models.chunk import Trouble
 from centercut_shared.placeholders import SECRET
 
 # Access tokens come and go; replies echo only recent ones.
-_MOST_REMEMBERED = 64
+_MOST_REMEMBERED = 4
 # A shorter value is no credential, and blanking it would garble replies and error codes.
 _SHORTEST_SECRET = 4
 
@@ -44,13 +42,14 @@ class Secrets:
         values = {*self._fixed, *self._tokens}
         # Of "Bearer abc", a reply may echo the credential alone.
         values |= {value.rpartition(" ")[2] for value in values if re.match(r"(?i)(bearer|basic) ", value)}
-        spellings = {
-            spelling for value in values if len(value) >= _SHORTEST_SECRET for spelling in _spellings(value)
-        }
-        if spellings:
-            self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+        longest_first = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
+        if longest_first:
+            self._pattern = re.compile("|".join("".join(map(_any_spelling, v)) for v in longest_first))
 
 
-def _spellings(value: str) -> tuple[str, ...]:
-    in_json = json.dumps(value)[1:-1]
-    return value, in_json, in_json.replace("/", "\\/"), quote(value, safe="")
+def _any_spelling(character: str) -> str:
+    """JSON, URL and HTML encoders each escape their own choice of characters."""
+    if character.isascii() and character.isalnum():
+        return character
+    code, in_url = ord(character), "".join(f"%{byte:02x}" for byte in character.encode())
+    return rf"(?:\\?{re.escape(character)}|(?i:\\u{code:04x}|{in_url}|&#0*{code};|&#x0*{code:x};))"

@@ -40,8 +40,9 @@ class Node:
                 # A task of its own, or each record's awaits would pass through the whole ASGI stack.
                 return await asyncio.create_task(Chunk(self.db, self.journal, shift, order).run())
         except Interrupted as interruption:
-            untouched = order.turn, order.cursor, order.remaining
-            return ChunkReport(*untouched, trouble=interruption.trouble, reason=interruption.reason)
+            report = ChunkReport(order.turn, order.cursor, order.remaining)
+            interruption.write_into(report)
+            return report
 
 
 @router.post("")

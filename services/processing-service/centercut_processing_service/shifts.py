@@ -43,6 +43,23 @@ class Shift:
         self.call_seconds = CALL_SECONDS.labels(plan.job_id)
         states = ("succeeded", "failed", "in_doubt", "held")
         self.counters = {state: RECORDS.labels(plan.job_id, state) for state in states}
+        self.busy_until = 0.0
+        self._busy_reason: str | None = None
+        self._stop: tuple[Trouble, str | None] | None = None
+
+    def remember(self, interruption: Interrupted) -> None:
+        """A report can be lost, or its driver replaced; later orders then get the same answer."""
+        if interruption.retry_after_s:
+            self.busy_until = max(self.busy_until, time.monotonic() + interruption.retry_after_s)
+            self._busy_reason = interruption.reason
+        elif interruption.trouble not in (Trouble.BUSY, Trouble.HALTED):
+            self._stop = self._stop or (interruption.trouble, interruption.reason)
+
+    def raise_standing_trouble(self) -> None:
+        if self._stop:
+            raise Interrupted(*self._stop)
+        if (seconds := self.busy_until - time.monotonic()) > 0:
+            raise Interrupted(Trouble.BUSY, self._busy_reason, seconds)
 
 
 class Shifts:
@@ -55,6 +72,7 @@ class Shifts:
     @asynccontextmanager
     async def enter(self, order: ChunkOrder) -> AsyncIterator[Shift]:
         shift = self._shifts.get((order.execution_id, order.starts)) or await self._load(order)
+        shift.raise_standing_trouble()
         if order.revision > shift.gate.revision:
             shift.gate.close()
             shift.gate = Gate(order, shift.last_call_at)
@@ -91,7 +109,10 @@ class Shifts:
 
     async def forget_idle(self) -> None:
         for key, shift in list(self._shifts.items()):
-            if not shift.lanes and time.monotonic() - shift.last_used_at > _KEEP_IDLE_S:
+            if (
+                not shift.lanes
+                and time.monotonic() - max(shift.last_used_at, shift.busy_until) > _KEEP_IDLE_S
+            ):
                 await self._shifts.pop(key).caller.close()
 
     async def _load(self, order: ChunkOrder) -> Shift:

@@ -10,6 +10,8 @@ from centercut_shared.models.base import MAX_INT, Code, Document, FieldName
 from centercut_shared.problems import FieldError
 
 MAX_THREADS = 4096
+# The error code of a pending record that an operator set to failed.
+SKIPPED = "SKIPPED"
 
 Threads = Annotated[int, Field(strict=True, ge=1, le=MAX_THREADS)]
 NodeThreads = dict[Code, Annotated[int, Field(strict=True, ge=0, le=MAX_THREADS)]]
@@ -102,4 +104,8 @@ class Job(Document):
     def reprocesses(self, error_code: str | None) -> bool:
         """Whether a failure with this code is meant for a next round, if there is one."""
         codes = self.reprocess_error_codes
-        return self.error_handling == "manual" or not codes or error_code in codes
+        return self.error_handling == "manual" or (error_code in codes if codes else error_code != SKIPPED)
+
+    def window_is_closed(self, moment: datetime, default_zone: ZoneInfo) -> bool:
+        window = self.auto_window if self.auto_execution == "window" else None
+        return window is not None and not window.is_open(moment, default_zone)

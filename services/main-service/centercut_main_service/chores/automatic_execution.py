@@ -19,9 +19,7 @@ async def execute_automatically(db: Database, zone: ZoneInfo, now: datetime | No
     now = now or await db.fetchval("SELECT now()")
     for row in await db.fetch(SQL["candidates"], now.astimezone(zone).date()):
         job = Job.model_validate(row["spec"])
-        is_open = job.auto_execution == "all_day" or bool(
-            job.auto_window and job.auto_window.is_open(now, zone)
-        )
+        is_open = not job.window_is_closed(now, zone)
         if row["status"] == Status.RUNNING and row["automatic"] and not is_open:
             async with db.transaction() as transaction:
                 await control.interrupt(transaction, row["id"], Cause.WINDOW_CLOSED, "its window closed")

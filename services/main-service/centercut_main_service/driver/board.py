@@ -26,6 +26,8 @@ class Lane:
     cursor: int
     remaining: int
     cut_for: int = 0
+    # How often in a row the service was busy for the record at its cursor.
+    refusals: int = 0
 
     @classmethod
     def from_row(cls, row: Record) -> "Lane":
@@ -41,7 +43,7 @@ class Board:
         self._db = db
         self._fence = execution_id, owner_id
         self._by_key = by_key
-        self._free: list[tuple[int, int, Lane]] = []
+        self._free: list[tuple[int, int, int, Lane]] = []
         self._free_records = 0
         self._out = 0
         # Lane number to the name of the node that may be working on it.
@@ -61,7 +63,7 @@ class Board:
         async with self._db.transaction() as transaction:
             for row in await transaction.fetch(SQL["take_free"], *self._fence, None):
                 self._add(Lane.from_row(row))
-            free = [number for _, number, _ in self._free]
+            free = [lane.number for *_, lane in self._free]
             self.orphans = {
                 row[0]: row[1] for row in await transaction.fetch(SQL["others"], self._fence[0], free)
             }
@@ -115,9 +117,11 @@ class Board:
     def _add(self, lane: Lane) -> None:
         if lane.remaining:
             self._free_records += lane.remaining
-            heapq.heappush(self._free, (-lane.remaining if self._by_key else 0, lane.number, lane))
+            # Refused twice, it goes to the back: it may be this record alone that the service is busy for.
+            rank = max(0, lane.refusals - 1), -lane.remaining if self._by_key else 0, lane.number
+            heapq.heappush(self._free, (*rank, lane))
 
     def _pop(self) -> Lane:
-        lane = heapq.heappop(self._free)[2]
+        lane = heapq.heappop(self._free)[-1]
         self._free_records -= lane.remaining
         return lane

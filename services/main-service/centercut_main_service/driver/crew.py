@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter, deque
 from dataclasses import dataclass
 from datetime import timedelta
 
 import msgspec
 from pyreqwest.client import ClientBuilder
-from pyreqwest.exceptions import RequestError
+from pyreqwest.exceptions import RequestError, StatusError
 
 from centercut_main_service.driver.assignment import Assignment
 from centercut_main_service.driver.board import Lane
@@ -50,6 +51,8 @@ class Crew:
         self._busy: Counter[str] = Counter()
         self._halts: set[asyncio.Task[bytes | None]] = set()
         self.assignment: Assignment = {}
+        # Since when, and how, nodes have answered with errors and no report has come.
+        self.refusal: tuple[float, str] | None = None
         self.returned: deque[Errand] = deque()
 
     def free_node(self, orphans: Counter[str]) -> str | None:
@@ -85,13 +88,18 @@ class Crew:
     async def _call(self, errand: Errand, threads: int) -> None:
         first_slot_s = threads / errand.order.rate if errand.order.rate else 0
         if answer := await self._post(f"{errand.url}/chunks", errand.order, _CHUNK_TIMEOUT_S + first_slot_s):
-            errand.report = _read_report(answer)
+            errand.report, self.refusal = _read_report(answer), None
 
     async def _post(self, url: str, message: msgspec.Struct, timeout_s: float) -> bytes | None:
         request = self._client.post(url).body_bytes(msgspec.json.encode(message))
         try:
             response = await request.timeout(timedelta(seconds=timeout_s)).build().send()
             return (await response.bytes()).to_bytes()
+        except StatusError as error:
+            if self.refusal is None:
+                self.refusal = time.monotonic(), f"{url} answered {error.details['status']}"
+                log.warning("a node refused a call", extra={"error": self.refusal[1]})
+            return None
         except RequestError as error:
             log.debug("call to a node failed", extra={"url": url, "error": error.message})
             return None

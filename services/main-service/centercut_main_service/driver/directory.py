@@ -24,6 +24,7 @@ class Directory:
         self._lock = asyncio.Lock()
         self._probed_at = float("-inf")
         self._registry_answers = True
+        self.has_answered = False
 
     def urls_for(self, processing_service: str) -> dict[str, str]:
         return {node.name: node.url for node in self._usable if node.processing_service == processing_service}
@@ -50,7 +51,7 @@ class Directory:
                 log.warning("server-mgmt does not answer", extra={"error": repr(error)})
             self._registry_answers = False
             return
-        self._registry_answers = True
+        self._registry_answers = self.has_answered = True
         # Just after a database outage, a node's silence says nothing about the node.
         self._registered = self._registered | available if self._lease.is_recovering else available
 

@@ -91,6 +91,9 @@ class Driver:
         if report is None or report.trouble == Trouble.LOST:
             self._board.lose(lane, errand.node)
             return
+        lane.refusals = (report.trouble == Trouble.BUSY) + (
+            lane.refusals if report.cursor == lane.cursor else 0
+        )
         lane.turn, lane.cursor, lane.remaining = report.turn, report.cursor, report.remaining
         self._board.give_back(lane)
         self._limits.count_reported(report.failed)
@@ -129,12 +132,14 @@ class Driver:
         self._crew.abandon_calls_except_to(set(urls.values()))
         if urls:
             self._had_nodes_at = now
-        if missing := missing_nodes(job, urls):
+        if self._directory.has_answered and (missing := missing_nodes(job, urls)):
             reason = f"not available for processing service {job.processing_service}: {', '.join(missing)}"
             self._stop = self._stop or (None, reason)
         elif now - self._had_nodes_at > (patience_s := self._settings.no_node_patience_s):
             reason = f"no node of processing service {job.processing_service} for {patience_s:g} s"
             self._stop = self._stop or (None, reason)
+        elif (refusal := self._crew.refusal) and now - refusal[0] > patience_s:
+            self._stop = self._stop or (None, f"the nodes took no chunk for {patience_s:g} s: {refusal[1]}")
         if (assignment := assign(job, urls, self._id)) != self._crew.assignment:
             self._crew.assignment, self._needs_revision = assignment, True
 

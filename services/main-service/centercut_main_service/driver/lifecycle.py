@@ -51,13 +51,8 @@ async def conclude(db: Database, execution_id: int, owner_id: int) -> bool:
         status, cause, reason = _ending(execution)
         await executions.move(transaction, execution, status, cause, reason)
         await record_progress(transaction, execution_id)
-        if (
-            status == Status.PROCESSING_ERROR
-            and plan.job.error_handling == "automatic"
-            and plan.has_next_round
-        ):
-            codes, wait_s = plan.job.reprocess_error_codes, plan.job.reprocess_wait_minutes * 60
-            await transaction.execute(SQL["schedule_round"], execution_id, codes, wait_s)
+        if status == Status.PROCESSING_ERROR:
+            await _schedule_round(transaction, execution_id, plan)
         if status in (Status.PROCESSING_COMPLETED, Status.PROCESSING_ERROR):
             await on_round_ended(transaction, execution_id, plan.job)
         return True
@@ -65,10 +60,19 @@ async def conclude(db: Database, execution_id: int, owner_id: int) -> bool:
 
 async def record_progress(transaction: Connection, execution_id: int) -> Record:
     """Folds the tallies, and returns the counts."""
-    await transaction.execute(SQL["fold_tallies"], execution_id)
-    counts = await transaction.fetchrow(SQL["sample_progress"], execution_id)
+    folded_below = await transaction.fetchval(SQL["fold_tallies"], execution_id)
+    counts = await transaction.fetchrow(SQL["sample_progress"], execution_id, folded_below)
     assert counts is not None
     return counts
+
+
+async def _schedule_round(transaction: Connection, execution_id: int, plan: Plan) -> None:
+    if (
+        plan.job.error_handling == "automatic"
+        and plan.has_next_round
+        and await executions.codes_to_reprocess(transaction, execution_id, plan.job)
+    ):
+        await transaction.execute(SQL["schedule_round"], execution_id, plan.job.reprocess_wait_minutes * 60)
 
 
 def _ending(execution: Record) -> tuple[Status, Cause | None, str | None]:

@@ -16,10 +16,35 @@ CREATE TABLE tallies (
     PRIMARY KEY (execution_id, state, moved, node, error_code)
 );
 
-CREATE TABLE tally_deltas (LIKE tallies);
-CREATE INDEX tally_deltas_by_execution ON tally_deltas (execution_id);
+CREATE TABLE tally_deltas (LIKE tallies, written_by xid8 NOT NULL DEFAULT pg_current_xact_id());
+CREATE INDEX tally_deltas_by_execution ON tally_deltas (execution_id, written_by);
 
-CREATE VIEW current_tallies AS SELECT * FROM tallies UNION ALL SELECT * FROM tally_deltas;
+-- How many records had been dealt with, at each fold: for rate, ETA and plots.
+CREATE TABLE progress_samples (
+    execution_id bigint NOT NULL,
+    at timestamptz NOT NULL,
+    done integer NOT NULL,
+    folded_below xid8,
+    PRIMARY KEY (execution_id, at)
+);
+
+-- Where an execution's unfolded deltas begin. An old snapshot keeps the folded ones in the index, and
+-- this skips them. Only a fold of the last seconds counts: a restored dump has other transaction ids.
+CREATE FUNCTION folded_below(of_execution bigint) RETURNS SETOF xid8 LANGUAGE sql STABLE AS $$
+    SELECT folded_below FROM progress_samples
+    WHERE execution_id = of_execution AND at BETWEEN now() - interval '5 s' AND now() + interval '5 s'
+    ORDER BY at DESC LIMIT 1
+$$;
+
+CREATE VIEW current_tallies AS
+SELECT * FROM tallies
+UNION ALL
+SELECT e.id, d.* FROM executions e
+CROSS JOIN LATERAL (
+    SELECT state, moved, node, error_code, records, amount, calls, call_us, longest_call_us FROM tally_deltas
+    WHERE execution_id = e.id AND written_by >= coalesce((SELECT * FROM folded_below(e.id)), '0')
+    OFFSET 0  -- Keeps it a look-up per execution, whatever the statistics say.
+) d;
 
 CREATE FUNCTION tally_outcomes() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
@@ -42,14 +67,6 @@ CREATE TRIGGER tally_updated_from AFTER UPDATE ON outcomes REFERENCING OLD TABLE
     FOR EACH STATEMENT EXECUTE FUNCTION tally_outcomes('-1');
 -- Only `waiting` rows are deleted in a live acceptance, and they count as pending, which is never
 -- read from the tallies. So there is no delete trigger, and a purge keeps its totals.
-
--- How many records had been dealt with, about once a second while it ran: for rate, ETA and plots.
-CREATE TABLE progress_samples (
-    execution_id bigint NOT NULL,
-    at timestamptz NOT NULL,
-    done integer NOT NULL,
-    PRIMARY KEY (execution_id, at)
-);
 
 -- Executions with their counts. The cost of a row does not grow with its records.
 CREATE VIEW execution_views AS

@@ -63,7 +63,7 @@ END $$;
 -- Both lists are JSON, which a node encodes in a tenth of the time that arrays of rows take.
 -- Returns the positions of the moves that were refused, or null if the writer is fenced.
 CREATE FUNCTION write_journal(
-    writer bigint, writer_epoch integer, node_name text, new_outcomes text, moves text
+    writer bigint, writer_epoch integer, node_name text, node_clock float8, new_outcomes text, moves text
 ) RETURNS integer[] LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
@@ -85,11 +85,12 @@ BEGIN
         INSERT INTO outcomes (execution_id, seq, turn, amount, state, call_us, http_status, response,
                               error_code, key, holds, recheck, resend_until, next_seq, node)
         SELECT execution_id, seq, turn, amount, state, call_us, http_status, response, error_code, key,
-               holds IS TRUE, recheck IS TRUE, now() + make_interval(secs => resend_for_s), next_seq, node_name
+               holds IS TRUE, recheck IS TRUE, now() + make_interval(secs => resend_until - node_clock),
+               next_seq, node_name
         FROM json_to_recordset(new_outcomes::json) AS o (
             execution_id bigint, seq integer, turn integer, amount numeric, state outcome_state, call_us integer,
             http_status smallint, response text, error_code text, key text, holds boolean, recheck boolean,
-            resend_for_s float8, next_seq integer);
+            resend_until float8, next_seq integer);
     END IF;
     IF moves IS NULL THEN
         RETURN refused;
