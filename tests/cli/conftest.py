@@ -1,8 +1,6 @@
 import pytest
-from typer.testing import CliRunner
 
-from centercut_cli.main import app
-from tests.cli.shell import Shell
+from tests.cli.shell import Shell, invoke
 
 
 @pytest.fixture
@@ -16,10 +14,8 @@ def cli(system, tmp_path, monkeypatch):
     """Runs a client command against the shared system, in this process, and checks its exit code."""
     monkeypatch.chdir(tmp_path)
 
-    def invoke(*arguments, expect=0, input=None, env=None):
+    def call(*arguments, env=None, **options):
         own = {"CENTERCUT_URL": system.url, "CENTERCUT_TOKEN": system.token, "CENTERCUT_DIR": str(tmp_path)}
-        result = CliRunner().invoke(app, list(map(str, arguments)), input, own | (env or {}), False)
-        assert result.exit_code == expect, result.output
-        return result
+        return invoke(*arguments, env=own | (env or {}), **options)
 
-    return invoke
+    return call

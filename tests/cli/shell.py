@@ -3,19 +3,32 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import chdir, suppress
 
 import psutil
+from typer.testing import CliRunner
 
+from centercut_cli.main import app
 from tests.harness.waiting import until
 
 TIMEOUT_S = 150
 
 
+def invoke(*arguments, env, expect=0, input=None):
+    """Runs a client command in this process, which spares a start of Python, and checks its exit code."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), input, env, False)
+    assert result.exit_code == expect, result.output
+    return result
+
+
 class Shell:
     def __init__(self, folder):
         self.folder = folder
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("CENTERCUT_")}
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("CENTERCUT_", "PYTHONDONTWRITE"))
+        }
         self.env["HOME"] = str(folder)
         self._started = []
 
@@ -35,6 +48,12 @@ class Shell:
 
     def run(self, *arguments, expect=0, **options):
         return self.start(*arguments, **options).finish(expect)
+
+    def call(self, *arguments, expect=0, env=None):
+        """Like `run`, but in this process: for commands that start no process and get no signal."""
+        unset = dict.fromkeys(name for name in os.environ if name.startswith("CENTERCUT_"))
+        with chdir(self.folder):
+            return invoke(*arguments, env=unset | self.env | (env or {}), expect=expect).output
 
 
 class Command:

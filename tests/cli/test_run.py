@@ -25,6 +25,18 @@ def column(path, name):
         return [row[name] for row in csv.DictReader(file)]
 
 
+def crash_with_calls_in_flight(shell, receiver, command, calls):
+    """Every process ends at once, as when the machine goes down."""
+    receiver.hold()
+    crashed = shell.start(*command)
+    crashed.wait_for(lambda: receiver.in_flight == calls)
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in crashed.family():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+    receiver.release()
+
+
 def test_each_record_goes_once_through_ctrl_c_kill_9_and_a_new_day(shell, receiver):
     write_rows(shell.folder / "pay.csv", range(300))
     command = ("run", "pay.csv", "--url", receiver.url, "--key", "key")
@@ -60,75 +72,69 @@ def test_each_record_goes_once_through_ctrl_c_kill_9_and_a_new_day(shell, receiv
     receiver.assert_in_key_order()
 
 
-def test_failed_rows_are_filed_and_go_again_only_on_request(shell, receiver):
-    write_rows(shell.folder / "pay.csv", range(30))
-    receiver.behave = lambda call: reply(422, "NO_FUNDS") if call.n in ("0003", "0007") else None
-    command = ("run", "pay.csv", "--url", receiver.url, "--dir", "ledger", "--method", "put")
-    output = shell.run(*command, "--header", "Authorization: Bearer t0p-s3cret", expect=3)
+def test_doubts_and_failures_are_filed_and_go_again_only_on_request(shell, receiver):
+    write_rows(shell.folder / "pay.csv", range(20))
+    answers = {"0001": APPLY_AND_CUT, "0002": reply(500)} | {
+        n: reply(422, "NO_FUNDS") for n in ("0003", "0009")
+    }
+    receiver.behave = lambda call: answers.pop(call.n, None)
+    command = ("run", "pay.csv", "--url", receiver.url, "--key", "key", "--hold-after-failure")
+    command += ("--dir", "ledger", "--method", "put", "--header", "Authorization: Bearer t0p-s3cret")
+    output = shell.run(*command, expect=4)
+    assert "--resolve" in output
     assert "NO_FUNDS" in output
-    assert column(shell.folder / "pay.failed.csv", "n") == ["0003", "0007"]
+    assert column(shell.folder / "pay.in-doubt.csv", "centercut_seq") == ["2", "3"]
+    assert column(shell.folder / "pay.failed.csv", "n") == ["0003", "0009"]
+    (shell.folder / "pay.failed.csv").write_text("corrections under way")
+
+    # Sent again, the record is applied and falls into doubt anew. A repeated command must not settle that.
+    answers["0002"] = APPLY_AND_CUT
+    command += ("--resolve", "succeeded=2", "--resolve", "pending=all")
+    shell.run(*command, expect=4)
+    output = shell.run(*command, "--resolve", "succeeded=3", expect=3)
+    assert "passed over" in output
+    assert "held" in output
+
+    before = len(receiver.calls)
+    assert "Nothing is left to send" in shell.run(*command, expect=3)
+    assert len(receiver.calls) == before
+
+    shell.run(*command, "--retry-failed")
+    receiver.assert_each_once(cells(range(20)))
+    receiver.assert_in_key_order()
+    left = {path.name: path.read_text() for path in shell.folder.glob("pay.*.csv")}
+    assert left == {"pay.failed.csv": "corrections under way"}
     assert {(call.method, call.headers["Authorization"]) for call in receiver.calls} == {
         ("PUT", "Bearer t0p-s3cret")
     }
     files = [path for path in shell.folder.rglob("*") if path.is_file()]
     assert [path for path in files if b"t0p-s3cret" in path.read_bytes()] == []
 
-    (shell.folder / "pay.failed.csv").write_text("corrections under way")
-    assert "Nothing is left to send" in shell.run(*command, expect=3)
-    assert len(receiver.calls) == 30
-    assert (shell.folder / "pay.failed.csv").read_text() == "corrections under way"
 
-    receiver.behave = lambda call: None
-    shell.run(*command, "--retry-failed")
-    receiver.assert_each_once(cells(range(30)))
-    assert [path.name for path in shell.folder.glob("pay.*.csv")] == ["pay.failed.csv"]
-
-
-def test_an_edited_copy_of_a_sent_file_is_refused_unless_it_is_labelled(shell, receiver):
-    options = ("--url", receiver.url, "--key", "key")
-    write_rows(shell.folder / "pay.csv", range(10))
-    shell.run("run", "pay.csv", *options)
-    # With two more rows, as a spreadsheet saves it: no leading zeros, and a column of remarks.
-    (shell.folder / "pay.csv").write_text("N,Key,Seen\n" + "".join(f"{n},k{n % 5},x\n" for n in range(12)))
-    assert "10 of these records" in shell.run("run", "pay.csv", *options, expect=1)
-
-    write_rows(shell.folder / "more.csv", range(10, 12))
-    with (shell.folder / "more.csv").open() as more:
-        shell.run("run", "-", *options, stdin=more)
-    receiver.assert_each_once(cells(range(12)))
-
-    write_rows(shell.folder / "pay.csv", range(12))
-    shell.run("run", "pay.csv", *options, "--label", "February")
-    receiver.assert_each_once(cells(range(12)) * 2)
-
-
-def test_doubt_is_resolved_with_no_server_and_held_records_keep_their_order(shell, receiver):
-    write_rows(shell.folder / "pay.csv", range(20))
-    answers = {"0001": APPLY_AND_CUT, "0002": reply(500), "0003": reply(422, "NO_FUNDS")}
-    receiver.behave = lambda call: answers.pop(call.n, None)
-    command = ("run", "pay.csv", "--url", receiver.url, "--key", "key", "--hold-after-failure")
-    assert "--resolve" in shell.run(*command, expect=4)
-    assert column(shell.folder / "pay.in-doubt.csv", "centercut_seq") == ["2", "3"]
-
-    # Sent again, the record is applied and falls into doubt anew. A repeated command must not settle that.
-    answers["0002"] = APPLY_AND_CUT
-    resolving = (*command, "--resolve", "succeeded=2", "--resolve", "pending=all")
-    shell.run(*resolving, expect=4)
-    output = shell.run(*resolving, "--resolve", "succeeded=3", expect=3)
-    assert "passed over" in output
-    assert "held" in output
-    shell.run(*resolving, "--retry-failed")
-    receiver.assert_each_once(cells(range(20)))
-    receiver.assert_in_key_order()
-
-
-def test_an_idempotent_service_gets_a_doubt_again_at_the_rate_asked(shell, receiver):
+def test_an_edited_copy_goes_only_under_a_label_and_a_crash_costs_one_doubt_a_thread(shell, receiver):
+    command, by_key = ("run", "pay.csv", "--url", receiver.url), ("--key", "key")
     write_rows(shell.folder / "pay.csv", range(11))
-    answers = {"0004": reply(500)}
+    answers = {"0010": reply(500)}
     receiver.behave = lambda call: answers.pop(call.n, None)
-    shell.run("run", "pay.csv", "--url", receiver.url, "--idempotent", "--rate", 5)
+    shell.run(*command, *by_key, "--idempotent", "--rate", 5)
     receiver.assert_each_once(cells(range(11)))
     assert receiver.calls[10].at - receiver.calls[0].at > 1
+
+    # With two more rows, as a spreadsheet saves it: no leading zeros, and a column of remarks.
+    (shell.folder / "pay.csv").write_text("N,Key,Seen\n" + "".join(f"{n},k{n % 5},x\n" for n in range(13)))
+    assert "11 of these records" in shell.run(*command, *by_key, expect=1)
+
+    write_rows(shell.folder / "more.csv", range(11, 13))
+    with (shell.folder / "more.csv").open() as more:
+        shell.run("run", "-", "--url", receiver.url, *by_key, stdin=more)
+    receiver.assert_each_once(cells(range(13)))
+
+    write_rows(shell.folder / "pay.csv", range(13))
+    command, before = (*command, "--label", "February", "--threads", 3), len(receiver.calls)
+    crash_with_calls_in_flight(shell, receiver, command, 3)
+    assert "stopped (in_doubt)" in shell.run(*command, expect=4, env={"CENTERCUT_LEASE_S": "4"})
+    assert len(column(shell.folder / "pay.in-doubt.csv", "n")) == 3
+    assert sorted(call.n for call in receiver.calls[before:]) == cells(range(13))
 
 
 @pytest.mark.parametrize(
@@ -140,25 +146,10 @@ def test_an_idempotent_service_gets_a_doubt_again_at_the_rate_asked(shell, recei
         (["--url", "http://localhost:1/", "--resolve", "done=1"], "STATE=SEQS"),
     ],
 )
-def test_a_bad_option_is_refused_before_anything_starts(shell, options, message):
+def test_a_bad_option_is_refused_before_anything_starts(shell, options, message, monkeypatch):
+    monkeypatch.setattr("centercut_cli.run.command.Interrupts", object)  # The signals here are pytest's.
     write_rows(shell.folder / "pay.csv", range(1))
-    output = shell.run("run", "pay.csv", *options, expect=1)
+    output = shell.call("run", "pay.csv", *options, expect=1)
     assert message in output
     assert "s3cret" not in output
     assert not (shell.folder / ".centercut").exists()
-
-
-def test_a_crash_of_every_process_costs_one_doubt_a_thread(shell, receiver):
-    write_rows(shell.folder / "pay.csv", range(50))
-    command = ("run", "pay.csv", "--url", receiver.url, "--threads", 3)
-    receiver.hold()
-    crashed = shell.start(*command)
-    crashed.wait_for(lambda: receiver.in_flight == 3)
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for process in crashed.family():
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
-    receiver.release()
-    assert "stopped (in_doubt)" in shell.run(*command, expect=4, env={"CENTERCUT_LEASE_S": "4"})
-    assert len(column(shell.folder / "pay.in-doubt.csv", "n")) == 3
-    assert sorted(call.n for call in receiver.calls) == cells(range(50))

@@ -28,10 +28,10 @@ def start_job(shell, receiver, count):
     definitions = {"online_services": {"pay": {"url": receiver.url, "timeout_s": 600}}, "jobs": {"PAY": job}}
     (shell.folder / "jobs.yaml").write_text(json.dumps(definitions))
     (shell.folder / "pay.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(count)))
-    shell.run("apply", "-f", "jobs.yaml")
-    shell.run("register", "PAY", "pay.csv")
+    shell.call("apply", "-f", "jobs.yaml")
+    shell.call("register", "PAY", "pay.csv")
     receiver.hold()
-    shell.run("start", "PAY")
+    shell.call("start", "PAY")
     until(lambda: receiver.in_flight == 4)
 
 
@@ -46,7 +46,7 @@ def test_the_example_runs_with_no_exports_and_dead_processes_come_back(shell):
     assert {node["name"]: node["available"] for node in nodes} == {"node-0": True, "node-1": True}
     assert stat.S_IMODE(token.stat().st_mode) == 0o600
     assert "is in use by another centercut" in shell.run("up", "--port", free_port(), expect=1)
-    assert "no token for" in shell.run(
+    assert "no token for" in shell.call(
         "nodes", env={"CENTERCUT_URL": f"http://127.0.0.1:{bank_port}"}, expect=1
     )
 
@@ -57,9 +57,9 @@ def test_the_example_runs_with_no_exports_and_dead_processes_come_back(shell):
     (shell.folder / "jobs.yaml").write_text(
         (EXAMPLE / "jobs.yaml").read_text().replace("9000", str(bank_port))
     )
-    shell.run("apply", "-f", "jobs.yaml")
-    shell.run("register", "DEBIT", EXAMPLE / "debits.csv")
-    assert "INSUFFICIENT_FUNDS" in shell.run("start", "DEBIT", "--wait", expect=3)
+    shell.call("apply", "-f", "jobs.yaml")
+    shell.call("register", "DEBIT", EXAMPLE / "debits.csv")
+    assert "INSUFFICIENT_FUNDS" in shell.call("start", "DEBIT", "--wait", expect=3)
     assert httpx.get(f"http://127.0.0.1:{bank_port}/totals", trust_env=False).json()["applied"] == 11
 
     up.signal(signal.SIGTERM)
@@ -85,7 +85,7 @@ def test_ctrl_c_and_kill_9_leave_no_process_and_no_doubt(shell, receiver):
     receiver.release()
     last.wait_for_text("is ready")
     assert killed.family() == []
-    shell.run("wait", 1)
+    shell.call("wait", 1)
     receiver.assert_each_once(map(str, range(40)))
 
     last.member(SUPERVISOR).kill()
