@@ -7,13 +7,13 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from tests.cli.shell import invoke
+
 COMMAND = [sys.executable, "-m", "centercut_cli"]
 
 
 def centercut(system, *arguments, expect=0):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], env=system.env, capture_output=True, text=True)
-    assert done.returncode == expect, done.stdout + done.stderr
-    return done
+    return invoke(*arguments, env=system.env, expect=expect)
 
 
 def test_a_failed_run_is_shown_as_a_tree_and_can_be_resumed(system, flows):

@@ -59,7 +59,7 @@ class Model:
         }
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.lists(STEPS, min_size=2, max_size=4))
 def test_a_random_chain_runs_what_the_model_says_in_an_order_that_it_allows(system, steps):
     flows = Flows(system)

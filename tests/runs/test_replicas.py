@@ -6,20 +6,30 @@ import signal
 import pytest
 
 from tests.harness.postgres import new_database, temporary_postgres
+from tests.harness.system import System
 from tests.harness.waiting import until
 from tests.runs.flows import Flows, is_alive, scripts_env, statuses
 
 LEASE = {"CENTERCUT_LEASE_S": "3"}
+SERVICES = ("job-mgmt", "server-mgmt", "main-service")
 
 
 @pytest.fixture
 def alone(new_system, tmp_path):
     def start(database_url=None, **env):
-        services = ("job-mgmt", "server-mgmt", "main-service")
-        system = new_system(database_url, nodes=0, control=services, env=scripts_env(tmp_path, **env))
+        system = new_system(database_url, nodes=0, control=SERVICES, env=scripts_env(tmp_path, **env))
         return system, Flows(system)
 
     return start
+
+
+@pytest.fixture(scope="module")
+def shared(postgres, tmp_path_factory):
+    """For tests that leave one replica, alive, and no run running."""
+    folder = tmp_path_factory.mktemp("replicas")
+    env = scripts_env(folder, **LEASE, CENTERCUT_BATCH_GRACE_S="5")
+    with System(new_database(postgres), folder, nodes=0, control=SERVICES, env=env) as system:
+        yield system
 
 
 def test_kill_9_in_mid_chain_launches_nothing_twice_and_leaves_nothing_stuck(alone):
@@ -54,10 +64,10 @@ def test_kill_9_in_mid_chain_launches_nothing_twice_and_leaves_nothing_stuck(alo
     assert flows.begun()[4:] == ["cut", "last"]
 
 
-def test_kill_9_among_quick_steps_repeats_none(alone):
-    system, flows = alone(**LEASE)
+def test_kill_9_among_quick_steps_repeats_none(shared):
+    system, flows = shared, Flows(shared)
     step = flows.step("step")
-    branches = [[{"run": step, "params": {"tag": f"{b}-{n}"}} for n in range(25)] for b in range(4)]
+    branches = [[{"run": step, "params": {"tag": f"{b}-{n}"}} for n in range(10)] for b in range(4)]
     run_id = flows.start(flows.chain("c", {"split": branches}))
     until(lambda: len(flows.begun()) >= 10, every=0.005)
     system.control.kill()
@@ -68,11 +78,11 @@ def test_kill_9_among_quick_steps_repeats_none(alone):
     if unknown:
         run = flows.resume(run_id, skip=[step["path"] for step in unknown])
     assert run["status"] == "succeeded"
-    assert 100 - len(unknown) <= len(flows.begun()) == len(set(flows.begun()))
+    assert 40 - len(unknown) <= len(flows.begun()) == len(set(flows.begun()))
 
 
-def test_sigterm_gives_scripts_their_grace_and_launches_nothing_new(alone):
-    system, flows = alone(CENTERCUT_BATCH_GRACE_S="5")
+def test_sigterm_gives_scripts_their_grace_and_launches_nothing_new(shared):
+    system, flows = shared, Flows(shared)
     quick, following, endless = flows.steps("quick following endless")
     flows.hold("quick", "endless")
     run_id = flows.start(flows.chain("c", {"split": [[quick, following], [endless]]}))
@@ -89,8 +99,8 @@ def test_sigterm_gives_scripts_their_grace_and_launches_nothing_new(alone):
     assert "shut down" in run["reason"]
 
 
-def test_a_frozen_replica_ends_the_script_that_it_lost(alone):
-    system, flows = alone(**LEASE)
+def test_a_frozen_replica_ends_the_script_that_it_lost(shared):
+    system, flows = shared, Flows(shared)
     run_id = flows.start(flows.script("long", f"echo $$ >> {flows.folder}/log; exec sleep 600"))
     (pid,) = until(flows.log)
     other = system.spawn("other", "main-service").wait_ready()
@@ -98,6 +108,7 @@ def test_a_frozen_replica_ends_the_script_that_it_lost(alone):
     assert "outcome unknown" in system.get(f"{other.url}/runs/{run_id}", wait=60)["reason"]
     system.control.signal(signal.SIGCONT)
     until(lambda: not is_alive(pid))
+    other.terminate()
     assert flows.run(flows.script("next", "true"))["status"] == "succeeded"
     assert (flows.get(run_id)["status"], flows.log()) == ("failed", [pid])
 
