@@ -20,7 +20,8 @@ STATE = "CASE WHEN n > {size} - 60 THEN 'in_doubt' WHEN n % 10 = 0 THEN 'failed'
 # One sample a second, of a run at 100 records a second.
 SAMPLES = """
 INSERT INTO progress_samples
-SELECT $1, now() - make_interval(secs => ($2 - done) / 100), done FROM generate_series(0, $2::integer, 100) done
+SELECT $1, now() - make_interval(secs => ($2 - done) / 100), done
+FROM generate_series(0, $2::integer, 100) done
 """
 
 

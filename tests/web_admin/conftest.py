@@ -2,13 +2,14 @@ import pytest
 
 from tests.access.people import new_token
 from tests.web_admin.browser import Tab, chromium
+from tests.web_admin.replica import web_admin_for
 
 
 @pytest.fixture(scope="session")
 def web(system):
     """A process of its own, whose root token is wrong: it can only get anywhere with its users' tokens."""
-    process = system.spawn("web", "web-admin", env={"CENTERCUT_TOKEN": "not-the-root-token"})
-    return process.wait_ready()
+    with web_admin_for(system, CENTERCUT_TOKEN="not-the-root-token") as process:
+        yield process
 
 
 @pytest.fixture(scope="module")

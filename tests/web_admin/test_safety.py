@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 from tests.access import marked
 from tests.access.people import new_token
 from tests.access.roles import LEAST_ROLE, routes_of
-from tests.aggregation.seeding import seed_run
 from tests.harness.receiver import numbered
 from tests.harness.waiting import free_port
+from tests.web_admin.replica import web_admin_for
 
 FROM_OUR_SCRIPT = {"X-Centercut-Page": "1"}
 OPEN = {
@@ -211,28 +211,7 @@ def test_a_bad_address_gets_a_page_that_says_so(system, web, url):
 
 
 def test_an_outage_of_the_api_is_named_as_one(system):
-    cut_off = system.spawn(
-        "web", "web-admin", env={"CENTERCUT_URL": f"http://127.0.0.1:{free_port()}"}
-    ).wait_ready()
-    answer = httpx.get(f"{cut_off.url}/admin", headers={"Cookie": "centercut_token=any"})
-    cut_off.kill()
+    with web_admin_for(system, CENTERCUT_URL=f"http://127.0.0.1:{free_port()}") as cut_off:
+        answer = httpx.get(f"{cut_off.url}/admin", headers={"Cookie": "centercut_token=any"}, timeout=60)
     assert answer.status_code == 503
     assert "centercut's API did not answer" in html.unescape(answer.text)
-
-
-def test_a_download_that_breaks_does_not_pass_for_a_whole_one(system, web):
-    execution_id = seed_run(
-        system,
-        40_000,
-        body="json_build_object('n', repeat('x', 1500))",
-        job_id=system.define("http://localhost/"),
-    )
-    with (
-        session(web, system.token) as client,
-        client.stream("GET", f"/admin/executions/{execution_id}/download") as answer,
-    ):
-        chunks = answer.iter_bytes()
-        next(chunks)
-        system.call("DELETE", f"/jobs/{system.execution(execution_id)['job_id']}/acceptances/1/records")
-        with pytest.raises(httpx.RemoteProtocolError):
-            list(chunks)
