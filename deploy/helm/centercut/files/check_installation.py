@@ -11,7 +11,7 @@ for path in ("/jobs", "/executions", "/nodes", "/results", "/"):
     print(path, gateway.get(path, follow_redirects=True).raise_for_status().status_code)
 
 nodes = gateway.get("/nodes", params={"limit": 1000}).json()["items"]
-available = [node["name"] for node in nodes if node["available"]]
+available = sorted(node["name"] for node in nodes if node["available"])
 if not available:
     raise SystemExit("No node is available.")
 print("Available nodes:", *available)

@@ -1,0 +1,54 @@
+"""A fresh installation, and its gateway."""
+
+import json
+
+import pytest
+
+from tests.cluster.debits import Debits
+from tests.cluster.release import NAME
+
+
+def test_install_with_wait_migrates_once_and_passes_helm_test(release):
+    pods = release.pods()
+    restarts = {name: pod["status"]["containerStatuses"][0]["restartCount"] for name, pod in pods.items()}
+    assert not any(restarts.values()), restarts
+    psql = ("psql", "-h", "/tmp", "-U", "centercut", "-Atc", "SELECT count(*) FROM alembic_version")
+    assert release.kubectl("exec", f"{NAME}-postgresql-0", "--", *psql) == "1\n"
+    assert "Available nodes: centercut-node-default-0" in release.helm("test", NAME, "--logs")
+    release.kubectl("delete", "pod", f"{NAME}-test")
+    print("\n  ready with no restart:", *pods)
+
+
+def test_a_run_through_the_gateway(release):
+    debits = Debits(release, 2000)
+    release.start(debits.job)
+    debits.finish()
+    assert len(release.export(debits.id)) == 2000
+
+
+def test_a_large_upload_and_export_stream_through(release):
+    job = release.define("http://bank:9000/debits")
+    lines = (json.dumps({"n": n, "text": "x" * 1000}).encode() + b"\n" for n in range(20_000))
+    headers = {"Content-Type": "application/x-ndjson"}
+    acceptance = release.post(f"/jobs/{job}/acceptances", content=lines, headers=headers)
+    assert len(release.export(acceptance["execution_id"])) == 20_000
+
+
+@pytest.mark.parametrize("service", ["job-mgmt", "server-mgmt", "main-service", "aggregation"])
+def test_each_service_has_its_docs(release, service):
+    assert f"/docs/{service}" in release.api.get("/docs").text
+    assert f"/docs/{service}/openapi.json" in release.api.get(f"/docs/{service}").text
+    assert release.get(f"/docs/{service}/openapi.json")["info"]["summary"] == service
+
+
+def test_the_gateway_keeps_internal_paths_inside(release):
+    for method, path in [("POST", "/chunks"), ("POST", "/chunks/halt"), ("GET", "/metrics")]:
+        assert "No service has this path" in release.call(method, path, expect=404)["detail"]
+    release.call("GET", "/jobs", headers={"Authorization": ""}, expect=401)
+
+
+def test_a_mounted_script_can_call_the_api(release):
+    release.put("/batch-jobs/nodes", {"kind": "command", "program": "nodes.sh"})
+    run = release.get(f"/runs/{release.post('/runs', {'target': 'batch:nodes'})['id']}", wait=120)
+    assert run["status"] == "succeeded", run
+    assert "centercut-node-default-0" in run["steps"][0]["output_tail"]

@@ -1,0 +1,15 @@
+# Over the trial values. Two replicas where a hand-over between them is tested.
+services:
+  main-service: {replicas: 2, resources: {requests: {cpu: 50m}}}
+nodes:
+  secrets: [bank]
+certificates: {bank: bank}
+batchJobs:
+  scripts:
+    nodes.sh: |
+      #!/bin/sh
+      centercut nodes
+  kubernetes: {enabled: true}
+networkPolicy:
+  enabled: true
+  gatewayFrom: [{podSelector: {}}]
