@@ -14,6 +14,7 @@ Document = dict[str, Any]
 
 # Registering or re-registering millions of records is answered only when it is done.
 NO_READ_TIMEOUT = httpx.Timeout(None, connect=5)
+_GATEWAY_GOT_NO_ANSWER = (502, 504)
 
 
 class Refusal(Exception):
@@ -88,7 +89,8 @@ class Api:
             await response.aread()
         except httpx.TransportError as error:
             raise _no_answer(method, type(error).__name__) from None
-        if response.headers.get("content-type", "").startswith("application/problem+json"):
+        is_problem = response.headers.get("content-type", "").startswith("application/problem+json")
+        if is_problem and response.status_code not in _GATEWAY_GOT_NO_ANSWER:
             raise Refusal(response.status_code, response.json())
         raise _no_answer(method, f"HTTP {response.status_code}")
 

@@ -15,7 +15,7 @@ export async function ask(url, options = {}) {
 }
 
 export function understand(answer) {
-  if (!answer) return NO_ANSWER;
+  if (!answer || [502, 504].includes(answer.status)) return NO_ANSWER;
   // A refusal from outside the pages, such as a body that is too large, is a bare problem document.
   if (answer.detail) return { problem: { errors: [], ...answer } };
   if (answer.signed_out) answer.problem.detail = "You are signed out. Sign in again in another tab, and repeat this.";
