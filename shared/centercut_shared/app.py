@@ -11,6 +11,7 @@ from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from centercut_shared import api_docs
 from centercut_shared.access import Authentication
 from centercut_shared.database import UNREACHABLE, Database
 from centercut_shared.http_metrics import HttpMetrics
@@ -80,8 +81,8 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
         summary=", ".join(service.name for service in services),
         version=version("centercut"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
         max_body_size=MAX_DOCUMENT_BYTES,
         # No call is authenticated by a cookie, so `curl -d` may leave out the Content-Type.
         strict_content_type=False,
@@ -91,6 +92,7 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
     for service in services:
         app.include_router(service.router, dependencies=[bearer])
     app.include_router(probes)
+    app.include_router(api_docs.router)
     app.add_middleware(Authentication, runtime=runtime, is_public=is_public)
     app.add_middleware(HttpMetrics)
     handle_problems(app)

@@ -42,7 +42,11 @@ class Process:
             return False
 
     def wait_ready(self):
-        until(self.is_ready, timeout=90)
+        try:
+            until(self.is_ready, timeout=90, every=0.1)
+        except AssertionError as error:
+            error.add_note(f"{self.name} is not ready. The logs:\n{self.system.logs()[-3000:]}")
+            raise
         return self
 
     def signal(self, number):
