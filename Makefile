@@ -37,7 +37,7 @@ format: install
 	$(BIN)/ruff format .
 
 test: postgres pgbouncer chromium kubernetes-tools lint
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 4 --dist loadfile $(ARGS)
 
 # On the current kube context, in a namespace of its own. See docs/kubernetes.md.
 test-cluster: install kubernetes-tools

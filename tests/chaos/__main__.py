@@ -20,7 +20,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Odd seeds are sequential; every other pair has max_rate.")
     parser.add_argument("--first", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--at-once", type=int, default=2)
+    parser.add_argument("--at-once", type=int, default=3)
     parser.add_argument("--without", choices=SABOTAGES, help="take a safeguard out, to see the check fail")
     options = parser.parse_args()
     seeds, total = range(options.first, options.first + options.seeds), Counter()

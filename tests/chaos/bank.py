@@ -1,9 +1,15 @@
 import asyncio
 import time
 
+from tests.chaos.faults import LEASE_S
 from tests.harness.receiver import APPLY_AND_CUT, CUT, reply
 
 TIMEOUT_S = 5
+
+
+def _is_awaited(call):
+    """A call that hangs for as long as a lease may have lost its node to a freeze, and its thread with it."""
+    return call.request.transport is not None and time.monotonic() - call.at < LEASE_S * 0.8
 
 
 class Bank:
@@ -24,7 +30,7 @@ class Bank:
     async def _behave(self, call):
         self._open_calls[id(call)] = call
         if time.monotonic() > self.uncounted_until:
-            awaited = sum(other.request.transport is not None for other in self._open_calls.values())
+            awaited = sum(_is_awaited(other) for other in self._open_calls.values())
             self.most_awaited = max(self.most_awaited, awaited)
         try:
             await asyncio.sleep(self.latency_s)

@@ -23,7 +23,7 @@ from tests.harness.waiting import until
 NODES, REPLICAS, THREADS, MAX_RATE, KEYS = 3, 2, 12, 250, 101
 RECORDS_PER_FAULT = 400
 STUCK_AFTER_S = 90
-BROKEN_PROMISES = ("twice", "lost", "out_of_order", "excess_doubt", "over_bounds", "stuck")
+BROKEN_PROMISES = ("twice", "lost", "out_of_order", "excess_doubt", "over_threads", "over_rate", "stuck")
 
 
 def run_seed(seed, faults=None, sabotage=None):
@@ -162,7 +162,8 @@ class Run:
         counts["lost"] = self.count - len(times.keys() & {line["seq"] for line in lines})
         counts["out_of_order"] = self._out_of_order() if self.is_sequential else 0
         counts["excess_doubt"] = self._excess_doubt()
-        counts["over_bounds"] = int(self.bank.most_awaited > THREADS) + self._too_fast()
+        counts["over_threads"] = max(0, self.bank.most_awaited - THREADS)
+        counts["over_rate"] = self._too_fast()
         return counts
 
     def _out_of_order(self):
