@@ -23,7 +23,7 @@ def test_answers_that_come_during_an_outage_are_stored(quick_system, receiver, u
         execution_id = under_way(system, threads=20)
         receiver.hold()
         receiver.delay = 0
-        until(lambda: receiver.in_flight == 20 and time.monotonic() - receiver.calls[-1].at > 0.5)
+        until(lambda: receiver.held == 20)
         postgres.stop()
         calls = len(receiver.calls)
         receiver.release()

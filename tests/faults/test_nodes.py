@@ -19,7 +19,7 @@ def test_kill_9_leaves_one_doubt_per_lost_thread_at_most(quick_system, receiver,
     system = quick_system()
     execution_id = under_way(system)
     receiver.hold()
-    until(lambda: receiver.in_flight == 8)
+    until(lambda: receiver.held == 8)
     system.nodes[0].kill()
     receiver.release()
     threads_become(system, execution_id, {"node-1": 8})
@@ -107,7 +107,7 @@ def test_a_node_starts_under_the_name_of_one_that_still_drains(quick_system, rec
     system = quick_system(nodes=1)
     execution_id = under_way(system, service={"timeout_s": 120})
     receiver.hold()
-    until(lambda: receiver.in_flight == 8)
+    until(lambda: receiver.held == 8)
     old = system.nodes[0]
     old.signal(signal.SIGTERM)
     new = system.add_node("node-0")

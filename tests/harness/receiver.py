@@ -52,7 +52,7 @@ class Receiver:
         self.behave = lambda call: None
         self.delay = 0
         self.calls, self.applied = [], []
-        self.in_flight = self.most_in_flight = 0
+        self.held = self.in_flight = self.most_in_flight = 0
         self.port = free_port()
         self.url = f"{'https' if ssl_context else 'http'}://localhost:{self.port}/apply"
         self._ssl_context = ssl_context
@@ -119,7 +119,9 @@ class Receiver:
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
+            self.held += 1
             await self._open.wait()
+            self.held -= 1
             await asyncio.sleep(self.delay)
             answer = self.behave(call)
             answer = await answer if inspect.isawaitable(answer) else answer
