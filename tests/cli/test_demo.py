@@ -22,6 +22,7 @@ def test_the_demo_shows_a_bar_and_equal_books(shell):
     with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # noqa: PTH123
         while part := reader.read(4096):
             shown += part
+    assert demo.process.wait() == 0, shown.decode()
     assert "The totals are equal" in demo.finish()
     for text in ("━", "1,000/1,000", "/s", "ETA"):
         assert text in shown.decode()

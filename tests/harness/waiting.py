@@ -1,5 +1,11 @@
-import socket
+import os
+import random
+import tempfile
 import time
+from pathlib import Path
+
+from centercut_cli.folder import try_lock
+from centercut_cli.ports import is_free
 
 
 def until(condition, timeout=40, every=0.05):
@@ -11,18 +17,18 @@ def until(condition, timeout=40, every=0.05):
     return result
 
 
-_handed_out = set()
+_LOCKS = Path(tempfile.gettempdir(), f"centercut-test-ports-{os.getuid()}")
 
 
 def free_port():
-    """A port below the ephemeral range, so that no outgoing connection takes it while its server is down."""
+    """A port that stays this process's, also while its server is down.
+
+    The range is clear of outgoing connections, of the command's own choices, and of what Chromium refuses.
+    """
+    _LOCKS.mkdir(exist_ok=True)
     while True:
-        port = 12_000 + time.time_ns() // 1000 * 7919 % 20_000
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        if port not in _handed_out:
-            _handed_out.add(port)
+        port = random.SystemRandom().randrange(7000, 10_000)
+        lock = os.open(_LOCKS / str(port), os.O_CREAT | os.O_RDWR)
+        if try_lock(lock) and is_free(port):
             return port
+        os.close(lock)
