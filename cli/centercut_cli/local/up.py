@@ -54,6 +54,7 @@ def up(
 def _announce(system: LocalSystem, folder: Folder, nodes: int) -> None:
     say(
         f"centercut is ready at {system.url} with {nodes} {'node' if nodes == 1 else 'nodes'}.",
+        f"  pages  {system.url}/admin",
         f"  token  {'CENTERCUT_TOKEN' if os.environ.get('CENTERCUT_TOKEN') else folder.token_file}",
         f"  logs   {folder.logs}",
     )
