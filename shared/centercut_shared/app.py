@@ -81,6 +81,8 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
         summary=", ".join(service.name for service in services),
         version=version("centercut"),
         lifespan=lifespan,
+        # Prometheus has the metrics; spans could carry URLs and errors with record contents.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         docs_url=None,
         redoc_url=None,
         max_body_size=MAX_DOCUMENT_BYTES,

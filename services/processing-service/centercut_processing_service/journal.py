@@ -91,6 +91,10 @@ class Journal:
 
     async def _next_batch(self) -> list[Entry]:
         await self._has_entries.wait()
+        # The threads that the last commit released get their calls out first. Waiting any longer for a
+        # fuller batch saves PostgreSQL no more than it leaves the node idle.
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
         self._has_entries.clear()
         entries, self._queue = self._queue, []
         if self._owner_id != self.lease.owner_id:

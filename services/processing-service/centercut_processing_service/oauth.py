@@ -48,6 +48,9 @@ class AccessToken:
                     self._failure = time.monotonic() + _SHARE_FAILURE_S, failure
                     raise
 
+    async def close(self) -> None:
+        await self._client.close()
+
     async def _fetch(self) -> None:
         asked_at = time.monotonic()
         form = {"grant_type": "client_credentials"}

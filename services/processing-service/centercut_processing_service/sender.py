@@ -37,7 +37,7 @@ class Sender:
             assert caller.token
             await caller.token.replace(token)
         verdict = caller.judge.verdict(exchange)
-        shift.call_seconds.observe(self.call_s)
+        shift.call_times.observe(self.call_s)
         return verdict
 
     async def clear_for_call(self, mark: int | None) -> None:

@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from uuid import UUID
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter
 
+from centercut_processing_service.call_times import CALL_TIMES
 from centercut_processing_service.caller import Caller
 from centercut_processing_service.gate import Gate
 from centercut_processing_service.interruptions import Interrupted
@@ -17,12 +18,6 @@ from centercut_shared.models.plan import Plan
 
 RECORDS = Counter(
     "centercut_records", "Records by the first outcome that this node gave them.", ["job", "state"]
-)
-CALL_SECONDS = Histogram(
-    "centercut_call_seconds",
-    "Duration of calls to the online service.",
-    ["job"],
-    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30),
 )
 _KEEP_IDLE_S = 30
 
@@ -40,7 +35,7 @@ class Shift:
         self.unknown_in_a_row = 0
         self.last_call_at = float("-inf")
         self.last_used_at = time.monotonic()
-        self.call_seconds = CALL_SECONDS.labels(plan.job_id)
+        self.call_times = CALL_TIMES.of_job(plan.job_id)
         states = ("succeeded", "failed", "in_doubt", "held")
         self.counters = {state: RECORDS.labels(plan.job_id, state) for state in states}
         self.busy_until = 0.0

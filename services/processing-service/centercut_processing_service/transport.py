@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 from pyreqwest.client import Client, ClientBuilder
-from pyreqwest.exceptions import BuilderError, RequestError, RequestTimeoutError
+from pyreqwest.exceptions import RequestError, RequestTimeoutError
 from pyreqwest.request import RequestBuilder
 
 from centercut_processing_service.interruptions import Interrupted
@@ -37,14 +37,19 @@ class NoAnswer(Struct):
 Exchange = Reply | NoConnection | NoAnswer
 
 
-def open_client(service: OnlineService) -> Client:
+def open_client(service: OnlineService, headers: dict[str, str]) -> Client:
     builder = (
         ClientBuilder()
-        .user_agent("centercut")
+        .default_headers({"user-agent": "centercut", **headers})
         .no_proxy()
         .follow_redirects(False)
         .default_cookie_store(False)
         .http1_only()
+        # Replies are short: compressing them would cost both sides more than it saves.
+        .gzip(False)
+        .brotli(False)
+        .zstd(False)
+        .deflate(False)
         .timeout(timedelta(seconds=service.timeout_s))
         # Well inside the total, whose expiry cannot tell whether a connection was ever made.
         .connect_timeout(timedelta(seconds=min(service.timeout_s / 2, 10)))
@@ -69,8 +74,6 @@ async def exchange(request: RequestBuilder) -> Exchange:
             status = response.status
             retry_after = response.get_header("retry-after") if status >= 300 else None
             return Reply(status, body.to_bytes() if body else b"", retry_after)
-    except BuilderError:
-        raise
     except RequestError as error:
         # The first cause repeats the URL, which holds record fields.
         causes = [cause["message"] for cause in error.details["causes"] or ()][1:]

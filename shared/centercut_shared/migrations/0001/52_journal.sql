@@ -65,8 +65,7 @@ END $$;
 CREATE FUNCTION write_journal(
     writer bigint, writer_epoch integer, node_name text, node_clock float8, new_outcomes text, moves text
 ) RETURNS integer[] LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-SET plan_cache_mode = force_generic_plan AS $$
+SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     m record;
     refused integer[] := '{}';
