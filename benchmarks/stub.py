@@ -20,6 +20,7 @@ class Stub(asyncio.Protocol):
     posts = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
         self._write = transport.write
         self._parser = httptools.HttpRequestParser(self)
 
@@ -38,7 +39,11 @@ class Stub(asyncio.Protocol):
         if self._url == b"/0":
             self._write(_OK)
         else:
-            asyncio.get_running_loop().call_later(int(self._url[1:]) / 1000, self._write, _OK)
+            asyncio.get_running_loop().call_later(int(self._url[1:]) / 1000, self._answer_late)
+
+    def _answer_late(self) -> None:
+        if not self._transport.is_closing():
+            self._write(_OK)
 
 
 def posts_received(url: str) -> int | None:
