@@ -5,9 +5,9 @@ import httpx
 from centercut_shared.settings import Settings
 
 
-def peer_client(settings: Settings, base_url: str = "", *, timeout_s: float | None = 5) -> httpx.AsyncClient:
+def peer_client(settings: Settings, *, timeout_s: float = 5) -> httpx.AsyncClient:
     return httpx.AsyncClient(
-        base_url=base_url,
+        base_url=settings.url,
         headers={"Authorization": f"Bearer {settings.token.get_secret_value()}"},
         timeout=httpx.Timeout(timeout_s, connect=3),
         trust_env=False,

@@ -23,7 +23,7 @@ async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         if missing:
             raise Unavailable(f"Waiting for {len(missing)} of the nodes.")
 
-    async with peer_client(runtime.settings, runtime.settings.url) as api:
+    async with peer_client(runtime.settings) as api:
         runtime.ready_checks.append(nodes_have_arrived)
         yield
 

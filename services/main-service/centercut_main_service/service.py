@@ -27,7 +27,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     settings, db = runtime.settings, runtime.db
     async with (
         hold_lease(settings, f"main-service@{socket.gethostname()}") as lease,
-        peer_client(settings, settings.url, timeout_s=2) as client,
+        peer_client(settings, timeout_s=2) as client,
     ):
         engine = Engine(runtime, lease, Directory(client, lease))
         try:

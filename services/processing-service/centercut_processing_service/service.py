@@ -92,7 +92,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     async with (
         hold_lease(settings, settings.node_name) as lease,
         Database(settings, size=1, timeout_s=_JOURNAL_TIMEOUT_S) as journal_db,
-        peer_client(settings, settings.url) as server_mgmt,
+        peer_client(settings) as server_mgmt,
     ):
         journal = Journal(journal_db, lease, settings.node_name)
         shifts = Shifts(runtime.db, runtime.draining)
