@@ -1,10 +1,13 @@
 """What the fork server imports once for all its children, and how such a child becomes a program."""
 
 import gc
+import io
 import os
 import runpy
+import ssl
 import sys
 import time
+from contextlib import redirect_stdout
 from importlib import import_module
 
 from prometheus_client import REGISTRY
@@ -12,12 +15,14 @@ from prometheus_client.registry import Collector
 
 from centercut_cli.catalogue import COMMANDS, load
 from centercut_cli.local.serve import ServiceName
+from centercut_cli.main import app
+from centercut_shared.contracts.base import Model
+from centercut_shared.platform.settings import Settings
 from tests.harness import fast_clock, roots
 
 PACKAGES = {service: f"centercut_{service.replace('-', '_')}" for service in ServiceName}
 IMPORTS = (
     *(f"{package}.service" for package in PACKAGES.values()),
-    "centercut_cli.main",
     "centercut_cli.local.api_docs.service",
     "centercut_shared.platform.app",
     "centercut_shared.platform.server",
@@ -29,11 +34,25 @@ IMPORTS = (
     "pytest",
 )
 
+
+def _do_first_times():
+    """What each child would otherwise work out for itself, and keep."""
+    models = [Model]
+    for model in models:
+        models += model.__subclasses__()
+        model.model_rebuild(raise_errors=False)
+    Settings(database_url="postgresql://unused/unused", token="unused")
+    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    with redirect_stdout(io.StringIO()):
+        app(["serve", "--help"], standalone_mode=False)
+
+
 gc.disable()
 for name in IMPORTS:
     import_module(name)
 for name in COMMANDS:
     load(name)
+_do_first_times()
 gc.freeze()
 
 

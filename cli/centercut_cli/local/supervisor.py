@@ -145,7 +145,7 @@ class Supervisor:
             if self._hurried or time.monotonic() > deadline:
                 break
             self._revive_postgres()
-            time.sleep(0.01)
+            time.sleep(0.003)
         for child in self._children:
             child.process.kill()
             child.process.wait()

@@ -4,8 +4,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
+from centercut_shared.contracts.base import Model
 from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.request.preview import RequestPreview
 
@@ -28,7 +29,7 @@ class UploadOptions(FileOptions):
         return self.expect_records is not None or self.expect_amount is not None
 
 
-class Acceptance(BaseModel):
+class Acceptance(Model):
     job_id: str
     acceptance_no: int
     processing_date: date
@@ -48,7 +49,7 @@ class Acceptance(BaseModel):
     corrects: int | None = None
 
 
-class Overlap(BaseModel):
+class Overlap(Model):
     """A file beside one earlier acceptance. The four counts add up to the file's records."""
 
     acceptance_no: int
@@ -62,7 +63,7 @@ class Overlap(BaseModel):
     new: int
 
 
-class DryRun(BaseModel):
+class DryRun(Model):
     processing_date: date
     records: int
     amount: Amount | None

@@ -3,17 +3,17 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from centercut_shared.contracts.base import Model
 
 RoleName = Literal["viewer", "operator", "admin"]
 
 
-class Identity(BaseModel):
+class Identity(Model):
     name: str
     role: str
 
 
-class Token(BaseModel):
+class Token(Model):
     name: str
     role: RoleName
     state: Literal["active", "expired", "revoked"]
@@ -27,7 +27,7 @@ class NewToken(Token):
     token: str
 
 
-class AuditEntry(BaseModel):
+class AuditEntry(Model):
     id: int
     at: datetime
     actor: str

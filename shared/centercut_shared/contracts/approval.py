@@ -5,11 +5,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.acceptance import Acceptance, Amount
-from centercut_shared.contracts.base import MAX_INT, Document
+from centercut_shared.contracts.base import MAX_INT, Document, Model
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.request.preview import RequestPreview
@@ -45,20 +45,20 @@ class Rejecting(Document):
     note: str = Field(min_length=1, max_length=2000)
 
 
-class Approval(BaseModel):
+class Approval(Model):
     state: ApprovalState = Field(description="`void`: the destination has changed since it was approved.")
     registered_by: str | None
     decided_by: str | None
     decided_at: datetime | None
 
 
-class SampleRecord(BaseModel):
+class SampleRecord(Model):
     seq: int
     amount: Amount | None
     record: str = Field(description="JSON, as text, so that each number keeps its digits.")
 
 
-class Review(BaseModel):
+class Review(Model):
     """What an approver looks at."""
 
     acceptance: Acceptance

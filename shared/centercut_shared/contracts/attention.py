@@ -3,10 +3,10 @@
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from centercut_shared.contracts.acceptance import Amount
-from centercut_shared.contracts.base import Document, Page
+from centercut_shared.contracts.base import Document, Model, Page
 
 
 class AttentionKind(StrEnum):
@@ -25,7 +25,7 @@ class AttentionKind(StrEnum):
     COMPLETED = "completed"
 
 
-class AttentionItem(BaseModel):
+class AttentionItem(Model):
     id: int
     # Text, where the next release has a kind that this one does not know.
     kind: AttentionKind | str = Field(union_mode="left_to_right")

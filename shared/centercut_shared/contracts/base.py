@@ -21,7 +21,12 @@ FieldName = Annotated[str, StringConstraints(min_length=1, max_length=256)]
 Count = Annotated[int, Field(strict=True, ge=1, le=MAX_INT)]
 
 
-class Storable(BaseModel):
+class Model(BaseModel):
+    # A process uses few of them, and building them all is a twentieth of `centercut run`.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Storable(Model):
     """In a rolling upgrade, what is stored may come from the next release.
 
     Validators that only guard new input can tell a stored document by `info.context == STORED`.
@@ -74,7 +79,7 @@ def check_storable(value: object, depth: int = 0) -> None:
             check_storable(part, depth + 1)
 
 
-class PageQuery(BaseModel):
+class PageQuery(Model):
     after: int
     limit: int
 
@@ -84,7 +89,7 @@ class PageQuery(BaseModel):
         return self.limit + 1
 
 
-class Page(BaseModel, Generic[Item]):
+class Page(Model, Generic[Item]):
     items: list[Item]
     next: str | None
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from centercut_shared.contracts.base import Model
 
 
-class NamedDto(BaseModel):
+class NamedDto(Model):
     name: str
     json_schema: dict[str, Any]

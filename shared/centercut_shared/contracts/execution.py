@@ -3,9 +3,9 @@
 from datetime import date, datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
-from centercut_shared.contracts.base import Count, Document, FieldName, JobId
+from centercut_shared.contracts.base import Count, Document, FieldName, JobId, Model
 from centercut_shared.contracts.job import NodeThreads, Rate, Threads
 from centercut_shared.contracts.loss import AWAITS_STANDBY, MAY_HAVE_BEEN_SENT, Reconciled
 from centercut_shared.contracts.pace import Pace
@@ -13,7 +13,7 @@ from centercut_shared.contracts.problems import FieldError
 from centercut_shared.contracts.statuses import Cause, Status
 
 
-class Counts(BaseModel):
+class Counts(Model):
     total: int
     pending: int
     succeeded: int
@@ -22,7 +22,7 @@ class Counts(BaseModel):
     held: int
 
 
-class Execution(BaseModel):
+class Execution(Model):
     id: int
     job_id: str
     processing_date: date
@@ -74,7 +74,7 @@ class OfDate(Document):
     processing_date: date | None = None
 
 
-class Affected(BaseModel):
+class Affected(Model):
     items: list[Execution] = []
     # Execution id to the reason why it was left as it was.
     skipped: dict[int, str] = {}

@@ -4,9 +4,9 @@ from datetime import datetime
 from operator import not_
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from centercut_shared.contracts.base import Document
+from centercut_shared.contracts.base import Document, Model
 from centercut_shared.contracts.problems import Conflict
 
 AWAITS_STANDBY = "waiting for the database: commits wait for its synchronous standby"
@@ -27,7 +27,7 @@ class NotReconciled(Conflict):
         super().__init__(detail, [{"field": "reconciled", "message": detail}])
 
 
-class Loss(BaseModel):
+class Loss(Model):
     noticed_at: datetime
     reason: str
     # Its last commit from before. What was done from then until `noticed_at` is to be checked.
@@ -37,7 +37,7 @@ class Loss(BaseModel):
     released_by: str | None
 
 
-class Hold(BaseModel):
+class Hold(Model):
     # What has happened to the database, while it is undecided whether that has lost commits.
     checking: str | None = None
     # The latest, if there has been any.

@@ -2,12 +2,10 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel
-
-from centercut_shared.contracts.base import Code, Document
+from centercut_shared.contracts.base import Code, Document, Model
 
 
-class Node(BaseModel):
+class Node(Model):
     name: str
     url: str
     processing_service: str

@@ -3,11 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from centercut_shared.contracts.addresses import HIDDEN
 from centercut_shared.contracts.attention import AttentionKind
-from centercut_shared.contracts.base import Code, Document, JobId
+from centercut_shared.contracts.base import Code, Document, JobId, Model
 from centercut_shared.contracts.placeholders import SECRET
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
@@ -39,6 +39,6 @@ class NamedNotifier(Notifier):
     name: Code | None = None
 
 
-class Delivery(BaseModel):
+class Delivery(Model):
     delivered: bool
     text: str

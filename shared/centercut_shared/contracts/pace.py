@@ -4,7 +4,9 @@ from enum import StrEnum
 from math import isclose
 
 from msgspec import Struct
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from centercut_shared.contracts.base import Model
 
 # With no result code, these say "no such service here" as readily as "no such record".
 DEAD_END_STATUSES = frozenset({403, 404, 405, 407, 415})
@@ -90,7 +92,7 @@ def in_words(limited_by: str) -> str:
     return _IN_WORDS.get(limited_by, limited_by)
 
 
-class Pace(BaseModel):
+class Pace(Model):
     # The calls in flight, and those a second that the service answers.
     in_flight: int = 0
     rate: float = 0

@@ -3,9 +3,10 @@
 from datetime import date
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from centercut_shared.contracts.acceptance import Amount
+from centercut_shared.contracts.base import Model
 
 # After a call's path, it means `?dry_run=true`. A release without dry runs would ignore that parameter
 # and act; this path it refuses.
@@ -14,7 +15,7 @@ DRY_RUN_PATH = "/dry-run"
 Effect = Literal["send", "recheck", "resolve", "skip", "reregister", "give_up"]
 
 
-class Touched(BaseModel):
+class Touched(Model):
     """The records of one round that are in one state."""
 
     effect: Effect = Field(description="`recheck` is a resend under the same key, or an inquiry.")
@@ -32,12 +33,12 @@ class Touched(BaseModel):
     condition: str | None = Field(None, description="For a job that only follows: what it waits for.")
 
 
-class Follower(BaseModel):
+class Follower(Model):
     target: str
     condition: str
 
 
-class Preview(BaseModel):
+class Preview(Model):
     items: list[Touched]
     batch_jobs: list[str] = Field(description="The targets that a run would launch, or its cancel end.")
     follows: list[Follower] = Field(description="Subsequent jobs, triggers, `on_failure`, later steps.")

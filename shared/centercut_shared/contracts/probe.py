@@ -1,8 +1,8 @@
 """A check of the way from a node to an online service, which sends no record."""
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from centercut_shared.contracts.base import Code, Document
+from centercut_shared.contracts.base import Code, Document, Model
 
 
 class ProbeRequest(Document):
@@ -10,13 +10,13 @@ class ProbeRequest(Document):
     node: Code | None = Field(None, description="Default: a node that serves one of the service's jobs.")
 
 
-class Check(BaseModel):
+class Check(Model):
     name: str = Field(description="secrets, name, connection, proxy, tls or token.")
     ok: bool
     text: str
 
 
-class Probe(BaseModel):
+class Probe(Model):
     """The checks that apply, up to the first that failed."""
 
     node: str

@@ -4,10 +4,10 @@ from datetime import date
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from centercut_shared.contracts.acceptance import Amount
-from centercut_shared.contracts.base import FieldName
+from centercut_shared.contracts.base import FieldName, Model
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.reading import FileOptions
 
@@ -64,7 +64,7 @@ _WORDS = {
 }
 
 
-class Item(BaseModel):
+class Item(Model):
     """A record, or a row of the statement that has none."""
 
     # By the record's field names.
@@ -80,7 +80,7 @@ class Item(BaseModel):
     listed_amount: Amount | None
 
 
-class Reconciliation(BaseModel):
+class Reconciliation(Model):
     # After `apply`. A statement may cover more than this acceptance, so rows of no record do not count.
     agrees: bool
     records: int

@@ -3,16 +3,14 @@
 from datetime import date, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
-
 from centercut_shared.contracts.acceptance import Amount
-from centercut_shared.contracts.base import Page
+from centercut_shared.contracts.base import Model, Page
 from centercut_shared.contracts.execution import Counts
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.statuses import Status
 
 
-class Amounts(BaseModel):
+class Amounts(Model):
     """Decimal strings, since a JSON number is a float to most readers."""
 
     total: Amount
@@ -23,7 +21,7 @@ class Amounts(BaseModel):
     held: Amount
 
 
-class Totals(BaseModel):
+class Totals(Model):
     counts: Counts
     # Null when the job had no `amount_field` at registration.
     amounts: Amounts | None
@@ -32,14 +30,14 @@ class Totals(BaseModel):
     in_doubt_errors: dict[str, int]
 
 
-class NodeFigures(BaseModel):
+class NodeFigures(Model):
     threads: int
     succeeded: int = 0
     failed: int = 0
     in_doubt: int = 0
 
 
-class Latency(BaseModel):
+class Latency(Model):
     mean: float | None
     max: float | None
 
@@ -61,7 +59,7 @@ class Result(Totals):
     pace: Pace = Pace()
 
 
-class Point(BaseModel):
+class Point(Model):
     at: datetime
     done: int
     # Since the point before.
@@ -69,7 +67,7 @@ class Point(BaseModel):
     limited_by: str | None = None
 
 
-class Throughput(BaseModel):
+class Throughput(Model):
     points: list[Point]
 
 
@@ -88,7 +86,7 @@ class AcceptanceTotals(Totals):
     status: Status
 
 
-class CurrencyAmounts(BaseModel):
+class CurrencyAmounts(Model):
     # Null for jobs that name none.
     currency: str | None
     amounts: Amounts
@@ -110,7 +108,7 @@ class TotalsPage(Page[AcceptanceTotals]):
     dates: list[DateTotals]
 
 
-class Group(BaseModel):
+class Group(Model):
     state: Literal["failed", "in_doubt", "held"]
     error_code: str | None
     # Re-registered into a later round.
@@ -121,11 +119,11 @@ class Group(BaseModel):
     amount: Amount | None
 
 
-class Breakdown(BaseModel):
+class Breakdown(Model):
     items: list[Group]
 
 
-class ExportedRecord(BaseModel):
+class ExportedRecord(Model):
     """A line of an export."""
 
     seq: int

@@ -3,9 +3,9 @@
 from datetime import date, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from centercut_shared.contracts.base import Document
+from centercut_shared.contracts.base import Document, Model
 from centercut_shared.contracts.chain import MAX_STEPS
 from centercut_shared.contracts.loss import Reconciled
 from centercut_shared.contracts.target import Params, Target
@@ -16,7 +16,7 @@ StepStatus = Literal["pending", "running", "succeeded", "failed", "cancelled", "
 SplitStatus = Literal["pending", "waiting", "succeeded", "failed", "cancelled"]
 
 
-class Part(BaseModel):
+class Part(Model):
     path: str
     # The path of the branch, split or `chain:` step that holds it; null at the top.
     parent: str | None = None
@@ -24,7 +24,7 @@ class Part(BaseModel):
     ended_at: datetime | None = None
 
 
-class Attempt(BaseModel):
+class Attempt(Model):
     """One that did not succeed, and was followed by a resume."""
 
     attempt: int
@@ -64,7 +64,7 @@ class Split(Part):
     branches: list[Branch]
 
 
-class Run(BaseModel):
+class Run(Model):
     id: int
     target: str
     status: RunStatus
@@ -87,14 +87,14 @@ class Run(BaseModel):
     splits: list[Split]
 
 
-class Upstream(BaseModel):
+class Upstream(Model):
     target: str
     # `stale` began too early to count, and `used` has fired this trigger already.
     state: Literal["ready", "never_ran", "running", "failed", "cancelled", "stale", "used"]
     run_id: int | None
 
 
-class TriggerState(BaseModel):
+class TriggerState(Model):
     target: str
     # Only runs that began after this count.
     since: datetime

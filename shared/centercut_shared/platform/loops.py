@@ -23,7 +23,7 @@ async def wait_for(event: asyncio.Event, seconds: float) -> bool:
 
 def pauses_at_start(then_s: float) -> Iterator[float]:
     """Between tries to reach what is probably just starting too, as under `centercut up`."""
-    return chain([0.03] * 100, endless(then_s))
+    return chain([0.01] * 300, endless(then_s))
 
 
 async def repeat(

@@ -4,7 +4,8 @@ import os
 import struct
 from array import array
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, compress
+from operator import lt
 from typing import IO
 
 from centercut_job_mgmt.repeats.outline import Outline
@@ -49,11 +50,8 @@ class Prints:
             self._runs.append((position + _HEAD_BYTES, offsets))
             position += _HEAD_BYTES + offsets[-1]
         self.count = self.count_in(0, BUCKETS - 1)
-        self.buckets = [
-            bucket
-            for bucket in range(BUCKETS)
-            if any(offsets[bucket] < offsets[bucket + 1] for _, offsets in self._runs)
-        ]
+        filled = (compress(range(BUCKETS), map(lt, offsets, offsets[1:])) for _, offsets in self._runs)
+        self.buckets = sorted(set[int]().union(*filled))
 
     def count_in(self, first: int, last: int) -> int:
         return sum(offsets[last + 1] - offsets[first] for _, offsets in self._runs) // _ENTRY.size

@@ -1,9 +1,9 @@
 """A request as a dry run shows it."""
 
-from pydantic import BaseModel
+from centercut_shared.contracts.base import Model
 
 
-class RequestPreview(BaseModel):
+class RequestPreview(Model):
     """Secrets stay `${CENTERCUT_SECRET_NAME}`, and the idempotency key is a sample."""
 
     seq: int
