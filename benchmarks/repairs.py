@@ -1,6 +1,10 @@
-"""Each repair at two sizes, with another job's small runs timed meanwhile. `repairs:N` takes N and 10 N."""
+"""Each repair at two sizes, with another job's small runs timed meanwhile; medians of three.
+
+`repairs:N,TURNS` takes N and 10 N records.
+"""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -80,24 +84,26 @@ def steps(setup: Rig, size: int) -> Iterator[Step]:
     yield "purge", partial(system.call, "DELETE", f"/jobs/{job}/acceptances/1/records", timeout=1800)
 
 
-def main(small: str = "100000") -> None:
+def main(small: str = "100000", turns: str = "3") -> None:
+    sizes, peaks = (int(small), 10 * int(small)), []
+    seconds, others_ms = defaultdict(lambda: ([], [])), defaultdict(list)
     with rig() as setup:
-        system, before = setup.system, dict[str, float]()
+        system = setup.system
         bystander = partial(small_run_ms, system, system.define(f"{setup.stub}/0"))
         print(f"Another job's small run takes {median(bystander() for _ in range(9)):.0f} ms alone.")
-        for size in (int(small), 10 * int(small)):
-            print(f"{size:,} records")
+        for size in sizes * int(turns):
             for name, step in steps(setup, size):
                 with sampling(bystander, 0.5) as beside:
                     began = time.perf_counter()
                     step()
-                    seconds = time.perf_counter() - began
-                line = f"  {name:<20}{seconds:7.2f} s"
-                if beside:
-                    line += f"; the other job {median(beside):4.0f} ms, at worst {max(beside):4.0f}"
-                if name in before:
-                    ratio = seconds / before[name]
-                    line += f"; {ratio:4.1f} x {verdict(ratio <= MOST_RATIO, str(MOST_RATIO))}"
-                before[name] = seconds
-                print(line)
-            print(f"  The control services' peak memory: {peak_mb(system.control.popen.pid):.0f} MB")
+                    seconds[name][sizes.index(size)].append(time.perf_counter() - began)
+                others_ms[name] += beside
+            peaks.append(peak_mb(system.control.popen.pid))
+    print(f"{sizes[0]:,} and {sizes[1]:,} records; the control services' peak memory: {max(peaks):.0f} MB")
+    for name, times in seconds.items():
+        few, many = map(median, times)
+        line = f"  {name:<20}{few:6.2f} and{many:6.2f} s; {many / few:4.1f} x"
+        line += f" {verdict(many / few <= MOST_RATIO, str(MOST_RATIO))}"
+        if beside := others_ms[name]:
+            line += f"; the other job {median(beside):.0f} ms, at worst {max(beside):.0f}"
+        print(line)

@@ -1,17 +1,17 @@
 -- name: failed_records
 -- Not those that are corrected; and those that were skipped ($4) only if they are named. Up to $7 of them.
-SELECT coalesce(array_agg(seq ORDER BY seq), '{}') FROM (
-    SELECT seq FROM outcomes
+SELECT ARRAY(
+    SELECT seq FROM outcomes o
     WHERE execution_id = $1 AND state = 'failed' AND NOT moved
       AND ($2::text[] IS NULL OR error_code = ANY($2))
       AND ($3::integer[] IS NULL OR seq = ANY($3))
       AND ($2 IS NOT NULL OR $3 IS NOT NULL OR error_code IS DISTINCT FROM $4)
       -- As `Verdict.may_be_pending`, unless it was an operator who set the record to failed ($6).
       AND ($5 OR by_rule OR error_code = $6 OR coalesce(http_status, 0) NOT BETWEEN 200 AND 299)
-    EXCEPT
-    SELECT seq FROM corrections WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = $1)
-    LIMIT $7
-) left_over;
+      AND (SELECT true FROM corrections
+           WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = $1) AND seq = o.seq) IS NULL
+    ORDER BY seq LIMIT $7
+);
 
 -- name: later_rounds
 -- Of this acceptance, and of the job's later ones that have the same key.
@@ -31,7 +31,8 @@ WITH failures AS MATERIALIZED (
     SELECT key, max(CASE WHEN execution_id = ANY($3::bigint[]) THEN seq ELSE 2147483647 END) AS last_seq
     FROM (
         SELECT execution_id, seq, key FROM records
-        WHERE execution_id = ANY($4::bigint[]) AND key IN (SELECT key FROM failures WHERE is_chosen)
+        WHERE execution_id = ANY($4::bigint[]) AND (execution_id <> $1 OR seq <> ALL($2))
+          AND key IN (SELECT key FROM failures WHERE is_chosen)
         OFFSET 0
     ) r
     WHERE (SELECT state FROM outcomes WHERE execution_id = r.execution_id AND seq = r.seq)
@@ -59,10 +60,11 @@ WITH moving AS (
     UNION ALL
     ({held_behind})
 ), moved AS (
-    UPDATE outcomes o SET moved = true FROM moving m
-    WHERE o.execution_id = $1 AND o.state <> 'succeeded' AND o.state = ANY($4::outcome_state[]) AND NOT o.moved
-      AND o.seq = m.seq
-    RETURNING o.seq, o.amount
+    -- By address, and so in one pass: a join that outgrows its memory would go over the table many times.
+    UPDATE outcomes SET moved = true
+    WHERE ctid = ANY(ARRAY(SELECT (SELECT ctid FROM outcomes WHERE execution_id = $1 AND seq = m.seq) FROM moving m))
+      AND state::text = ANY($4::text[]) AND NOT moved
+    RETURNING seq, amount
 ), round AS (
     INSERT INTO executions (acceptance_id, job_id, round_no, total, amount, registered_automatically)
     SELECT e.acceptance_id, e.job_id,
