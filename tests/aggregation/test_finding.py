@@ -1,8 +1,10 @@
 """Finding records by a field, and the result file."""
 
+import asyncio
 import csv
 import io
 import json
+from itertools import chain, product
 
 import pytest
 from aiohttp import web
@@ -11,9 +13,11 @@ from centercut_aggregation import search
 from centercut_aggregation.finding import find_records
 from centercut_job_mgmt.acceptances.key_backlog import index_old_keys
 from centercut_shared.contracts.search import Search
+from centercut_shared.ledger import keys
 from centercut_shared.platform.access import ROOT
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.settings import Settings
+from tests.harness.postgres import migrated_database
 from tests.harness.receiver import numbered, reply
 
 BY_KEY = {"division": "sequential", "sequence_key": "key"}
@@ -106,6 +110,22 @@ async def test_keys_of_an_earlier_release_are_scanned_until_they_are_indexed(sys
 
     await index_old_keys(db)
     assert places(await find_here(job, "key", "1200")) == [(1, 1200)]
+
+
+async def test_a_key_is_found_in_each_part_of_a_file_that_was_indexed_as_it_entered(postgres):
+    enter = "INSERT INTO records SELECT 1, n, 0, n % 7, NULL, '{}' FROM unnest($1::integer[]) n"
+    edge = 2**20
+    pieces = [range(first, first + 300) for first in (1, edge - 300, edge, 3 * edge)]
+    settings = Settings(database_url=await asyncio.to_thread(migrated_database, postgres), token="unused")
+    async with Database(settings, size=1) as db, db.transaction() as transaction:
+        for piece in pieces:
+            await transaction.execute(enter, piece)
+            await keys.index(transaction, 1, more_to_come=True)
+        await keys.index(transaction, 1)
+
+        for key, after in product(range(7), (0, edge - 1, edge + 100)):
+            found = [row["seq"] for row in await keys.find(transaction, str(key), [(1, after)], 1000)]
+            assert found == [seq for seq in chain(*pieces) if seq % 7 == key and seq > after]
 
 
 def test_two_keys_with_one_hash_are_told_apart(system):

@@ -47,8 +47,8 @@ class Upload:
             intake = IntakeRequest(Reading(format="jsonl"), rules, self.execution_ids[-1], 2**32)
             with TemporaryFile(buffering=0) as rows:
                 reading = self._read(db, intake, records, rows, fault)
-                job = self.job_id, rules.id_field
-                return await store_while_reading(db, job, reading, rows, RetryGuard(self.job_id, key), "test")
+                retry = RetryGuard(self.job_id, key)
+                return await store_while_reading(db, self.job_id, intake, reading, rows, retry, "test")
 
     async def _read(self, db, intake, records, rows, fault):
         with TemporaryFile() as content, TemporaryFile() as converted:

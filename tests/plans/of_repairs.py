@@ -92,7 +92,7 @@ async def purging(db):
     await records.purge(db, BAD, [BAD])
 
 
-@guard(ALL, "keys.index keys.find")
+@guard(ALL, "keys.parts_to_index keys.index keys.find")
 async def indexing_keys(db):
     await keys.index(db, NEW)
     assert len(await keys.find(db, "K7", [(NEW, 0)], 100)) == MANY // BAD_KEYS

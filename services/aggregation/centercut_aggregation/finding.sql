@@ -6,7 +6,7 @@ SELECT spec ->> 'id_field' AS id_field FROM jobs WHERE id = $1;
 SELECT a.id, a.acceptance_no, a.columns, a.amount_field, a.purged_at IS NOT NULL AS purged,
        e.id AS execution_id,
        (SELECT seq FROM records WHERE execution_id = e.id ORDER BY seq DESC LIMIT 1) AS last_seq,
-       (SELECT a.sequence_key FROM key_index WHERE execution_id = e.id ORDER BY bucket LIMIT 1) AS indexed_key
+       (SELECT a.sequence_key FROM key_index WHERE execution_id = e.id ORDER BY part LIMIT 1) AS indexed_key
 FROM acceptances a JOIN executions e ON e.acceptance_id = a.id AND e.round_no = 1
 WHERE a.job_id = $1 AND ($2::date IS NULL OR a.processing_date = $2) AND ($3::integer IS NULL OR a.acceptance_no = $3)
   AND ($4::bigint = 0 OR CASE WHEN $5 THEN a.acceptance_no <= $4 ELSE a.acceptance_no >= $4 END)

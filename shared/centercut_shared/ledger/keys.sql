@@ -7,12 +7,19 @@ SET LOCAL work_mem = '32MB';
 SET LOCAL enable_sort TO DEFAULT;
 SET LOCAL work_mem TO DEFAULT;
 
+-- name: parts_to_index
+-- With $2, not the last one, to which records may yet come.
+SELECT part, last.seq
+FROM (SELECT seq FROM records WHERE execution_id = $1 ORDER BY seq DESC LIMIT 1) last,
+     generate_series(
+         coalesce((SELECT part + 1 FROM key_index WHERE execution_id = $1 ORDER BY part DESC LIMIT 1), 0),
+         (last.seq >> 20) - $2::boolean::integer) part;
+
 -- name: index
-INSERT INTO key_index
-SELECT $1, key_bucket(hashtext(key), (SELECT seq FROM records WHERE execution_id = $1 ORDER BY seq DESC LIMIT 1)),
-       seq >> 20, array_agg(hashtext(key)::bigint << 32 | seq)
-FROM records WHERE execution_id = $1 AND key IS NOT NULL
-GROUP BY 2, 3
+INSERT INTO key_index (execution_id, part, bucket, entries)
+SELECT $1, $2::integer, key_bucket(hashtext(key), $2, $3), array_agg(hashtext(key)::bigint << 32 | seq)
+FROM records WHERE execution_id = $1 AND seq BETWEEN $2 << 20 AND ($2 << 20) + 1048575 AND key IS NOT NULL
+GROUP BY 3
 ON CONFLICT DO NOTHING;
 
 -- name: lock_next_without
@@ -20,7 +27,7 @@ ON CONFLICT DO NOTHING;
 SELECT a.id, e.id AS execution_id
 FROM acceptances a JOIN executions e ON e.acceptance_id = a.id AND e.round_no = 1
 WHERE a.id > $1 AND a.sequence_key IS NOT NULL AND a.purged_at IS NULL
-  AND (SELECT true FROM key_index WHERE execution_id = e.id ORDER BY bucket LIMIT 1) IS NULL
+  AND (SELECT true FROM key_index WHERE execution_id = e.id ORDER BY part LIMIT 1) IS NULL
 ORDER BY a.id LIMIT 1
 FOR KEY SHARE OF a SKIP LOCKED;
 
@@ -33,10 +40,13 @@ SELECT given.id AS execution_id, found.seq
 FROM unnest($2::bigint[], $3::integer[]) WITH ORDINALITY AS given (id, after_seq, position)
 CROSS JOIN LATERAL (
     SELECT seq FROM (
-        SELECT (entry & 4294967295)::integer AS seq FROM key_index, unnest(entries) AS entry
-        WHERE execution_id = given.id AND entry >> 32 = hashtext($1) AND entry & 4294967295 > given.after_seq
-          AND bucket = key_bucket(
-              hashtext($1), (SELECT seq FROM records WHERE execution_id = given.id ORDER BY seq DESC LIMIT 1))
+        SELECT (entry & 4294967295)::integer AS seq
+        FROM (SELECT seq FROM records WHERE execution_id = given.id ORDER BY seq DESC LIMIT 1) last,
+             generate_series(given.after_seq >> 20, last.seq >> 20) AS each_part,
+             unnest((SELECT entries FROM key_index
+                     WHERE execution_id = given.id AND part = each_part
+                       AND bucket = key_bucket(hashtext($1), each_part, last.seq))) AS entry
+        WHERE entry >> 32 = hashtext($1) AND entry & 4294967295 > given.after_seq
         ORDER BY 1 OFFSET 0
     ) likely
     WHERE $1 = (SELECT key FROM records WHERE execution_id = given.id AND seq = likely.seq)

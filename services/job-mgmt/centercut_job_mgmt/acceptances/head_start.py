@@ -11,11 +11,12 @@ from io import BytesIO
 from typing import Any, BinaryIO
 
 from centercut_job_mgmt.acceptances.registration import COMPARING_IDLE_S, Registration, bulk_work, turn_of
+from centercut_job_mgmt.intake.messages import IntakeRequest
 from centercut_job_mgmt.repeats.converted import Converted
 from centercut_job_mgmt.repeats.guard import Overtaken
 from centercut_job_mgmt.repeats.printing import printing_ahead
 from centercut_shared.contracts.acceptance import Acceptance
-from centercut_shared.ledger import records
+from centercut_shared.ledger import keys, records
 from centercut_shared.platform.database import Connection, Database
 from centercut_shared.platform.idempotency import RetryGuard
 from centercut_shared.platform.loops import cancel
@@ -27,21 +28,22 @@ _LOOK_EVERY_S = 0.02
 
 async def store_while_reading(
     db: Database,
-    job: tuple[str, str | None],
+    job_id: str,
+    intake: IntakeRequest,
     reading: Coroutine[Any, Any, Registration],
     rows: BinaryIO,
     retry: RetryGuard,
     actor: str,
 ) -> Acceptance:
-    """`job` is its id and its `id_field`. `reading` fills `rows`, and raises what is wrong with the file."""
-    task, turn = asyncio.ensure_future(reading), turn_of(job[0])
+    """`reading` fills `rows`, and raises what is wrong with the file."""
+    task, turn = asyncio.ensure_future(reading), turn_of(job_id)
     try:
         # It waits in no queue, which would keep a file's faults from its sender.
         while not await _has_ended(task):
             if os.fstat(rows.fileno()).st_size >= PART_BYTES and not (turn.locked() or bulk_work.locked()):
                 with suppress(Overtaken):
                     async with turn, bulk_work, db.transaction(idle_s=COMPARING_IDLE_S) as transaction:
-                        return await _store(transaction, job, task, rows, retry, actor)
+                        return await _store(transaction, job_id, intake, task, rows, retry, actor)
         return await task.result().store(db, rows, retry, actor)
     finally:
         await cancel(task)
@@ -49,15 +51,16 @@ async def store_while_reading(
 
 async def _store(
     transaction: Connection,
-    job: tuple[str, str | None],
+    job_id: str,
+    intake: IntakeRequest,
     reading: asyncio.Task[Registration],
     rows: BinaryIO,
     retry: RetryGuard,
     actor: str,
 ) -> Acceptance:
     """Raises `Overtaken` where the registration must begin anew, without a head start."""
-    async with printing_ahead(*job, rows, reading) as ahead:
-        entered = await _enter_until_read(transaction, rows, reading)
+    async with printing_ahead(job_id, intake.rules.id_field, rows, reading) as ahead:
+        entered = await _enter_until_read(transaction, intake, rows, reading)
         registration = reading.result()
         with Converted(registration.summary, rows, ahead) as file:
             guard = registration.guard_of(file)
@@ -65,12 +68,14 @@ async def _store(
                 raise Overtaken
             acceptance = await registration.store_in(transaction, guard, retry, actor, entered)
     # A retry has got the first call's answer, and its own records belong to nothing.
-    if acceptance.execution_id != registration.intake.execution_id:
+    if acceptance.execution_id != intake.execution_id:
         raise Overtaken
     return acceptance
 
 
-async def _enter_until_read(transaction: Connection, rows: BinaryIO, reading: asyncio.Task[Any]) -> int:
+async def _enter_until_read(
+    transaction: Connection, intake: IntakeRequest, rows: BinaryIO, reading: asyncio.Task[Any]
+) -> int:
     """Returns how many bytes of `rows` have entered."""
     entered = 0
     while not reading.done():
@@ -80,6 +85,8 @@ async def _enter_until_read(transaction: Connection, rows: BinaryIO, reading: as
             with BytesIO(part[:whole_lines]) as source:
                 await records.enter(transaction, source)
             entered += whole_lines
+            if intake.rules.sequence_key:
+                await keys.index(transaction, intake.execution_id, more_to_come=True)
         elif not await _has_ended(reading):
             await transaction.execute("SELECT")  # Keeps it alive.
     return entered

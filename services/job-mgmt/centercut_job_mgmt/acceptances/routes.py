@@ -60,11 +60,11 @@ async def register(
     async with spool_files() as (upload, rows):
         async with unless_draining(runtime.draining):
             await receive(request, upload, settings.max_upload_bytes)
+        execution_id = 0 if options.dry_run else await next_execution_id(db)
+        intake = IntakeRequest(reading, rules, execution_id, settings.max_upload_bytes)
 
         async def read() -> Registration:
             async with unless_draining(runtime.draining):
-                execution_id = 0 if options.dry_run else await next_execution_id(db)
-                intake = IntakeRequest(reading, rules, execution_id, settings.max_upload_bytes)
                 summary = await convert_upload(intake, upload, rows)
             processing_date = options.processing_date or settings.today()
             registration = Registration(job_id, options, processing_date, intake, summary)
@@ -75,7 +75,7 @@ async def register(
             return await dry_run(db, caller, await read(), rows)
         if options.skip_sent:
             return await (await read()).store(db, rows, retry, caller.name)
-        return await store_while_reading(db, (job_id, rules.id_field), read(), rows, retry, caller.name)
+        return await store_while_reading(db, job_id, intake, read(), rows, retry, caller.name)
 
 
 @router.get("")

@@ -110,6 +110,7 @@ async def _convert_in_worker(intake: IntakeRequest, *files: int) -> Summary | Re
     finally:
         if worker.returncode is None:
             worker.kill()
+            await worker.wait()
     if worker.returncode == -signal.SIGXCPU:
         raise TooLarge(
             f"Reading the file takes more than the {seconds:,} s that its size allows. Send it as CSV."

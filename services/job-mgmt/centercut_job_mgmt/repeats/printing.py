@@ -83,6 +83,7 @@ async def _in_worker(
     finally:
         if worker.returncode is None:
             worker.kill()
+            await worker.wait()
     if worker.returncode in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         raise OSError(worker.returncode, os.strerror(worker.returncode))
     if worker.returncode:
