@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # For two cores: the fault tests spend most of their time waiting.
-WORKERS ?= 5
+WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -22,7 +22,7 @@ use_in_httpx(few_roots())
 gc.set_threshold(50_000, 20, 20)
 
 # Begun first, so that no worker is left alone with one at the end. Most need no shared system,
-# which then idles for less long.
+# which then idles for less long. Those that mostly wait have busy ones between them.
 LONG = (
     "chaos/",
     "cli/test_run.py",
@@ -31,11 +31,12 @@ LONG = (
     "engine/test_rounds.py",
     "simulation/",
     "upgrade/",
-    "runs/test_replicas.py",
-    "cli/test_up.py",
-    "runs/test_example.py",
     "engine/test_query_plans.py",
+    "job_mgmt/test_limits.py",
+    "runs/test_replicas.py",
+    "runs/test_example.py",
     "web_admin/",
+    "cli/test_up.py",
     "engine/",
 )
 
@@ -51,7 +52,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def postgres():
     """Shared, and never crashed: a test that needs a crash starts a server of its own."""
-    with temporary_postgres(fsync="off", full_page_writes="off") as server:
+    with temporary_postgres(fsync="off", full_page_writes="off", wal_init_zero="off") as server:
         yield server
 
 

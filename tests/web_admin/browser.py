@@ -46,7 +46,10 @@ class Tab:
         return self
 
     def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
+        button = self.page.get_by_role("button", name=name, exact=True)
+        button.wait_for()
+        self.page.wait_for_load_state()  # A new page shows its buttons before its script listens.
+        button.click()
 
     def follow(self, name):
         self.page.get_by_role("main").get_by_role("link", name=name).first.click()

@@ -1,11 +1,13 @@
 """The app factory: any set of services as one FastAPI application."""
 
 import logging
+import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from fastapi import APIRouter, Depends, FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from centercut_shared.contracts.problems import Unavailable
 from centercut_shared.platform import open_files
@@ -51,6 +53,8 @@ async def metrics(runtime: CurrentRuntime) -> Response:
 
 
 def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
+    # FastAPI silences this about its own fields, but not for a model that is built on first use.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     connections = min(MAX_CONNECTIONS, sum(service.connections for service in services))
     runtime = Runtime(settings, Database(settings, size=connections))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
@@ -11,6 +12,7 @@ from typing import Any
 from centercut_shared.platform.database import UNREACHABLE
 
 log = logging.getLogger(__name__)
+_SPREAD_S = 0.5
 
 
 async def wait_for(event: asyncio.Event, seconds: float) -> bool:
@@ -32,6 +34,8 @@ async def repeat(
     """Run a task for ever, through its errors. Setting `wake` brings the next pass forward."""
     wake = wake or asyncio.Event()
     name = getattr(getattr(one_pass, "func", one_pass), "__qualname__", "task")
+    # Or all of a process's tasks would begin together, and keep step, each on a connection of its own.
+    await wait_for(wake, random.uniform(0, min(every_s, _SPREAD_S)))
     while True:
         wake.clear()
         try:
