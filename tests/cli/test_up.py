@@ -107,6 +107,20 @@ def test_a_second_ctrl_c_cuts_calls_off(shell, postgres, receiver):
     assert up.family() == []
 
 
+def test_a_peer_that_hangs_up_ends_no_node(shell, postgres, receiver):
+    """A write to a closed socket raises SIGPIPE, which a new Python ignores, and so must a forked one."""
+    shell.forked, url = {"up"}, new_database(postgres)
+    up = shell.start("up", "--port", free_port(), "--nodes", 1, "--database-url", url)
+    up.wait_for_text("is ready")
+    start_job(shell, receiver, 4)
+    for process in up.family():
+        process.send_signal(signal.SIGPIPE)
+    up.signal(signal.SIGINT)
+    receiver.release()
+    up.finish()
+    assert [row["state"] for row in sql(url, "SELECT state FROM outcomes")] == ["succeeded"] * 4
+
+
 def test_a_start_that_fails_says_why(shell, postgres):
     shell.forked = {"up"}
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -68,7 +68,7 @@ def _become(module: str, arguments: Sequence[str], env: Mapping[str, str]) -> No
 
 
 def _leave_parent_behind(title: str, env: Mapping[str, str]) -> None:
-    """What the exec would have done."""
+    """What the exec and a new Python would have done."""
     from setproctitle import setproctitle
 
     setproctitle(title)
@@ -77,6 +77,9 @@ def _leave_parent_behind(title: str, env: Mapping[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, signal.SIG_DFL)
+    # `Popen` has made them fatal, and a peer that hangs up would end a node with its calls in flight.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_IGN)
     # Or collecting one of the parent's files would close a descriptor that is in use again.
     gc.freeze()
     gc.enable()
