@@ -1,10 +1,14 @@
 """What every service has: probes, access control, logs, metrics and migrations."""
 
+import asyncio
 import json
 
 import httpx
 import pytest
 
+from centercut_shared.platform import migrate
+from centercut_shared.platform.database import Database
+from centercut_shared.platform.settings import Settings
 from tests.harness.postgres import new_database
 from tests.harness.system import CONTROL, CommandLineSystem
 
@@ -40,6 +44,20 @@ def test_unknown_paths_add_no_metric_series(system):
         return system.api.get("/metrics").text.count('status="404"')
 
     assert series_after(["first"]) == series_after(f"path{n}" for n in range(200)) > 0
+
+
+async def test_a_process_that_waited_for_another_to_create_the_schema_sees_it(postgres):
+    settings = Settings(database_url=await asyncio.to_thread(new_database, postgres), token="unused")
+    waiting = "SELECT true FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    async with Database(settings, size=2) as db:
+        async with db.transaction(is_witnessed=False) as first:
+            await first.execute(migrate._LOCK)
+            second = asyncio.create_task(migrate.migrate(settings, db))
+            while not await first.fetchval(waiting):
+                await asyncio.sleep(0.01)
+            await first.execute(migrate.SQL["stamp"].format(revision=migrate.HEAD))
+        await second
+        assert await db.fetchval("SELECT to_regclass('records')") is None
 
 
 def test_services_started_at_once_on_an_empty_database_migrate_it_once(postgres, tmp_path):

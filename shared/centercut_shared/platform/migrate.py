@@ -74,7 +74,7 @@ async def migrate(settings: Settings, db: Database) -> None:
 
 
 async def _revision(db: Queryable) -> int:
-    if await db.fetchval("SELECT to_regclass('alembic_version') IS NULL"):
+    if not await db.fetchval(SQL["is_stamped"]):
         return 0
     return int(await db.fetchval("SELECT version_num FROM alembic_version"))
 

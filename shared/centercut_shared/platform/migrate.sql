@@ -37,3 +37,7 @@ END $$;
 -- As Alembic would have left it.
 CREATE TABLE alembic_version (version_num varchar(32) CONSTRAINT alembic_version_pkc PRIMARY KEY);
 INSERT INTO alembic_version VALUES ('{revision}');
+
+-- name: is_stamped
+-- Not `to_regclass`, whose cache may not have heard of a table that was made while this waited for a lock.
+SELECT true FROM pg_tables WHERE tablename = 'alembic_version' AND schemaname = ANY(current_schemas(false));
