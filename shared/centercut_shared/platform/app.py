@@ -21,6 +21,8 @@ from centercut_shared.platform.settings import Settings
 from centercut_shared.platform.testimony import bear_witness
 
 log = logging.getLogger(__name__)
+# FastAPI silences this about its own fields, but not for a model that is built on first use.
+warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
 MAX_DOCUMENT_BYTES = 1024 * 1024
@@ -53,8 +55,6 @@ async def metrics(runtime: CurrentRuntime) -> Response:
 
 
 def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
-    # FastAPI silences this about its own fields, but not for a model that is built on first use.
-    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     connections = min(MAX_CONNECTIONS, sum(service.connections for service in services))
     runtime = Runtime(settings, Database(settings, size=connections))
 
