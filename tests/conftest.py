@@ -47,6 +47,7 @@ def pytest_collection_modifyitems(items):
         return next((index for index, start in enumerate(LONG) if path.startswith(start)), len(LONG))
 
     items.sort(key=place)
+    gc.freeze()  # Or pytest would go over all modules several times at its end.
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ def render(file=TRIAL, **values):
     """The objects by kind and name."""
     done = template(file, **values)
     assert done.returncode == 0, done.stderr
-    objects = list(filter(None, yaml.safe_load_all(done.stdout)))
+    objects = list(filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader)))
     by_name = {(item["kind"], item["metadata"]["name"]): item for item in objects}
     assert len(by_name) == len(objects), "two objects share a name"
     return by_name

@@ -213,6 +213,12 @@ def test_a_bad_address_gets_a_page_that_says_so(system, web, url):
     assert "Back to Today" in answer.text
 
 
+def test_a_filter_that_can_name_nothing_matches_nothing(system, web):
+    with session(web, system.token) as client:
+        answer = client.get("/admin/runs?target=%00")
+    assert (answer.status_code, "No run matches" in answer.text) == (200, True)
+
+
 def test_an_outage_of_the_api_is_named_as_one(system):
     with web_admin_for(system, CENTERCUT_URL=f"http://127.0.0.1:{free_port()}") as cut_off:
         answer = httpx.get(f"{cut_off.url}/admin", headers={"Cookie": "centercut_token=any"}, timeout=60)
