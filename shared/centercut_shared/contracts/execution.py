@@ -75,9 +75,9 @@ class OfDate(Document):
 
 
 class Affected(Model):
-    items: list[Execution] = []
+    items: list[Execution] = Field(default=[])
     # Execution id to the reason why it was left as it was.
-    skipped: dict[int, str] = {}
+    skipped: dict[int, str] = Field(default={})
 
 
 class Tuning(Document):

@@ -51,7 +51,7 @@ class RunStep(Part):
     # Null for viewers: it may hold record contents.
     output_tail: str | None = None
     execution_id: int | None = None
-    earlier_attempts: list[Attempt] = []
+    earlier_attempts: list[Attempt] = Field(default=[])
 
 
 class Branch(Part):
@@ -79,7 +79,7 @@ class Run(Model):
     attempt: int
     # Who began the present attempt, if it is not the first.
     resumed_by: str | None = None
-    earlier_attempts: list[Attempt] = []
+    earlier_attempts: list[Attempt] = Field(default=[])
     started_at: datetime
     ended_at: datetime | None
     # In written order, with the steps of a chain inside right after its own step.

@@ -1,5 +1,7 @@
 """A request as a dry run shows it."""
 
+from pydantic import Field
+
 from centercut_shared.contracts.base import Model
 
 
@@ -9,7 +11,7 @@ class RequestPreview(Model):
     seq: int
     method: str
     url: str | None = None
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = Field(default={})
     body: str | None = None
     # Why no request can be made of the record, which would then fail unsent.
     fault: str | None = None
