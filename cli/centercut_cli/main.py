@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from centercut_cli.catalogue import COMMANDS, load
-from centercut_cli.local.imports import skip_httpx_command_line
+from centercut_cli.local.imports import skip_needless_imports
 from centercut_cli.terminal.output import Failure, LogAsNotes, note
 
 
@@ -69,5 +69,5 @@ def main() -> None:
     """What a command imports lives until it ends, so the collector need not go through it, then or before."""
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
-    skip_httpx_command_line()
+    skip_needless_imports()
     app(prog_name="centercut")

@@ -63,7 +63,9 @@ class Command:
         self._log = log
         if forks:
             self.process = Forked("centercut_cli", list(map(str, arguments)), env, log, cwd)
-            self._family = {psutil.Process(self.process.pid)}
+            self._family = set()
+            with suppress(psutil.NoSuchProcess):  # The fork server reaps one that ends at once.
+                self._family.add(psutil.Process(self.process.pid))
             return
         with log.open("wb") as out:
             streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": out} | streams

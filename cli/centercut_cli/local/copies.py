@@ -26,8 +26,11 @@ def label_of_last_copy(folder: Path) -> str | None:
 
 def note_stop(folder: Path) -> None:
     """After it has stopped. No commit can now be lost in place, so a chmod or chown need not count."""
-    if _births(folder):
-        _renew(folder, _memo(folder).get("label"), lambda: {"births": _births(folder)})
+
+    def facts() -> dict[str, object]:
+        return {"births": births} if (births := _births(folder)) else {"changed_ns": _changed_ns(folder)}
+
+    _renew(folder, _memo(folder).get("label"), facts)
 
 
 def _memo(folder: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import sys
 
 
-def skip_httpx_command_line() -> None:
-    """Beside rich and click, httpx loads its own command at every import; it goes on if that fails."""
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+def skip_needless_imports() -> None:
+    """httpx loads its own command, and FastAPI the whole of Pydantic 1. Each goes on if that fails."""
+    for module in ("httpx._main", "pydantic.v1"):
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]

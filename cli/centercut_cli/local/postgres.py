@@ -46,11 +46,13 @@ class PrivatePostgres:
     def start(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Create the cluster if it is new, start it, and wait until it accepts connections.
 
-        `meanwhile` is called once, during the longest wait.
+        `meanwhile` starts the clients, which take longer than a server to load, but not than a new cluster.
         """
-        if is_new := not self._data.exists():
-            self._create_cluster(meanwhile)
-        programs = find_programs(int((self._data / "PG_VERSION").read_text()))
+        if self._data.exists():
+            meanwhile()
+            programs = find_programs(int((self._data / "PG_VERSION").read_text()))
+        else:
+            self._create_cluster(programs := find_programs(), meanwhile)
         settings = [f"--{name}={value}" for name, value in {**_SETTINGS, "port": self.port}.items()]
         with _take_over(self._data) as data, open(self.folder / "log", "ab", opener=owner_only) as log:
             log_start = log.tell()
@@ -62,8 +64,6 @@ class PrivatePostgres:
                 start_new_session=True,
                 **process_options(),
             )
-        if not is_new:
-            meanwhile()
         while not self._is_ready(self.process.pid):
             if self.process.poll() is not None:
                 raise Failure("PostgreSQL did not start.", *log_tail(self.folder / "log", log_start))
@@ -93,9 +93,9 @@ class PrivatePostgres:
         lines = _pid_file(self._data)
         return len(lines) > _STATUS and (lines[_PID], lines[_STATUS]) == (str(pid), "ready")
 
-    def _create_cluster(self, meanwhile: Callable[[], None]) -> None:
+    def _create_cluster(self, programs: Path, meanwhile: Callable[[], None]) -> None:
         """Under another name until it is complete, so that an interrupted attempt is simply redone."""
-        initdb, secret = find_programs() / "initdb", self._password()
+        initdb, secret = programs / "initdb", self._password()
         draft = self.folder / "data.new"
         if draft.exists():
             with _take_over(draft):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from centercut_cli.local.imports import skip_httpx_command_line
+from centercut_cli.local.imports import skip_needless_imports
 
 if TYPE_CHECKING:
     from centercut_shared.platform.runtime import Service
@@ -87,5 +87,5 @@ def _address_towards(url: str) -> str:
 
 
 if __name__ == "__main__":  # For the supervisor, whose children need not load the other commands.
-    skip_httpx_command_line()
+    skip_needless_imports()
     typer.run(serve)

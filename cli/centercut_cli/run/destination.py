@@ -71,10 +71,13 @@ class Destination:
         except ValidationError as error:
             raise Failure(Invalid.from_pydantic(error.errors()).detail) from None
 
-    def define(self, client: Client, **job_fields: object) -> None:
+    def define(self, client: Client) -> None:
         client.define("online_services", self.job_id, self._service_spec())
+        self.define_job(client, total_rounds=1)
+
+    def define_job(self, client: Client, total_rounds: int) -> None:
         try:
-            client.define("jobs", self.job_id, self._job_spec() | job_fields)
+            client.define("jobs", self.job_id, self._job_spec() | {"total_rounds": total_rounds})
         except Refused as error:
             if error.status == 409:
                 error.add_note("Use the same --key as before, until that file is finished.")

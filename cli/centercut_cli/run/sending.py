@@ -92,6 +92,5 @@ class Sender:
 
     def _allow_rounds(self, round_no: int) -> None:
         """While a round is left, a failure holds back the rest of its key."""
-        self.destination.define(
-            self.client, total_rounds=MAX_ROUNDS if self.wishes.hold_after_failure else round_no
-        )
+        if (rounds := MAX_ROUNDS if self.wishes.hold_after_failure else round_no) > 1:
+            self.destination.define_job(self.client, rounds)

@@ -2,41 +2,42 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
 from centercut_job_mgmt.acceptances import routes as acceptances
-from centercut_job_mgmt.acceptances.approval import routes as approval
+from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.acceptances.key_backlog import index_old_keys
 from centercut_job_mgmt.acceptances.purge import (
     clear_expired_output,
     forget_old_idempotency_keys,
     purge_expired,
 )
-from centercut_job_mgmt.access import routes as access
-from centercut_job_mgmt.definitions import dtos, jobs, layouts, online_services
-from centercut_job_mgmt.flows import routes as flows
-from centercut_job_mgmt.notifying import routes as notifiers
+from centercut_job_mgmt.definitions import jobs, online_services
+from centercut_job_mgmt.definitions.kinds import JOBS
+from centercut_job_mgmt.flows import checks
 from centercut_job_mgmt.notifying.courier import Courier
-from centercut_job_mgmt.reconciliation import routes as reconciliation
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service
 
 CLEAN_UP_EVERY_S = 600
 
-ROUTERS = (
-    online_services.router,
-    dtos.router,
-    layouts.router,
-    jobs.router,
-    acceptances.router,
-    approval.router,
-    reconciliation.router,
-    flows.batch_jobs,
-    flows.chains,
-    flows.triggers,
-    notifiers.router,
-    access.router,
-)
+ROUTERS = (online_services.router, jobs.router, acceptances.router)
+
+# Not in the modules of their routes, which may be loaded later.
+JOBS.checks.append(keep_files_waiting)
+checks.install()
+
+
+def later_routers() -> list[APIRouter]:
+    from centercut_job_mgmt.acceptances.approval import routes as approval
+    from centercut_job_mgmt.access import routes as access
+    from centercut_job_mgmt.definitions import dtos, layouts
+    from centercut_job_mgmt.flows.routes import batch_jobs, chains, triggers
+    from centercut_job_mgmt.notifying import routes as notifiers
+    from centercut_job_mgmt.reconciliation import routes as reconciliation
+
+    parts = dtos, layouts, approval, reconciliation, notifiers, access
+    return [batch_jobs, chains, triggers, *(part.router for part in parts)]
 
 
 @asynccontextmanager
@@ -52,4 +53,4 @@ async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         yield
 
 
-service = Service("job-mgmt", ROUTERS, lifespan)
+service = Service("job-mgmt", ROUTERS, lifespan, later_routers=later_routers)

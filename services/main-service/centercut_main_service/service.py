@@ -4,9 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
-from centercut_main_service import probes
 from centercut_main_service.driver.adopter import Adopter
 from centercut_main_service.driver.node_directory import NodeDirectory
 from centercut_main_service.executions import events, routes, turns
@@ -27,13 +26,15 @@ from centercut_shared.platform.peers import peer_client
 from centercut_shared.platform.runtime import Runtime, Service
 from centercut_shared.platform.testimony import wait_until_known
 
-ROUTERS = (
-    sending.router,
-    hold_routes.router,
-    routes.router,
-    runs.router,
-    probes.router,
-)
+ROUTERS = (sending.router, hold_routes.router, routes.router)
+
+
+def later_routers() -> list[APIRouter]:
+    from centercut_main_service import probes
+    from centercut_main_service.executions import repair_routes
+    from centercut_main_service.runs.routes import router
+
+    return [repair_routes.router, router, probes.router]
 
 
 @asynccontextmanager
@@ -77,4 +78,4 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                 await adopter.close()
 
 
-service = Service("main-service", ROUTERS, lifespan)
+service = Service("main-service", ROUTERS, lifespan, later_routers=later_routers)

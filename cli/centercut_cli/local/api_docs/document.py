@@ -22,7 +22,7 @@ def build() -> dict[str, Any]:
     api = APIRouter()
     for name in ServiceName:
         if name not in (ServiceName.PROCESSING_SERVICE, ServiceName.WEB_ADMIN):
-            for router in load_service(name).routers:
+            for router in load_service(name).all_routers():
                 api.include_router(router)
     api.include_router(probes)
     roles = [

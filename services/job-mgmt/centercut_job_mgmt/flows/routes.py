@@ -7,7 +7,6 @@ from centercut_job_mgmt.definitions.exact_route import ExactRoute
 from centercut_job_mgmt.definitions.kinds import BATCH_JOBS, Reference
 from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.definitions.tables import DefinitionRow
-from centercut_job_mgmt.flows import checks
 from centercut_job_mgmt.flows.kinds import CHAINS, TARGET_KINDS, TRIGGERS
 from centercut_shared.contracts.base import Code, Page
 from centercut_shared.contracts.batch_job import NamedBatchJob
@@ -15,8 +14,6 @@ from centercut_shared.contracts.chain import NamedChain, NamedTrigger
 from centercut_shared.contracts.target import Target, TargetName
 from centercut_shared.platform.access import Admin, Caller, Viewer
 from centercut_shared.platform.parameters import Paging
-
-checks.install()
 
 batch_jobs = APIRouter(prefix="/batch-jobs", tags=["batch jobs"], route_class=ExactRoute)
 chains = APIRouter(prefix="/chains", tags=["chains"], route_class=ExactRoute)

@@ -6,23 +6,19 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query
 
-from centercut_main_service.executions import control, resolving, rounds, store, tuning, turns
+from centercut_main_service.executions import control, store, tuning
 from centercut_main_service.waiting import MAX_WAIT_S, Waiting
 from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.execution import (
     Affected,
     Execution,
     OfDate,
-    Reregistration,
-    Resolution,
     Tuning,
 )
 from centercut_shared.contracts.problems import Conflict
 from centercut_shared.contracts.statuses import ACTIVE, Status
 from centercut_shared.platform.access import Operator, Viewer
-from centercut_shared.platform.conditions import AsSeen, NoBody, previewable
 from centercut_shared.platform.database import load_queries
-from centercut_shared.platform.idempotency import Retry
 from centercut_shared.platform.loops import wait_for
 from centercut_shared.platform.parameters import Paging, RowId
 from centercut_shared.platform.runtime import CurrentRuntime, Db
@@ -103,39 +99,4 @@ def _is_assigned(threads: dict[str, int], job: dict[str, Any]) -> bool:
 async def stop(caller: Operator, db: Db, execution_id: RowId) -> Execution:
     async with db.transaction() as transaction:
         await control.stop(transaction, execution_id, caller.name)
-        return await store.show(transaction, execution_id)
-
-
-@previewable(router, "/{execution_id}/cancel")
-async def cancel(caller: Operator, db: Db, condition: AsSeen, execution_id: RowId, _: NoBody) -> Execution:
-    async with db.transaction() as transaction:
-        await control.cancel(transaction, execution_id, caller.name, condition)
-        return await store.show(transaction, execution_id)
-
-
-@previewable(router, "/{execution_id}/reregister", status_code=201)
-async def reregister(
-    caller: Operator,
-    condition: AsSeen,
-    db: Db,
-    retry: Retry,
-    execution_id: RowId,
-    wanted: Annotated[Reregistration, Body(default_factory=Reregistration)],
-) -> Execution:
-    """Answers with the next round, which is registered and not started."""
-
-    async def work() -> Execution:
-        new_id = await rounds.reregister(transaction, execution_id, caller.name, wanted, condition)
-        return await store.show(transaction, new_id)
-
-    async with turns.repairing(db, execution_id) as transaction:
-        return await retry.once(transaction, wanted.model_dump_json(), Execution, work)
-
-
-@previewable(router, "/{execution_id}/resolve")
-async def resolve(
-    caller: Operator, db: Db, condition: AsSeen, execution_id: RowId, wanted: Resolution
-) -> Execution:
-    async with turns.repairing(db, execution_id) as transaction:
-        await resolving.resolve(transaction, execution_id, caller.name, wanted, condition)
         return await store.show(transaction, execution_id)

@@ -10,13 +10,10 @@ from centercut_main_service.runs.coordinator import Coordinator
 from centercut_main_service.runs.following import follow_acceptances
 from centercut_main_service.runs.launching.launcher import Launcher
 from centercut_main_service.runs.polling import wake_loops
-from centercut_main_service.runs.routes import router
 from centercut_main_service.runs.timeouts import end_overdue_steps
 from centercut_shared.platform.lease import Lease
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime
-
-__all__ = ["lifespan", "router"]
 
 POLL_S = 0.2
 UNWOKEN_S = 60

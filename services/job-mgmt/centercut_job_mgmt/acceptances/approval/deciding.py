@@ -3,7 +3,7 @@
 from centercut_job_mgmt.acceptances.approval.case import Case, read_case
 from centercut_job_mgmt.acceptances.approval.people import why_not_checker
 from centercut_job_mgmt.access.redaction import for_audit
-from centercut_job_mgmt.definitions.kinds import JOBS, Change
+from centercut_job_mgmt.definitions.kinds import Change
 from centercut_shared.contracts.approval import Approving, destination_digest
 from centercut_shared.contracts.problems import Conflict, Forbidden
 from centercut_shared.contracts.statuses import ACTIVE, ENDED, TRANSITIONS, Status
@@ -90,10 +90,7 @@ def _check_totals(case: Case, stated: Approving) -> None:
         raise Conflict(f"{case} is not approved: {told}.", errors)
 
 
-async def _keep_files_waiting(transaction: Connection, change: Change) -> None:
+async def keep_files_waiting(transaction: Connection, change: Change) -> None:
     """Or whoever may change the job could release a file alone, by turning `approval` off for a moment."""
     if change.before and change.after and change.before.get("approval") and not change.after["approval"]:
         await transaction.execute(SQL["keep_waiting"], change.name)
-
-
-JOBS.checks.append(_keep_files_waiting)
