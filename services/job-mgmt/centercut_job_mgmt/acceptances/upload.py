@@ -4,7 +4,6 @@ import asyncio
 import errno
 import os
 import signal
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from tempfile import TemporaryFile
@@ -17,6 +16,7 @@ from starlette.requests import ClientDisconnect
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.messages import IntakeRequest, Refusal, Summary
+from centercut_job_mgmt.workers import WorkerFailed, run_worker
 from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.file_formats import GZIP_START, TEXT_FORMATS
 from centercut_shared.contracts.problems import Invalid, TooLarge, Unavailable
@@ -97,29 +97,18 @@ async def convert_upload(intake: IntakeRequest, upload: BinaryIO, rows: BinaryIO
 async def _convert_in_worker(intake: IntakeRequest, *files: int) -> Summary | Refusal:
     """A thread would not do: it would hold the GIL, and its memory and time could not be capped."""
     seconds = limits.worker_seconds(os.fstat(files[0]).st_size)
-    worker = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "centercut_job_mgmt.intake", *map(str, files), str(seconds)),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        pass_fds=files,
-        env={name: value for name, value in os.environ.items() if not name.startswith("CENTERCUT_")},
-    )
+    order = exact_json.dumps(intake).encode()
     try:
-        output, complaint = await worker.communicate(exact_json.dumps(intake).encode())
-    finally:
-        if worker.returncode is None:
-            worker.kill()
-            await worker.wait()
-    if worker.returncode == -signal.SIGXCPU:
-        raise TooLarge(
-            f"Reading the file takes more than the {seconds:,} s that its size allows. Send it as CSV."
-        )
-    if worker.returncode in (-signal.SIGABRT, -signal.SIGKILL):
-        raise TooLarge("Reading the file takes more memory than is allowed. Save a large workbook as CSV.")
-    if worker.returncode in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        raise OSError(worker.returncode, os.strerror(worker.returncode))
-    if worker.returncode:
-        raise RuntimeError(f"The intake ended with {worker.returncode}: {complaint[-2000:]!r}")
+        output = await run_worker("centercut_job_mgmt.intake", files, order, seconds)
+    except WorkerFailed as failure:
+        if failure.code == -signal.SIGXCPU:
+            raise TooLarge(
+                f"Reading the file takes more than the {seconds:,} s that its size allows. Send it as CSV."
+            ) from None
+        if failure.code in (-signal.SIGABRT, -signal.SIGKILL):
+            raise TooLarge(
+                "Reading the file takes more memory than is allowed. Save a large workbook as CSV."
+            ) from None
+        raise
     report: Summary | Refusal = msgspec.json.decode(output, type=Summary | Refusal)
     return report

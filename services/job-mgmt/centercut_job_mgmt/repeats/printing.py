@@ -1,9 +1,7 @@
 """Has fingerprints made away from the event loop."""
 
 import asyncio
-import errno
 import os
-import sys
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from tempfile import TemporaryFile
@@ -15,6 +13,7 @@ from centercut_job_mgmt.repeats.basis import Basis
 from centercut_job_mgmt.repeats.hashing import Order, Report, write_prints
 from centercut_job_mgmt.repeats.print_file import Prints
 from centercut_job_mgmt.repeats.rows import first_fields
+from centercut_job_mgmt.workers import run_worker
 from centercut_shared.platform.database import Connection
 from centercut_shared.platform.loops import cancel
 
@@ -66,28 +65,8 @@ async def keeping_alive(transaction: Connection, work: Awaitable[Result]) -> Res
 async def _in_worker(
     order: Order, rows: IO[bytes], output: IO[bytes], writing: asyncio.Task[Any] | None
 ) -> Made:
-    files = rows.fileno(), output.fileno()
-    worker = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "centercut_job_mgmt.repeats", *map(str, files)),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        pass_fds=files,
-    )
-    try:
-        assert worker.stdin is not None
-        worker.stdin.write(msgspec.json.encode(order) + b"\n")
-        if writing:
-            await asyncio.wait([writing])
-        worker.stdin.close()
-        report, _ = await worker.communicate()
-    finally:
-        if worker.returncode is None:
-            worker.kill()
-            await worker.wait()
-    if worker.returncode in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        raise OSError(worker.returncode, os.strerror(worker.returncode))
-    if worker.returncode:
-        raise RuntimeError(f"Making fingerprints ended with {worker.returncode}.")
+    files, line = (rows.fileno(), output.fileno()), msgspec.json.encode(order) + b"\n"
+    report = await run_worker("centercut_job_mgmt.repeats", files, line, until=writing)
     return _made(output, msgspec.json.decode(report, type=Report))
 
 
