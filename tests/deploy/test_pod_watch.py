@@ -71,6 +71,20 @@ def test_a_dead_node_is_forgotten_only_if_it_was_an_enabled_pod_that_is_gone(sys
     assert available(system).keys() >= {"disabled", "crashed", "not-a-pod"}
 
 
+def test_a_pod_that_is_gone_right_after_its_first_heartbeat_is_forgotten(system):
+    register(system, "sign")
+    change(system, "ADDED", pod("brief"))
+    change(system, "ADDED", pod("sign", terminating=True))
+    until(lambda: not available(system)["sign"])
+
+    register(system, "brief")
+    assert system.sql("SELECT is_pod FROM nodes WHERE name = 'brief'")[0][0]
+    change(system, "DELETED", pod("brief"))
+    system.sql("DELETE FROM owners WHERE name = 'brief'")
+
+    until(lambda: "brief" not in available(system))
+
+
 def test_while_kubernetes_is_away_heartbeats_alone_decide(system):
     register(system, "c")
     change(system, "MODIFIED", pod("c", terminating=True))

@@ -1,6 +1,7 @@
 """Which records count as the same."""
 
 import json
+import random
 from tempfile import TemporaryFile
 
 import pytest
@@ -104,3 +105,16 @@ def test_fingerprints_stay_as_they_are_stored():
     record = {"Id": "007", "amount": "1.234,50", "due": "04.03.2026", "paid": True, "name": " 김 "}
     made = prints([record], [*record]) + prints([record], [*record], id_field="id")
     assert made == [(5332521640974456137, 3001126981), (499566431179015674, 1790921346)]
+
+
+@pytest.mark.parametrize("most_fields", [3, 300])
+def test_a_record_among_wide_or_unlike_ones_is_the_same_as_alone(most_fields):
+    chance, columns = random.Random(most_fields), [f"c{number}" for number in range(300)]
+    records = [
+        {
+            name: chance.choice(["007", "", "3/4/2027", "abc", 12.5])
+            for name in chance.sample(columns, chance.randint(0, most_fields))
+        }
+        for _ in range(60)
+    ]
+    assert prints(records, columns) == [prints([record], [*record])[0] for record in records]

@@ -79,5 +79,7 @@ async def forget(caller: Operator, nodes: Nodes, name: Code) -> None:
 async def heartbeat(_: Internal, nodes: Nodes, name: Code, beat: Heartbeat) -> None:
     """For nodes only. The first one registers the node."""
     fields = (beat.url, beat.processing_service, beat.instance, beat.owner_id, beat.draining)
-    if not await nodes.db.fetchval(SQL["heartbeat"], name, *fields, nodes.lease_s):
+    # Noted here too, as a pod may come and go between two passes of `forget_removed_pods`.
+    is_pod = name in (nodes.pods.names or ())
+    if not await nodes.db.fetchval(SQL["heartbeat"], name, *fields, nodes.lease_s, is_pod):
         raise Conflict(f"A newer process has taken the name {name}.")

@@ -15,10 +15,11 @@ LIMIT $4;
 
 -- name: heartbeat
 -- The newer of two processes with one name keeps it, for as long as it lives.
-INSERT INTO nodes AS n (name, url, processing_service, instance, owner_id, draining)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO nodes AS n (name, url, processing_service, instance, owner_id, draining, is_pod)
+VALUES ($1, $2, $3, $4, $5, $6, $8)
 ON CONFLICT (name) DO UPDATE
-SET url = $2, processing_service = $3, instance = $4, owner_id = $5, draining = $6, last_seen = now()
+SET url = $2, processing_service = $3, instance = $4, owner_id = $5, draining = $6, last_seen = now(),
+    is_pod = n.is_pod OR $8
 WHERE n.instance <= $4 OR NOT EXISTS (
     SELECT FROM owners o WHERE o.id = n.owner_id AND o.beat_at > now() - make_interval(secs => $7))
 RETURNING true;

@@ -1,8 +1,8 @@
 """Fingerprints of the records in a file of COPY rows, be it an upload or a stored acceptance."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
@@ -16,6 +16,9 @@ from centercut_shared.ledger.fingerprints import check_of, usual_id
 SHOWN_FAULTS = 20
 
 _FEW_FIELDS = 64
+# Work goes column by column, so wide records need larger blocks, and unlike ones smaller groups.
+_FIELDS_A_BLOCK, _MOST_BLOCKS = 128, 8
+_MOST_CELLS_A_VALUE = 8
 _MARKS = (spelling.MONTH_FIRST + spelling.DAY_FIRST + spelling.EITHER_FIRST).encode()
 _decode_bodies = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
 
@@ -25,6 +28,12 @@ Body = dict[str, msgspec.Raw]
 class Order(msgspec.Struct):
     fields: list[str]
     of_ids: bool
+
+
+class Column(NamedTuple):
+    position: int
+    field: str
+    label: bytes
 
 
 class Report(msgspec.Struct):
@@ -38,7 +47,11 @@ def write_prints(
     order: Order, rows: int, output: IO[bytes], may_grow: Callable[[], bool] = lambda: False
 ) -> Report:
     writer, idless, outline = PrintWriter(output), list[int](), Outline()
-    for block in blocks(rows, BLOCK_BYTES // (1 + len(order.fields) // _FEW_FIELDS), may_grow):
+    names = sorted((fold(field), field) for field in order.fields)
+    columns = {
+        field: Column(at, field, b"\x1f%b\x1e" % name.encode()) for at, (name, field) in enumerate(names)
+    }
+    for block in blocks(rows, BLOCK_BYTES * min(_MOST_BLOCKS, 1 + len(names) // _FIELDS_A_BLOCK), may_grow):
         cells = block.replace(b"\n", b"\t").split(b"\t")
         seqs = _seqs(cells[SEQ_AT::COLUMNS])
         bodies = _decode_bodies(b"[%b]" % unescaped(b",".join(cells[BODY_AT::COLUMNS])))
@@ -50,7 +63,8 @@ def write_prints(
             writer.add(ids.values(), map(check_of, ids.values()), ids)
             outline.add(ids.values())
         else:
-            writer.add(*_contents(bodies, order.fields), seqs)
+            for group, present, its_seqs in _dense_groups(bodies, columns, seqs):
+                writer.add(*_contents(group, present), its_seqs)
     writer.flush()
     return Report(idless, outline if order.of_ids else None)
 
@@ -70,13 +84,27 @@ def _ids(bodies: list[Body], field: str) -> Iterator[bytes]:
             yield b"" if text[:1] in b"ntf[{" else usual_id(text.decode()).encode()
 
 
-def _contents(bodies: list[Body], fields: list[str]) -> tuple[list[bytes], list[int]]:
+def _dense_groups(
+    bodies: list[Body], columns: dict[str, Column], seqs: Sequence[int]
+) -> Iterator[tuple[list[Body], Iterable[Column], Sequence[int]]]:
+    """Each with the columns that it has, in order."""
+    if len(columns) <= _FEW_FIELDS:
+        yield bodies, columns.values(), seqs
+        return
+    present = columns.keys() & set().union(*bodies)
+    if len(bodies) * len(present) <= _MOST_CELLS_A_VALUE * sum(map(len, bodies)):
+        yield bodies, sorted(map(columns.__getitem__, present)), seqs
+        return
+    half = len(bodies) // 2
+    yield from _dense_groups(bodies[:half], columns, seqs[:half])
+    yield from _dense_groups(bodies[half:], columns, seqs[half:])
+
+
+def _contents(bodies: list[Body], columns: Iterable[Column]) -> tuple[list[bytes], list[int]]:
     """Each record's text, and a check value that tells 4 March from 3 April where the record does."""
     count = len(bodies)
     parts = [[b"\n"] * count]
-    present = set(fields).intersection(set().union(*bodies)) if len(fields) > _FEW_FIELDS else fields
-    for name, field in sorted((fold(field), field) for field in present):
-        label = b"\x1f%b\x1e" % name.encode()
+    for _, field, label in columns:
         values = spelling.usual_column(map(dict.get, bodies, repeat(field), repeat(b"")))
         # An empty value is as good as none.
         parts += [[label] * count, values] if all(values) else [[each and label + each for each in values]]
