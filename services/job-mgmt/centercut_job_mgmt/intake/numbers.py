@@ -14,7 +14,9 @@ _are_plain = re.compile(rf"(?:{_PLAIN}\n)*+").fullmatch
 _has_three_decimals = re.compile(r"\.[0-9]{3}\n").search
 _has_two_readings = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}").fullmatch
 _CURRENCY = re.compile(r"^([-+(]?) ?([$€£¥₩₹]) ?| ?([$€£¥₩₹])(?=\)?$)")
+_has_currency = re.compile("[$€£¥₩₹]").search
 _SIGNED = re.compile(r"\((?P<a>.+)\)|-(?P<b>.+)|(?P<c>.+)-|\+?(?P<positive>.*)", re.DOTALL)
+_without_grouping = re.compile("[^0-9]").sub
 _NAMES = {".": "point", ",": "comma"}
 
 
@@ -82,16 +84,14 @@ class NumberReader:
         return "." in self._first and (self._point_is_usual or not _has_three_decimals(lines))
 
     def _read(self, cell: str) -> str:
-        text = unicodedata.normalize("NFKC", cell) if _is_safe_to_normalize(cell) else cell
-        signed = _SIGNED.fullmatch(self._without_currency(text.strip().replace("\u2212", "-")))
+        signed = _SIGNED.fullmatch(self._without_currency(_normalized(cell).strip()))
         assert signed is not None
         assert signed.lastgroup is not None
         sign, unsigned = "" if signed.lastgroup == "positive" else "-", signed[signed.lastgroup]
-        readings = {
-            separator: match
-            for separator, grammar in _GRAMMARS.items()
-            if self._given in (None, separator) and (match := grammar.fullmatch(unsigned))
-        }
+        readings = {}
+        for separator in self._given or _GRAMMARS:
+            if match := _GRAMMARS[separator].fullmatch(unsigned):
+                readings[separator] = match
         if not readings:
             with_separator = f" with a decimal {_NAMES[self._given]}" if self._given else ""
             raise ValueError(f"{quoted(cell)} is not a number{with_separator}")
@@ -104,7 +104,7 @@ class NumberReader:
         return _plain(sign, next(iter(readings.values())), cell)
 
     def _without_currency(self, text: str) -> str:
-        if not (match := _CURRENCY.search(text)):
+        if not (match := _has_currency(text) and _CURRENCY.search(text)):
             return text
         sign = match[2] or match[3]
         if self._currency not in (None, sign):
@@ -129,13 +129,16 @@ class NumberReader:
         )
 
 
-def _is_safe_to_normalize(cell: str) -> bool:
+def _normalized(cell: str) -> str:
     """Full-width digits are digits; the 2 of 10² is not."""
-    return all(character.isdecimal() or not character.isnumeric() for character in cell)
+    if cell.isascii():
+        return cell
+    is_safe = all(character.isdecimal() or not character.isnumeric() for character in cell)
+    return (unicodedata.normalize("NFKC", cell) if is_safe else cell).replace("\u2212", "-")
 
 
 def _plain(sign: str, match: re.Match[str], cell: str) -> str:
-    whole = re.sub("[^0-9]", "", match["whole"]) or "0"
+    whole = _without_grouping("", match["whole"]) or "0"
     digits = f"{sign}{whole}.{match['fraction']}" if match["fraction"] else sign + whole
     if match["exponent"]:
         number = Decimal(digits + match["exponent"])

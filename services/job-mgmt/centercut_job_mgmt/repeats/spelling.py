@@ -19,6 +19,8 @@ MONTH_FIRST, DAY_FIRST, EITHER_FIRST = "\x01", "\x02", "\x03"
 
 # No date or number is longer, and searching a long text for one could take minutes.
 _LONGEST_RESPELLED = 128
+# Enough for dates of birth.
+_DAYS_REMEMBERED = 32_768
 _MONTH_NAMES = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Most values need no change, and one search through a whole column finds those that may.
 _find_unusual = re.compile(
@@ -26,7 +28,8 @@ _find_unusual = re.compile(
     % _MONTH_NAMES.encode()
 ).findall
 _is_plain = re.compile(r"-?[0-9]+(?:\.(?![0-9]{3}$)[0-9]+)?").fullmatch
-_may_be_number = re.compile(r"[\W\d]*\d[\W\d]*").fullmatch
+# Telephone numbers, references and times are left out here, since trying to read them takes long.
+_may_be_number = re.compile(r"(?!.*\d[-/:]\d)[\W\d]*\d[\W\d]*").fullmatch
 _split_date = re.compile(
     rf"(?P<day>\d{{1,4}} ?[-/.년年] ?\d\d? ?[-/.월月] ?\d{{1,4}} ?[.일日]?"
     rf"|(?:\d\d?\.?[- ])?(?:{_MONTH_NAMES})[a-z]*\.?,?[- ](?:\d\d?,? )?\d{{2,4}})"
@@ -76,11 +79,14 @@ def _number(digits: str) -> str:
 def _digits(text: str) -> str | None:
     """1,234 and 1.234 both count as 1234, since `decimal_separator` can turn one into either other."""
     for separator in (None, "." if "," in text else ","):
-        with suppress(ValueError):
+        try:
             return NumberReader(separator, point_is_usual=False).digits(text)
+        except ValueError:
+            continue
     return None
 
 
+@lru_cache(_DAYS_REMEMBERED)
 def _date(text: str) -> str | None:
     """With no century, which a spreadsheet may drop. Between points, the day comes first."""
     readings = set()
