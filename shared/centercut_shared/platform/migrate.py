@@ -5,7 +5,6 @@ import logging
 import re
 import time
 from functools import partial
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +39,7 @@ class UnfitDatabase(Exception):
 
 async def migrate_when_possible(settings: Settings, stop: asyncio.Event) -> None:
     async with Database(settings, size=1) as db:
-        pauses, told_at = pauses_at_start(1), -inf
+        pauses, told_at = pauses_at_start(1), time.monotonic()
         while True:
             pause_s = next(pauses)
             try:
