@@ -26,7 +26,9 @@ def test_the_limit_is_raised_or_else_named(postgres, tmp_path, receiver, monkeyp
         receiver.hold()
         execution_id = system.start(job)
         until(lambda: len(receiver.calls) == in_flight)
-        reason = system.get(f"/executions/{execution_id}")["reason"]
+        if in_flight < 200:  # The driver stores its reason one step after it has sent the chunks.
+            until(lambda: system.execution(execution_id)["reason"])
+        reason = system.execution(execution_id)["reason"]
         receiver.release()
 
         assert system.wait(execution_id)["status"] == "processing_completed"

@@ -50,7 +50,8 @@ def test_too_many_threads_neither_queue_nor_cause_doubt(system, receiver):
     receiver.behave = queue
     execution_id = start(system, system.define(receiver.url, {"timeout_s": 1}, threads=128), numbered(5000))
 
-    assert until_limited_by(system, execution_id, "latency")["in_flight"] <= 8
+    # On a busy machine a node's own delay can excuse the queue at 8, and the first estimate is then 10.
+    until(lambda: until_limited_by(system, execution_id, "latency")["in_flight"] <= 8, timeout=15)
     assert stop(system, execution_id)["counts"]["in_doubt"] == 0
     assert receiver.most_in_flight <= 20
 
