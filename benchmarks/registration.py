@@ -150,10 +150,10 @@ def start_afresh(system: System) -> None:
     system.sql("CHECKPOINT")
 
 
-def measure_rate(system: System, name: str, path: Path, runs: int) -> float:
+def measure_rate(system: System, name: str, path: Path) -> float:
     count, is_ordered, bare, uploads = int(path.stem), bool(JOBS[name]), list[float](), list[Upload]()
     rows = table_rows(RECORDS, ordered=is_ordered)
-    for _ in range(runs):
+    for _ in range(RUNS):
         # A larger file's baseline takes the same rows again, under later seqs.
         later = (
             [(0, start + seq, *rest) for _, seq, *rest in rows] for start in range(RECORDS, count, RECORDS)
@@ -174,18 +174,18 @@ def measure_rate(system: System, name: str, path: Path, runs: int) -> float:
     return ratio
 
 
-def rates(count: int = RECORDS, jobs: Iterable[str] = JOBS, runs: int = RUNS) -> bool:
-    print(f"Registration of a CSV of {count:,} records in {KEYS:,} keys; runs: {runs}")
+def rates(count: int = RECORDS, jobs: Iterable[str] = JOBS) -> bool:
+    print(f"Registration of a CSV of {count:,} records in {KEYS:,} keys; runs: {RUNS}")
     with temporary_postgres() as postgres, tempfile.TemporaryDirectory() as folder:
         path = write_csv(Path(folder), count, accounts=KEYS)
         with System(new_database(postgres), Path(folder), nodes=0, control=("job-mgmt",)) as system:
-            ratios = {name: measure_rate(system, name, path, runs) for name in jobs}
+            ratios = {name: measure_rate(system, name, path) for name in jobs}
     # The target is for records in keys. A DTO's cost depends on its schema.
     return ratios["key, amount"] >= MIN_RATIO
 
 
 def large() -> bool:
-    return rates(LARGE, ["key, amount"], runs=1)
+    return rates(LARGE, ["key, amount"])
 
 
 def memory() -> bool:

@@ -63,7 +63,7 @@ class Stage:
         await self._stack.enter_async_context(in_background(writer.run()))
         return writer
 
-    async def start(self, records, **service):
+    async def start(self, records, hosts=(), **service):
         """`records` is a string, with a letter for each record's key; or else the seqs of a parallel job."""
         self.by_key = isinstance(records, str)
         seqs, keys = (range(1, len(records) + 1), list(records)) if self.by_key else (records, None)
@@ -75,7 +75,7 @@ class Stage:
                 _START, EXECUTION, len(seqs), self.driver.owner_id, plan.model_dump(mode="json")
             )
             await transaction.execute(_REGISTER, EXECUTION, list(seqs), keys)
-            await lanes.make_once(transaction, EXECUTION, by_key=self.by_key)
+            await lanes.make_once(transaction, EXECUTION, by_key=self.by_key, joins=lambda _: dict(hosts))
         return await self.queue(self.driver)
 
     async def queue(self, driver):

@@ -9,8 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from centercut_main_service.driver import sizes
-from centercut_shared.ledger import lanes
-from tests.ledger.stage import EXECUTION
 from tests.ledger.test_lanes import seqs_by_lane
 
 
@@ -32,9 +30,7 @@ def test_a_thousand_keys_of_one_record_need_few_chunks():
 
 
 async def test_a_joined_lane_has_its_keys_records_in_file_order(stage):
-    await stage.start("ABCABDA")
-    async with stage.db.transaction() as transaction:
-        await lanes.join(transaction, EXECUTION, {ord("B"): ord("A"), ord("D"): ord("A")})
+    await stage.start("ABCABDA", hosts={ord("B"): ord("A"), ord("D"): ord("A")})
 
     found = await seqs_by_lane(stage, await stage.node(), await stage.queue(stage.driver))
     assert found == [[1, 2, 4, 5, 6, 7], [3]]

@@ -41,10 +41,13 @@ async def walking(db):
         assert await journal.is_stored(db, outcome)
 
 
-@guard(ALL, "lanes.lanes_by_key lanes.join")
+@guard(ALL, "lanes.lengths lanes.join")
 async def making_lanes(db):
-    assert len(await lanes.make_once(db, NEW, by_key=True)) == LANES
-    await lanes.join(db, NEW, dict.fromkeys(range(1, LANES), 0))
+    def all_into_one(lengths):
+        assert len(lengths) == LANES
+        return dict.fromkeys(range(1, LANES), 0)
+
+    await lanes.make_once(db, NEW, by_key=True, joins=all_into_one)
 
 
 @guard(FEW, "lanes.cut")

@@ -1,5 +1,6 @@
 """What a driver does to lanes that no thread holds: make, join, take, cut and rewind them."""
 
+from collections.abc import Callable
 from itertools import accumulate
 
 from asyncpg import Record
@@ -9,21 +10,26 @@ from centercut_shared.ledger.states import Mover, State, stored_sources
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 
 SQL = load_queries(__file__)
+# From the lanes' lengths: for each lane that goes, the one that takes its records.
+Joins = Callable[[dict[int, int]], dict[int, int]]
 
 
-async def make_once(transaction: Connection, execution_id: int, *, by_key: bool) -> dict[int, int]:
-    """The lengths of the lanes that it made."""
+async def make_once(
+    transaction: Connection, execution_id: int, *, by_key: bool, joins: Joins = lambda _: {}
+) -> None:
     if await transaction.fetchval(SQL["has_lanes"], execution_id):
-        return {}
-    query = SQL["lanes_by_key" if by_key else "one_range"]
-    return {row[0]: row[1] for row in await transaction.fetch(query, execution_id, timeout=BULK_TIMEOUT_S)}
-
-
-async def join(transaction: Connection, execution_id: int, hosts: dict[int, int]) -> None:
-    """Only in the transaction that made them. `hosts` has, for each lane that goes, the one that it joins."""
-    if hosts:
+        return
+    if not by_key:
+        await transaction.execute(SQL["one_range"], execution_id)
+        return
+    rows = await transaction.fetch(SQL["lengths"], execution_id, timeout=BULK_TIMEOUT_S)
+    lengths = {row[0]: row[1] for row in rows}
+    if hosts := joins(lengths):
         by_number = [hosts.get(lane, lane) for lane in range(max(hosts) + 1)]
         await transaction.execute(SQL["join"], execution_id, list(hosts), by_number, timeout=BULK_TIMEOUT_S)
+    for lane, host in hosts.items():
+        lengths[host] += lengths.pop(lane)
+    await transaction.execute(SQL["lanes_by_key"], execution_id, list(lengths), list(lengths.values()))
 
 
 async def any_owned(transaction: Connection, execution_id: int) -> bool:

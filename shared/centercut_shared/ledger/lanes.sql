@@ -4,25 +4,17 @@ SELECT EXISTS (SELECT FROM lanes WHERE execution_id = $1);
 -- name: one_range
 -- The driver cuts it up as it goes.
 INSERT INTO lanes (execution_id, lane, remaining)
-SELECT id, 2147483647, total FROM executions WHERE id = $1
-RETURNING lane, remaining;
+SELECT id, 2147483647, total FROM executions WHERE id = $1;
 
--- name: lanes_by_key
-INSERT INTO lanes (execution_id, lane, remaining)
-SELECT $1, lane, count(*) FROM records WHERE execution_id = $1 AND lane IS NOT NULL GROUP BY lane
-RETURNING lane, remaining;
+-- name: lengths
+SELECT lane, count(*) FROM records WHERE execution_id = $1 AND lane IS NOT NULL GROUP BY lane;
 
 -- name: join
 -- Each lane in $2 goes to the lane that $3 has at its number. No join, which statistics could make quadratic.
-WITH moved AS (
-    UPDATE records SET lane = ($3::integer[])[lane + 1] WHERE execution_id = $1 AND lane = ANY($2::integer[])
-), gone AS (
-    DELETE FROM lanes WHERE execution_id = $1 AND lane = ANY($2::integer[])
-    RETURNING ($3::integer[])[lane + 1] AS host, remaining
-)
-INSERT INTO lanes (execution_id, lane, remaining)
-SELECT $1, host, sum(remaining) FROM gone GROUP BY host
-ON CONFLICT (execution_id, lane) DO UPDATE SET remaining = lanes.remaining + excluded.remaining;
+UPDATE records SET lane = ($3::integer[])[lane + 1] WHERE execution_id = $1 AND lane = ANY($2::integer[]);
+
+-- name: lanes_by_key
+INSERT INTO lanes (execution_id, lane, remaining) SELECT $1, * FROM unnest($2::integer[], $3::integer[]);
 
 -- name: any_lane_owned
 SELECT EXISTS (SELECT FROM lanes WHERE execution_id = $1 AND owner_id IS NOT NULL);

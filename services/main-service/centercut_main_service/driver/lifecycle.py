@@ -1,5 +1,7 @@
 """What a driver does to its execution while no lane is at work: prepare it, rewind it, end it."""
 
+from functools import partial
+
 from asyncpg import Record
 
 from centercut_main_service.driver import shares, sizes
@@ -36,8 +38,8 @@ async def prepare(db: Database, execution_id: int, owner_id: int) -> bool:
             if execution["prepared"]:
                 return False
             plan = Plan.from_stored(execution["plan"])
-            lengths = await lanes.make_once(transaction, execution_id, by_key=plan.by_key)
-            await lanes.join(transaction, execution_id, sizes.joins(lengths, plan.job.threads))
+            joins = partial(sizes.joins, threads=plan.job.threads)
+            await lanes.make_once(transaction, execution_id, by_key=plan.by_key, joins=joins)
             if execution["starts"] > 1:
                 are_due = plan.can_settle_doubt
                 if after := await doubts.set_rechecks(transaction, execution_id, after, are_due=are_due):
