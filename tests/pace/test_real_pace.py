@@ -50,8 +50,17 @@ def test_too_many_threads_neither_queue_nor_cause_doubt(system, receiver):
     receiver.behave = queue
     execution_id = start(system, system.define(receiver.url, {"timeout_s": 1}, threads=128), numbered(5000))
 
+    until_limited_by(system, execution_id, "latency")
+    too_many_at = time.monotonic()
+
+    def stays_low_for_longer_than_a_dip():
+        nonlocal too_many_at
+        if system.execution(execution_id)["pace"]["in_flight"] > 8:
+            too_many_at = time.monotonic()
+        return time.monotonic() - too_many_at > 3
+
     # On a busy machine a node's own delay can excuse the queue at 8, and the first estimate is then 10.
-    until(lambda: until_limited_by(system, execution_id, "latency")["in_flight"] <= 8, timeout=15)
+    until(stays_low_for_longer_than_a_dip, timeout=20)
     assert stop(system, execution_id)["counts"]["in_doubt"] == 0
     assert receiver.most_in_flight <= 20
 
