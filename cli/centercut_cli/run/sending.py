@@ -91,6 +91,6 @@ class Sender:
             raise
 
     def _allow_rounds(self, round_no: int) -> None:
-        """While a round is left, a failure holds back the rest of its key."""
+        """While a round is left, a failure holds back the rest of its key. The job begins with one round."""
         if (rounds := MAX_ROUNDS if self.wishes.hold_after_failure else round_no) > 1:
             self.destination.define_job(self.client, rounds)

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from subprocess import PIPE
 from typing import Any
 
+# A worker that cannot write ends with the error's number.
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
 
 class WorkerFailed(RuntimeError):
     def __init__(self, module: str, code: int, complaint: bytes) -> None:
@@ -38,7 +41,7 @@ async def run_worker(
         if worker.returncode is None:
             worker.kill()
             await worker.wait()
-    if worker.returncode in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if worker.returncode in NO_ROOM:
         raise OSError(worker.returncode, os.strerror(worker.returncode))
     if worker.returncode:
         raise WorkerFailed(module, worker.returncode, complaint)

@@ -52,7 +52,7 @@ class Service:
     is_public: Callable[[str], bool] | None = None
     # Its share of the process's pool.
     connections: int = 4
-    # Imports those that a plain `centercut run` never calls, as building them is a tenth of its time.
+    # Imports those that `centercut run` seldom calls, as building them is a tenth of its time.
     # It is called at the first request whose path no other route has.
     later_routers: Callable[[], Sequence[APIRouter]] = tuple
 

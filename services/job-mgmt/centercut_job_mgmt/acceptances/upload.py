@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.messages import IntakeRequest, Refusal, Summary
-from centercut_job_mgmt.workers import WorkerFailed, run_worker
+from centercut_job_mgmt.workers import NO_ROOM, WorkerFailed, run_worker
 from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.file_formats import GZIP_START, TEXT_FORMATS
 from centercut_shared.contracts.problems import Invalid, TooLarge, Unavailable
@@ -36,7 +36,7 @@ async def spool_files() -> AsyncIterator[tuple[BinaryIO, BinaryIO]]:
         with TemporaryFile() as upload, TemporaryFile() as rows:
             yield upload, rows
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT):
+        if error.errno not in (*NO_ROOM, errno.ENOENT):
             raise
         raise Unavailable(f"job-mgmt cannot keep the upload in TMPDIR: {error.strerror}.") from None
 

@@ -13,8 +13,9 @@ _is_plain = re.compile(_PLAIN).fullmatch
 _are_plain = re.compile(rf"(?:{_PLAIN}\n)*+").fullmatch
 _has_three_decimals = re.compile(r"\.[0-9]{3}\n").search
 _has_two_readings = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}").fullmatch
-_CURRENCY = re.compile(r"^([-+(]?) ?([$€£¥₩₹]) ?| ?([$€£¥₩₹])(?=\)?$)")
-_has_currency = re.compile("[$€£¥₩₹]").search
+_SYMBOL = "[$€£¥₩₹]"
+_CURRENCY = re.compile(rf"^([-+(]?) ?({_SYMBOL}) ?| ?({_SYMBOL})(?=\)?$)")
+_has_currency = re.compile(_SYMBOL).search
 _SIGNED = re.compile(r"\((?P<a>.+)\)|-(?P<b>.+)|(?P<c>.+)-|\+?(?P<positive>.*)", re.DOTALL)
 _without_grouping = re.compile("[^0-9]").sub
 _NAMES = {".": "point", ",": "comma"}
