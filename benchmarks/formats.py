@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.registration import ACCOUNTS, JOBS, MAX_GROWTH, Upload, start_afresh, upload_while_asking
-from centercut_shared.contracts.file_formats import MEDIA_TYPES
+from centercut_shared.formats.input_files import MEDIA_TYPES
 from tests.harness.postgres import new_database, temporary_postgres
 from tests.harness.system import System
 

@@ -52,7 +52,7 @@ async def test_a_process_that_waited_for_another_to_create_the_schema_sees_it(po
     async with Database(settings, size=2) as db:
         async with db.transaction(is_witnessed=False) as first:
             await first.execute(migrate._LOCK)
-            second = asyncio.create_task(migrate.migrate(settings, db))
+            second = asyncio.create_task(migrate.migrate(db))
             while not (second.done() or await first.fetchval(waiting)):
                 await asyncio.sleep(0.01)
             await first.execute(migrate.SQL["stamp"].format(revision=migrate.HEAD))

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from centercut.connection import Connection
 from centercut.documents import path_of, read
-from centercut_shared.contracts.attention import AttentionItem
-from centercut_shared.contracts.notifier import Delivery
+from centercut_shared.contracts.attention import AttentionItem, Delivery
 
 
 class AttentionCalls(Connection):

@@ -7,7 +7,7 @@ from centercut.acceptances import AcceptanceCalls
 from centercut.documents import parse_exactly, path_of, read
 from centercut.sources import Source
 from centercut_shared.contracts.reconciliation import ReconcileOptions, Reconciliation
-from centercut_shared.contracts.search import Found, FoundLine
+from centercut_shared.contracts.results import Found, FoundLine
 
 
 class BookCalls(AcceptanceCalls):

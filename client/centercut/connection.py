@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 from centercut.discovery import find_token, find_url
 from centercut.documents import Document, exact_json, given, read
 from centercut.errors import CentercutError, Refused, Unreachable
-from centercut_shared.contracts.exact_json import number
 from centercut_shared.contracts.preview import DRY_RUN_PATH, Preview
+from centercut_shared.formats.exact_json import number
 
 if TYPE_CHECKING:
     import httpx

@@ -7,7 +7,7 @@ from typing import Any
 from centercut.connection import Connection
 from centercut.documents import Document, given, path_of, read
 from centercut_shared.contracts.job import NamedJob
-from centercut_shared.contracts.probe import Probe
+from centercut_shared.contracts.node import Probe
 
 
 class DefinitionCalls(Connection):

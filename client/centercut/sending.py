@@ -10,8 +10,7 @@ from centercut.errors import CentercutError, Refused, Unreachable
 from centercut.executions import ExecutionCalls
 from centercut.outages import POLL_S, log, patiently
 from centercut.results import ResultCalls, all_rounds
-from centercut_shared.contracts.execution import Execution
-from centercut_shared.contracts.statuses import ACTIVE, Status
+from centercut_shared.contracts.execution import ACTIVE, Execution, Status
 
 _LONG_POLL_S = 20
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Protocol, cast, runtime_checkable
 
 from centercut.documents import exact_json, refusal
-from centercut_shared.contracts.file_formats import MEDIA_TYPES, Format, format_of
 from centercut_shared.contracts.problems import Invalid
+from centercut_shared.formats.input_files import MEDIA_TYPES, Format, format_of
 
 _CHUNK_BYTES = 256 * 1024
 

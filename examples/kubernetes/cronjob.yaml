@@ -24,7 +24,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: start
-              image: registry.example.com/centercut:0.2.0
+              image: registry.example.com/centercut:0.3.0
               command:
                 - python
                 - -c

@@ -1,4 +1,4 @@
-image: {repository: registry.example.com/centercut, tag: 0.2.0}
+image: {repository: registry.example.com/centercut, tag: 0.3.0}
 auth: {existingSecret: centercut-root}
 externalDatabase: {existingSecret: centercut-db-app}
 timeZone: Asia/Seoul

@@ -12,8 +12,8 @@ from aiohttp import web
 from centercut_aggregation import search
 from centercut_aggregation.finding import find_records
 from centercut_job_mgmt.acceptances.key_backlog import index_old_keys
-from centercut_shared.contracts.search import Search
-from centercut_shared.ledger import keys
+from centercut_shared.contracts.results import Search
+from centercut_shared.ledger import lookup
 from centercut_shared.platform.access import ROOT
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.settings import Settings
@@ -120,11 +120,11 @@ async def test_a_key_is_found_in_each_part_of_a_file_that_was_indexed_as_it_ente
     async with Database(settings, size=1) as db, db.transaction() as transaction:
         for piece in pieces:
             await transaction.execute(enter, piece)
-            await keys.index(transaction, 1, more_to_come=True)
-        await keys.index(transaction, 1)
+            await lookup.index(transaction, 1, more_to_come=True)
+        await lookup.index(transaction, 1)
 
         for key, after in product(range(7), (0, edge - 1, edge + 100)):
-            found = [row["seq"] for row in await keys.find(transaction, str(key), [(1, after)], 1000)]
+            found = [row["seq"] for row in await lookup.find(transaction, str(key), [(1, after)], 1000)]
             assert found == [seq for seq in chain(*pieces) if seq % 7 == key and seq > after]
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from centercut_shared.contracts.spreadsheet import (
+from centercut_shared.formats.spreadsheet import (
     TYPES_COLUMN,
     cells_to_record,
     guard_cell,

@@ -87,7 +87,7 @@ def test_a_job_whose_pod_is_deleted_has_an_unknown_outcome(release):
 def test_the_example_cronjob_starts_an_execution(release):
     debits = Debits(release, 200)
     text = CRONJOB.read_text()
-    text = text.replace("registry.example.com/centercut:0.2.0", release.image).replace("DEBIT", debits.job)
+    text = text.replace("registry.example.com/centercut:0.3.0", release.image).replace("DEBIT", debits.job)
     cronjob = yaml.safe_load(text)
     cronjob["spec"]["suspend"] = True
     token = release.post("/tokens", {"name": "scheduler", "role": "operator"})["token"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from centercut_shared.contracts.statuses import TRANSITIONS, Status
+from centercut_shared.contracts.execution import TRANSITIONS, Status
 from tests.harness.receiver import CUT, numbered, reply
 from tests.harness.waiting import until
 

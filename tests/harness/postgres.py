@@ -33,7 +33,7 @@ def _new_folder(parent=None):
 async def _create_template(url):
     settings = Settings(database_url=url, token="unused")
     async with Database(settings, size=1) as db:
-        await migrate(settings, db)
+        await migrate(db)
 
 
 def _make_signing_in_cheap(url):

@@ -3,7 +3,7 @@
 import pytest
 
 from centercut import Client
-from centercut_shared.contracts.file_formats import MEDIA_TYPES
+from centercut_shared.formats.input_files import MEDIA_TYPES
 from tests.job_mgmt.bank_files import korean, nacha
 from tests.job_mgmt.files import UNUSED_URL, example_layout, old_workbook, parquet, stored, upload, zipped
 

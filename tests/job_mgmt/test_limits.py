@@ -10,8 +10,8 @@ import pytest
 from centercut_job_mgmt.acceptances.upload import convert_upload, spool_files
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.messages import IntakeRequest, Reading, Rules
-from centercut_shared.contracts.file_formats import MEDIA_TYPES
 from centercut_shared.contracts.problems import TooLarge
+from centercut_shared.formats.input_files import MEDIA_TYPES
 from tests.harness.postgres import migrated_database
 from tests.harness.system import CommandLineSystem
 from tests.job_mgmt.files import (

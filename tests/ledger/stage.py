@@ -8,7 +8,7 @@ from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.journal_writer import JournalWriter
 from centercut_shared.contracts.chunk import ChunkOrder
 from centercut_shared.contracts.plan import Plan
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import journal, lanes
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.lease import Lease

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from centercut_processing_service.interruptions import LaneLost
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger.rescue import rescue
 from tests.ledger.stage import LEASE_S, send, take
 

@@ -6,7 +6,7 @@ import pytest
 
 from centercut_main_service.driver.lane_queue import NotTheOwner
 from centercut_processing_service.interruptions import LaneLost
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import lanes
 from tests.ledger.stage import EXECUTION, SUCCESS, send, take
 

@@ -9,7 +9,7 @@ from centercut_main_service.driver import lifecycle
 from centercut_main_service.executions import control
 from centercut_processing_service.interruptions import LaneLost
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import set_aside
 from centercut_shared.ledger.rescue import rescue
 from tests.ledger.stage import EXECUTION, LEASE_S, send, take

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import journal
 from centercut_shared.ledger.rescue import rescue
 from tests.ledger.stage import EXECUTION, LEASE_S, send, take

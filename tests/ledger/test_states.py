@@ -3,7 +3,7 @@ from itertools import product
 import asyncpg
 import pytest
 
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import doubts, journal
 from centercut_shared.ledger.states import MOVES, ForbiddenMove, Mover, State, require, stored_sources
 

@@ -6,7 +6,7 @@ import random
 from bisect import bisect_left
 from math import inf
 
-from centercut_main_service.driver.pace.controller import Controller
+from centercut_main_service.pace.controller import Controller
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.pace import Terms
 from tests.pace.simulated_node import Chunk, Machine, Node

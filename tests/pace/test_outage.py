@@ -1,4 +1,4 @@
-from centercut_main_service.driver.pace.outage import Outage
+from centercut_main_service.pace.outage import Outage
 
 
 def test_pauses_grow_to_five_seconds_and_then_the_threads_double():

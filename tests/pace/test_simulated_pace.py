@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from centercut_main_service.driver.assignment import Share, apportion
-from centercut_main_service.driver.pace.fairness import fair_parts, whole_parts
+from centercut_main_service.pace.fairness import fair_parts, whole_parts
 from tests.pace.services import Answer, Bucket, Quota, Unlimited, Workers
 from tests.pace.simulated_node import Machine
 from tests.pace.simulation import BUSY, Simulation

@@ -2,7 +2,7 @@
 
 from centercut_main_service.executions import resolving
 from centercut_shared.contracts.execution import Resolution
-from centercut_shared.ledger import corrections, forgotten, keys, matching, records, resolve, rounds
+from centercut_shared.ledger import corrections, lookup, records, resolve, rounds
 from centercut_shared.ledger.touched import Survey
 from tests.plans.guard import ALL, FEW, PLAN, WHOLE_FILE, guard
 from tests.plans.stock import (
@@ -64,14 +64,14 @@ async def resolving_many(db):
     assert len(await resolve.skip_pending(db, NEW, PLAN, EVERY_SEQ)) == MANY
 
 
-@guard(ALL, "forgotten.end_waiting forgotten.give_outcome forgotten.passed_over")
+@guard(ALL, "resolve.end_waiting resolve.give_outcome resolve.passed_over")
 async def confirming_what_the_database_forgot(db):
-    assert len(await forgotten.confirm_pending(db, NEW, EVERY_SEQ[-BAD_KEYS:])) == BAD_KEYS
+    assert len(await resolve.confirm_pending(db, NEW, EVERY_SEQ[-BAD_KEYS:])) == BAD_KEYS
 
 
-@guard(ALL, "matching.scan")
+@guard(ALL, "lookup.scan")
 async def matching_by_content(db):
-    assert await matching.scan(db, NEW, {"n": "7"}, None) == [7]
+    assert await lookup.scan(db, NEW, {"n": "7"}, None) == [7]
 
 
 @guard(FEW, "corrections.standing corrections.any_taken corrections.supersede")
@@ -92,7 +92,7 @@ async def purging(db):
     await records.purge(db, BAD, [BAD])
 
 
-@guard(ALL, "keys.parts_to_index keys.index keys.find")
+@guard(ALL, "lookup.parts_to_index lookup.index lookup.find")
 async def indexing_keys(db):
-    await keys.index(db, NEW)
-    assert len(await keys.find(db, "K7", [(NEW, 0)], 100)) == MANY // BAD_KEYS
+    await lookup.index(db, NEW)
+    assert len(await lookup.find(db, "K7", [(NEW, 0)], 100)) == MANY // BAD_KEYS

@@ -2,7 +2,7 @@
 
 from centercut_main_service.driver import driver
 from centercut_shared.contracts.chunk import ChunkOrder
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import dead_ends, doubts, journal, lanes, rescue, set_aside
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
 from tests.plans.stock import (

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from centercut_processing_service.call.transport import MAX_REPLY_BYTES, Reply
 from centercut_processing_service.interruptions import Interrupted
-from centercut_shared.contracts.reply_rules import RULES_TO_ADD
+from centercut_shared.contracts.replies import RULES_TO_ADD
 from tests.replies.calling import client_for
 
 FAULT = """<s:Envelope xmlns:s="urn:s">

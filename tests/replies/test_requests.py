@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.request.template import UnfitRecord
+from centercut_shared.requests.template import UnfitRecord
 from tests.harness.receiver import Receiver
 from tests.replies.calling import client_for
 

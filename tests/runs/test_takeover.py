@@ -37,7 +37,7 @@ async def test_a_new_replica_picks_up_work_that_outlived_the_old_one(postgres, m
 
     monkeypatch.setitem(KINDS, "kubernetes", BatchKind(perform, outlives_replica=True))
     async with asyncio.timeout(60), Database(settings, size=2) as db:
-        await migrate(settings, db)
+        await migrate(db)
         await db.execute(
             "INSERT INTO batch_jobs (id, spec) VALUES ('pod', $1)", {"kind": "kubernetes", "image": "i"}
         )
@@ -72,7 +72,7 @@ async def test_an_idle_replica_repeats_one_query(postgres, monkeypatch):
         return call
 
     async with asyncio.timeout(60), Database(settings, size=2) as db:
-        await migrate(settings, db)
+        await migrate(db)
         for name in ("execute", "fetch", "fetchrow", "fetchval"):
             monkeypatch.setattr(db, name, noting(getattr(db, name)))
         async with replica(settings, db):

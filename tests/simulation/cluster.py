@@ -67,4 +67,4 @@ def simulated_cluster():
 async def _migrate(url):
     settings = Settings(database_url=url, token="unused")
     async with Database(settings, size=1) as db:
-        await migrate(settings, db)
+        await migrate(db)

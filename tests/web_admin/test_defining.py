@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from centercut_shared.contracts.attention import Notifier
 from centercut_shared.contracts.batch_job import BatchJob
 from centercut_shared.contracts.chain import Chain, Trigger
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.layout import Layout
-from centercut_shared.contracts.notifier import Notifier
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_web_admin.definitions.editors import EDITORS
 from tests.access.people import bearer

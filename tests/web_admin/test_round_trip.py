@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from centercut.documents import exact_json as encoder
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.chain import Chain, Trigger
+from centercut_shared.formats import exact_json
 from centercut_web_admin.control_totals import respell_totals
 from centercut_web_admin.definitions.editors import EDITORS
 from centercut_web_admin.rendering import render

@@ -10,7 +10,7 @@ from centercut import Client
 from centercut_cli.commands.options import JobArgument
 from centercut_cli.commands.previews import Action, acting
 from centercut_cli.terminal.output import Failure, JsonOption, answer, note, table
-from centercut_shared.contracts.typed_totals import typed_amount, typed_count
+from centercut_shared.formats.input_files import typed_amount, typed_count
 
 if TYPE_CHECKING:
     from centercut_shared.contracts.approval import Review

@@ -8,7 +8,7 @@ from centercut import Client
 from centercut.documents import exact_json
 from centercut_cli.commands.options import JobArgument, ProcessingDate, parse_condition
 from centercut_cli.terminal.output import JsonOption, note, say, say_json
-from centercut_shared.contracts.search import FoundLine
+from centercut_shared.contracts.results import FoundLine
 
 
 def find(

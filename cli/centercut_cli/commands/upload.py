@@ -15,7 +15,7 @@ from centercut_cli.commands.command_output import output_of
 from centercut_cli.commands.options import in_place_of
 from centercut_cli.terminal.output import plain, say, say_json
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
-from centercut_shared.contracts.file_formats import MEDIA_TYPES
+from centercut_shared.formats.input_files import MEDIA_TYPES
 
 Command = Callable[..., None]
 _REQUESTS_SHOWN = 3

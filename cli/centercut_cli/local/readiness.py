@@ -6,8 +6,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 
 from centercut_shared.contracts.problems import Unavailable
-from centercut_shared.platform.peers import peer_client
-from centercut_shared.platform.runtime import Runtime, Service
+from centercut_shared.platform.runtime import Runtime, Service, peer_client
 
 
 @asynccontextmanager

@@ -17,8 +17,8 @@ from centercut.documents import Document, given
 from centercut_cli.terminal.output import Failure
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.placeholders import SECRET
 from centercut_shared.contracts.problems import Invalid
+from centercut_shared.formats.placeholders import SECRET
 
 # Narrower than a definition's placeholders, so that a header whose value is JSON goes out as it is.
 _PLACEHOLDER = re.compile(r"(?<![{$])\{\w[\w .-]*\}")

@@ -14,7 +14,7 @@ from centercut_cli.run.destination import Destination
 from centercut_cli.terminal.output import Failure
 from centercut_job_mgmt.intake.names import fold
 from centercut_shared.contracts.acceptance import DryRun
-from centercut_shared.contracts.statuses import ACTIVE
+from centercut_shared.contracts.execution import ACTIVE
 
 
 @contextmanager

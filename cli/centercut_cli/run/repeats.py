@@ -7,8 +7,7 @@ from centercut.outages import patiently
 from centercut.results import all_rounds
 from centercut_cli.commands.upload import naming_options, side_effects, size_of, tell_dry_run
 from centercut_cli.terminal.output import Failure, note, say
-from centercut_shared.contracts.execution import Execution
-from centercut_shared.contracts.statuses import RESUMABLE, Status
+from centercut_shared.contracts.execution import RESUMABLE, Execution, Status
 
 _ANEW = "To send every record anew, give this batch a name of its own with --label."
 

@@ -9,8 +9,7 @@ from centercut_cli.run.repeats import refuse_old_repeats
 from centercut_cli.terminal.following import follow_round, request_stop
 from centercut_cli.terminal.interrupts import Interrupts
 from centercut_cli.terminal.output import Failure, note
-from centercut_shared.contracts.execution import Execution
-from centercut_shared.contracts.statuses import ACTIVE, RESUMABLE
+from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Execution
 
 MAX_ROUNDS = 1000
 

@@ -6,8 +6,7 @@ from centercut import Client, Refused, Unreachable
 from centercut.outages import POLL_S, patiently
 from centercut_cli.terminal.output import note
 from centercut_cli.terminal.progress import progress_display
-from centercut_shared.contracts.execution import Execution
-from centercut_shared.contracts.statuses import ACTIVE
+from centercut_shared.contracts.execution import ACTIVE, Execution
 
 
 def follow_round(

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from centercut_cli.terminal.output import note
+from centercut_shared.contracts.execution import ACTIVE
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.contracts.results import Result
-from centercut_shared.contracts.statuses import ACTIVE
 
 LINE_EVERY_S = 5
 STALLED_AFTER_S = 10

@@ -14,7 +14,7 @@ from centercut_aggregation.formats import Csv, JsonLines
 from centercut_aggregation.record_reader import RecordReader, State
 from centercut_shared.contracts.base import MAX_INT, JobId
 from centercut_shared.contracts.problems import Problem, Unavailable
-from centercut_shared.contracts.spreadsheet import origin_source
+from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit, audit_reading
 from centercut_shared.platform.parameters import RowId

@@ -10,8 +10,8 @@ from centercut_aggregation.formats import line_of
 from centercut_aggregation.record_reader import BATCH_BYTES, lines_of
 from centercut_aggregation.search import Finder, Place, cursor_of, place_of
 from centercut_shared.contracts.problems import NotFound
-from centercut_shared.contracts.search import Found, Search
-from centercut_shared.ledger import matching
+from centercut_shared.contracts.results import Found, Search
+from centercut_shared.ledger import lookup
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, load_queries
@@ -58,9 +58,9 @@ async def _acceptances(transaction: Connection, search: Search) -> list[Record]:
     if (
         rows
         and not search.cursor
-        and not any(matching.column_named(search.field, row["columns"]) for row in rows)
+        and not any(lookup.column_named(search.field, row["columns"]) for row in rows)
     ):
-        matching.require_column("field", search.field, rows[0]["columns"])
+        lookup.require_column("field", search.field, rows[0]["columns"])
     return rows
 
 

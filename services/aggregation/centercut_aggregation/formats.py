@@ -11,7 +11,7 @@ from typing import ClassVar
 import msgspec
 from asyncpg import Record
 
-from centercut_shared.contracts.spreadsheet import LEDGER_PREFIX, guard_cell, record_to_cells
+from centercut_shared.formats.spreadsheet import LEDGER_PREFIX, guard_cell, record_to_cells
 
 # Valid inside a JSON string, but line ends to str.splitlines and its like.
 _UNICODE_LINE_ENDS = {char.encode(): rb"\u%04x" % ord(char) for char in "\x85\u2028\u2029"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from prometheus_client import Gauge
 
-from centercut_shared.contracts.statuses import Status
+from centercut_shared.contracts.execution import Status
 from centercut_shared.platform.database import Database, load_queries
 
 SQL = load_queries(__file__)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from asyncpg import Record
 
-from centercut_shared.contracts.problems import Conflict, NotFound
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Database, load_queries
 
 SQL = load_queries(__file__)
@@ -106,7 +106,8 @@ class RecordReader:
             # Asked afterwards, so that a purge under way cannot pass for the end of the records.
             if await transaction.fetchval(SQL["is_purged"], first["acceptance_id"]):
                 raise Conflict(
+                    ProblemCode.PURGED,
                     f"Acceptance {first['acceptance_no']} of job {first['job_id']} has been purged: "
-                    "its totals are kept, but its records are gone."
+                    "its totals are kept, but its records are gone.",
                 )
         return rows

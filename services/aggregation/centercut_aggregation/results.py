@@ -12,10 +12,9 @@ from fastapi import APIRouter
 from centercut_aggregation.due import due_at
 from centercut_aggregation.record_reader import WALK_INDEXES
 from centercut_aggregation.totals import add_up
-from centercut_shared.contracts.execution import Counts
+from centercut_shared.contracts.execution import ACTIVE, ENDED, Counts, Status
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.contracts.results import Latency, NodeFigures, Point, Result, Throughput
-from centercut_shared.contracts.statuses import ACTIVE, ENDED, Status
 from centercut_shared.platform.access import Viewer
 from centercut_shared.platform.database import Connection, load_queries
 from centercut_shared.platform.parameters import RowId

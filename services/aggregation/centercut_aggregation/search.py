@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from asyncpg import Record
 
 from centercut_shared.contracts.base import MAX_INT
-from centercut_shared.contracts.search import Search
-from centercut_shared.ledger import ids, keys, matching
+from centercut_shared.contracts.results import Search
+from centercut_shared.ledger import lookup
 from centercut_shared.platform.database import Connection
 
 # The bounds of one call's scan.
@@ -43,7 +43,7 @@ class Finder:
 
     async def look_in(self, acceptances: list[Record]) -> None:
         """They come in the order of the search, from the cursor's on."""
-        named = {a["id"]: matching.column_named(self.search.field, a["columns"]) for a in acceptances}
+        named = {a["id"]: lookup.column_named(self.search.field, a["columns"]) for a in acceptances}
         acceptances = [a for a in acceptances if named[a["id"]] is not None]
         indexed = await self._by_id([a for a in acceptances if named[a["id"]] == self.id_field])
         indexed |= await self._by_key([a for a in acceptances if named[a["id"]] == a["indexed_key"]])
@@ -70,7 +70,7 @@ class Finder:
     async def _by_key(self, acceptances: list[Record]) -> dict[int, list[int]]:
         rounds = [(a["execution_id"], self._after(a)) for a in acceptances]
         seqs = defaultdict[int, list[int]](list)
-        for row in await keys.find(self.transaction, self.search.value, rounds, self.search.limit + 1):
+        for row in await lookup.find(self.transaction, self.search.value, rounds, self.search.limit + 1):
             seqs[row["execution_id"]].append(row["seq"])
         return {a["id"]: seqs[a["execution_id"]] for a in acceptances}
 
@@ -78,7 +78,10 @@ class Finder:
         if not acceptances or self.id_field is None:
             return {}
         of_job = self.transaction, self.search.job_id, self.id_field
-        unindexed, found = set(await ids.unindexed(*of_job)), await ids.find_id(*of_job, self.search.value)
+        unindexed, found = (
+            set(await lookup.unindexed(*of_job)),
+            await lookup.find_id(*of_job, self.search.value),
+        )
         return {
             a["id"]: sorted(seq for holder, seq in found if holder == a["id"] and seq > self._after(a))
             for a in acceptances
@@ -93,6 +96,6 @@ class Finder:
                 self.cut_at = acceptance["acceptance_no"], after
                 return
             last = min(after + min(_RECORDS_AT_ONCE, SCAN_RECORDS - self._scanned), acceptance["last_seq"])
-            self._keep(acceptance, await matching.scan(self.transaction, *wanted, after, last))
+            self._keep(acceptance, await lookup.scan(self.transaction, *wanted, after, last))
             self._scanned += last - after
             after = last

@@ -4,12 +4,11 @@ import httpx
 from fastapi import APIRouter
 
 from centercut_main_service.driver.node_directory import all_nodes
-from centercut_shared.contracts import exact_json
-from centercut_shared.contracts.probe import Probe, ProbeRequest
-from centercut_shared.contracts.problems import Conflict, Invalid
+from centercut_shared.contracts.node import Probe, ProbeRequest
+from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
+from centercut_shared.formats import exact_json
 from centercut_shared.platform.access import Operator
-from centercut_shared.platform.peers import peer_client
-from centercut_shared.platform.runtime import CurrentRuntime
+from centercut_shared.platform.runtime import CurrentRuntime, peer_client
 
 router = APIRouter(prefix="/probes", tags=["online services"])
 
@@ -35,11 +34,15 @@ async def probe_online_service(_: Operator, runtime: CurrentRuntime, wanted: Pro
                 nodes = [node for node in nodes if node.processing_service in service["served_by"]]
             if not nodes:
                 which = wanted.node or "that serves its jobs"
-                raise Conflict(f"No node {which} is available to probe {wanted.online_service}.")
+                raise Conflict(
+                    ProblemCode.NO_NODE, f"No node {which} is available to probe {wanted.online_service}."
+                )
             answer = await client.post(
                 f"{nodes[0].url}/chunks/probe", content=exact_json.dumps(service["spec"])
             )
             checks = answer.raise_for_status().json()
     except httpx.HTTPError as error:
-        raise Conflict(f"No node could make the probe ({type(error).__name__}). Try again.") from None
+        raise Conflict(
+            ProblemCode.NO_NODE, f"No node could make the probe ({type(error).__name__}). Try again."
+        ) from None
     return Probe(node=nodes[0].name, ok=all(check["ok"] for check in checks), checks=checks)

@@ -22,8 +22,7 @@ from centercut_shared.ledger.rescue import rescue
 from centercut_shared.platform.database import UNREACHABLE
 from centercut_shared.platform.lease import hold_lease
 from centercut_shared.platform.loops import in_background, repeat
-from centercut_shared.platform.peers import peer_client
-from centercut_shared.platform.runtime import Runtime, Service
+from centercut_shared.platform.runtime import Runtime, Service, peer_client
 from centercut_shared.platform.testimony import wait_until_known
 
 ROUTERS = (sending.router, hold_routes.router, routes.router)

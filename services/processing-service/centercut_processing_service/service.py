@@ -16,18 +16,17 @@ from centercut_processing_service.walk.chunk import Chunk
 from centercut_processing_service.walk.executions import LocalExecutions
 from centercut_processing_service.walk.giving_up import GivingUp
 from centercut_processing_service.walk.journal_writer import JournalWriter
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Halt
+from centercut_shared.contracts.node import Check
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.pace import Terms
-from centercut_shared.contracts.probe import Check
 from centercut_shared.contracts.problems import Invalid, NotUnderstood
+from centercut_shared.formats import exact_json
 from centercut_shared.platform.access import Internal
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.lease import hold_lease
 from centercut_shared.platform.loops import in_background, pauses_at_start, repeat, wait_for
-from centercut_shared.platform.peers import peer_client
-from centercut_shared.platform.runtime import Runtime, Service
+from centercut_shared.platform.runtime import Runtime, Service, peer_client
 from centercut_shared.platform.testimony import wait_until_known
 
 router = APIRouter(prefix="/chunks", tags=["internal"])

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Request
 from centercut_server_mgmt.pods import Pods
 from centercut_shared.contracts.base import Code, Page
 from centercut_shared.contracts.node import Heartbeat, Node, NodeChange
-from centercut_shared.contracts.problems import Conflict, NotFound
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.platform.access import Internal, Operator, Viewer
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Database, load_queries
@@ -71,7 +71,9 @@ async def forget(caller: Operator, nodes: Nodes, name: Code) -> None:
     await get_node(caller, nodes, name)
     async with nodes.db.transaction() as transaction:
         if not await transaction.fetchval(SQL["forget_if_dead"], name, nodes.lease_s):
-            raise Conflict(f"Node {name} is alive. Disable it to drain it, or stop it first.")
+            raise Conflict(
+                ProblemCode.NODE_ALIVE, f"Node {name} is alive. Disable it to drain it, or stop it first."
+            )
         await audit(transaction, caller.name, "delete", f"nodes/{name}")
 
 
@@ -82,4 +84,4 @@ async def heartbeat(_: Internal, nodes: Nodes, name: Code, beat: Heartbeat) -> N
     # Noted here too, as a pod may come and go between two passes of `forget_removed_pods`.
     is_pod = name in (nodes.pods.names or ())
     if not await nodes.db.fetchval(SQL["heartbeat"], name, *fields, nodes.lease_s, is_pod):
-        raise Conflict(f"A newer process has taken the name {name}.")
+        raise Conflict(ProblemCode.NAME_TAKEN, f"A newer process has taken the name {name}.")

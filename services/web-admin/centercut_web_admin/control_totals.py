@@ -1,7 +1,7 @@
 """The control totals of an upload's form."""
 
 from centercut.documents import Document
-from centercut_shared.contracts.typed_totals import typed_amount, typed_count
+from centercut_shared.formats.input_files import typed_amount, typed_count
 
 
 def respell_totals(options: Document) -> None:

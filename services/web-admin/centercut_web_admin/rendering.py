@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from centercut.documents import path_of
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.pace import in_words
+from centercut_shared.formats import exact_json
 from centercut_web_admin.lookups import filled
 
 NOTHING = "\N{EN DASH}"

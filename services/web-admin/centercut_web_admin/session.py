@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from centercut import Client
-from centercut_shared.contracts.problems import Conflict, Forbidden, Invalid, Unauthenticated
+from centercut_shared.contracts.problems import Conflict, Forbidden, Invalid, ProblemCode, Unauthenticated
 from centercut_shared.platform.access import Caller, Role
 from centercut_web_admin.rendering import render
 
@@ -92,7 +92,9 @@ def _session(request: Request) -> Session:
     # All tabs share the cookie, so a page says whose name it shows.
     if unquote(request.headers.get("X-Centercut-Person", "")) not in ("", session.me.name):
         message = f"You are now signed in as {session.me.name}, so nothing was done."
-        raise Conflict(message, [{"field": "X-Centercut-Person", "message": message}])
+        raise Conflict(
+            ProblemCode.OTHER_PERSON, message, [{"field": "X-Centercut-Person", "message": message}]
+        )
     return session
 
 

@@ -8,7 +8,25 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 from centercut_shared.contracts.base import Model
 from centercut_shared.contracts.reading import FileOptions
-from centercut_shared.contracts.request.preview import RequestPreview
+
+
+class RequestPreview(Model):
+    """Secrets stay `${CENTERCUT_SECRET_NAME}`, and the idempotency key is a sample."""
+
+    seq: int
+    method: str
+    url: str | None = None
+    headers: dict[str, str] = Field(default={})
+    body: str | None = None
+    # Why no request can be made of the record, which would then fail unsent.
+    fault: str | None = None
+
+    def lines(self) -> list[str]:
+        if self.fault:
+            return [f"Record {self.seq} would fail unsent. {self.fault}"]
+        headers = [f"{name}: {value}" for name, value in self.headers.items()]
+        return [f"{self.method} {self.url}", *headers, *(["", *self.body.splitlines()] if self.body else [])]
+
 
 Amount = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:f}", return_type=str)]
 # pydantic alone would read digits as a Unix time.

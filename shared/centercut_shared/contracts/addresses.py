@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, StringConstraints
 
-from centercut_shared.contracts.placeholders import SECRET, parse
 from centercut_shared.contracts.problems import blaming
+from centercut_shared.formats.placeholders import SECRET, parse
 
 # Stands for a value that its reader may not see. A definition that holds it cannot be put back.
 HIDDEN = "•••"

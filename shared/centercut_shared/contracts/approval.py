@@ -7,12 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from centercut_shared.contracts import exact_json
-from centercut_shared.contracts.acceptance import Acceptance, Amount
+from centercut_shared.contracts.acceptance import Acceptance, Amount, RequestPreview
 from centercut_shared.contracts.base import MAX_INT, Document, Model
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.request.preview import RequestPreview
+from centercut_shared.formats import exact_json
 
 ApprovalState = Literal["not_needed", "awaiting", "approved", "void", "rejected"]
 

@@ -1,12 +1,17 @@
-"""What needs a person, as the API lists it and as notifiers send it."""
+"""What needs a person, and the notifiers that tell of it."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, StringConstraints
 
 from centercut_shared.contracts.acceptance import Amount
-from centercut_shared.contracts.base import Document, Model, Page
+from centercut_shared.contracts.addresses import HIDDEN
+from centercut_shared.contracts.base import Code, Document, JobId, Model, Page
+from centercut_shared.contracts.remedies import Remedy
+from centercut_shared.formats.placeholders import SECRET
 
 
 class AttentionKind(StrEnum):
@@ -44,6 +49,7 @@ class AttentionItem(Model):
     cause: str | None = Field(description="Why its execution stopped, or `abnormal_termination`.")
     reason: str | None = Field(description="The execution's or run's own. Null in a notification.")
     acknowledged_by: str | None
+    remedies: list[Remedy] = Field(default=[], description="What a person can do about it now.")
 
 
 class AttentionPage(Page[AttentionItem]):
@@ -52,3 +58,37 @@ class AttentionPage(Page[AttentionItem]):
 
 class Acknowledgement(Document):
     note: str | None = Field(default=None, max_length=2000)
+
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+
+
+def _check_url(url: str) -> str:
+    if not (_SCHEME.match(url) or SECRET.fullmatch(url)) or not url.isprintable():
+        raise ValueError(
+            "must begin with a scheme such as https:// or mailto://, or be ${CENTERCUT_SECRET_NAME}"
+        )
+    if "${" in SECRET.sub("", url):
+        raise ValueError("may use only variables of the form ${CENTERCUT_SECRET_NAME}")
+    return url
+
+
+def hidden_url(url: str) -> str:
+    """Even the host may be the secret."""
+    scheme = _SCHEME.match(url)
+    return f"{scheme[0]}{HIDDEN}" if scheme else url
+
+
+class Notifier(Document):
+    url: Annotated[str, StringConstraints(max_length=4096), AfterValidator(_check_url)]
+    jobs: list[JobId] = Field(default_factory=list, max_length=1000, description="Empty: all.")
+    kinds: list[AttentionKind] = Field(default_factory=list, description="Empty: all but `completed`.")
+
+
+class NamedNotifier(Notifier):
+    name: Code | None = None
+
+
+class Delivery(Model):
+    delivered: bool
+    text: str

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.problems import NotUnderstood
+from centercut_shared.formats import exact_json
 
 MAX_NESTING = 64
 MAX_INT = 2**31 - 1

@@ -1,6 +1,7 @@
 """An execution as the API shows it, and what can be asked of one."""
 
 from datetime import date, datetime
+from enum import StrEnum
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,7 +11,54 @@ from centercut_shared.contracts.job import NodeThreads, Rate, Threads
 from centercut_shared.contracts.loss import AWAITS_STANDBY, MAY_HAVE_BEEN_SENT, Reconciled
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.problems import FieldError
-from centercut_shared.contracts.statuses import Cause, Status
+from centercut_shared.contracts.remedies import Remedy
+
+
+class Status(StrEnum):
+    REGISTERED = "registered"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+    PROCESSING_COMPLETED = "processing_completed"
+    PROCESSING_ERROR = "processing_error"
+    ABNORMAL_TERMINATION = "abnormal_termination"
+    CANCELLED = "cancelled"
+
+
+class Cause(StrEnum):
+    REQUESTED = "requested"
+    TRIAL = "trial"
+    ERROR = "error"
+    IN_DOUBT = "in_doubt"
+    SERVICE_UNAVAILABLE = "service_unavailable"
+    UNAUTHORIZED = "unauthorized"
+    MISCONFIGURED = "misconfigured"
+    WINDOW_CLOSED = "window_closed"
+    DATABASE_REWOUND = "database_rewound"
+
+
+ACTIVE = frozenset({Status.RUNNING, Status.STOPPING})
+RESUMABLE = frozenset({Status.STOPPED, Status.ABNORMAL_TERMINATION})
+ENDED = frozenset({Status.PROCESSING_COMPLETED, Status.PROCESSING_ERROR})
+
+TRANSITIONS: dict[tuple[Status, Status], str] = {
+    (Status.REGISTERED, Status.RUNNING): "started",
+    (Status.REGISTERED, Status.CANCELLED): "cancelled before it started",
+    (Status.RUNNING, Status.STOPPING): "asked to stop; calls in flight may finish",
+    (Status.RUNNING, Status.STOPPED): "only doubts, and the records behind them, are left",
+    (Status.RUNNING, Status.PROCESSING_COMPLETED): "every record succeeded",
+    (Status.RUNNING, Status.PROCESSING_ERROR): "every fate is known, and some failed",
+    (Status.STOPPING, Status.STOPPED): "the last call came back",
+    (Status.STOPPING, Status.PROCESSING_COMPLETED): "the calls in flight were the last ones",
+    (Status.STOPPING, Status.PROCESSING_ERROR): "the calls in flight were the last ones",
+    (Status.STOPPING, Status.ABNORMAL_TERMINATION): "the engine could not go on",
+    (Status.STOPPING, Status.CANCELLED): "cancelled, and the last call came back",
+    (Status.STOPPED, Status.RUNNING): "resumed",
+    (Status.STOPPED, Status.CANCELLED): "given up",
+    (Status.ABNORMAL_TERMINATION, Status.RUNNING): "resumed",
+    (Status.ABNORMAL_TERMINATION, Status.CANCELLED): "given up",
+    (Status.PROCESSING_ERROR, Status.CANCELLED): "its held records and later rounds are given up",
+}
 
 
 class Counts(Model):
@@ -32,6 +80,8 @@ class Execution(Model):
     # Text, where the next release has set a cause that this one does not know.
     cause: Cause | str | None = Field(union_mode="left_to_right")
     reason: str | None
+    reason_code: str | None = None
+    remedies: list[Remedy] = Field(default=[])
     # The database may have forgotten what it sent, so a start or resume needs `reconciled`.
     needs_reconciling: bool = False
     threads: dict[str, int]

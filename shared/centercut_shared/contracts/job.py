@@ -1,17 +1,38 @@
-"""The definition of a center-cut job."""
+"""The definition of a center-cut job, and of a DTO."""
 
 from datetime import datetime, time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, model_validator
 
-from centercut_shared.contracts.base import MAX_INT, Code, Document, FieldName, JobId
-from centercut_shared.contracts.currency import CurrencyCode
+from centercut_shared.contracts.base import MAX_INT, STORED, Code, Document, FieldName, JobId, Model
 from centercut_shared.contracts.deadline import Deadline, TimeOfDay
-from centercut_shared.contracts.exact_json import ExactJson
 from centercut_shared.contracts.problems import FieldError
 from centercut_shared.contracts.reading import JobInput
+from centercut_shared.formats.exact_json import ExactJson
+
+
+def decimals_of(code: str) -> int | None:
+    """None where the standard fixes none, as for gold, or has withdrawn the code."""
+    from iso4217 import Currency  # Parses its table on import.
+
+    return Currency[code].exponent if code in Currency.__members__ else None
+
+
+def _known(code: str, info: ValidationInfo) -> str:
+    if info.context != STORED:
+        from iso4217 import Currency
+
+        if code not in Currency.__members__:
+            raise ValueError("is no ISO 4217 code, such as EUR")
+    return code
+
+
+CurrencyCode = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=True), AfterValidator(_known)
+]
+
 
 MAX_THREADS = 4096
 # The error code of a pending record that an operator set to failed.
@@ -127,3 +148,8 @@ class Job(Document):
 
 class NamedJob(Job):
     id: JobId | None = None
+
+
+class NamedDto(Model):
+    name: str
+    json_schema: dict[str, Any]

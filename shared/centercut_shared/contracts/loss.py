@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from centercut_shared.contracts.base import Document, Model
-from centercut_shared.contracts.problems import Conflict
+from centercut_shared.contracts.problems import Conflict, ProblemCode
 
 AWAITS_STANDBY = "waiting for the database: commits wait for its synchronous standby"
 MAY_HAVE_BEEN_SENT = "the database may have forgotten that its records were sent"
@@ -24,7 +24,7 @@ Reconciled = Annotated[
 
 class NotReconciled(Conflict):
     def __init__(self, detail: str) -> None:
-        super().__init__(detail, [{"field": "reconciled", "message": detail}])
+        super().__init__(ProblemCode.NOT_RECONCILED, detail, [{"field": "reconciled", "message": detail}])
 
 
 class Loss(Model):

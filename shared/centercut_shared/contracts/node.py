@@ -1,6 +1,8 @@
-"""Nodes, as server-mgmt shows them and as they report themselves."""
+"""Nodes, as server-mgmt shows them and as they report themselves, and the probes that they make."""
 
 from datetime import datetime
+
+from pydantic import Field
 
 from centercut_shared.contracts.base import Code, Document, Model
 
@@ -25,3 +27,22 @@ class Heartbeat(Document):
 
 class NodeChange(Document):
     enabled: bool
+
+
+class ProbeRequest(Document):
+    online_service: Code
+    node: Code | None = Field(None, description="Default: a node that serves one of the service's jobs.")
+
+
+class Check(Model):
+    name: str = Field(description="secrets, name, connection, proxy, tls or token.")
+    ok: bool
+    text: str
+
+
+class Probe(Model):
+    """The checks that apply, up to the first that failed."""
+
+    node: str
+    ok: bool
+    checks: list[Check]

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from centercut_shared.contracts.base import Document, Model
-from centercut_shared.contracts.chain import MAX_STEPS
+from centercut_shared.contracts.chain import MAX_STEPS, Params, Target
 from centercut_shared.contracts.loss import Reconciled
-from centercut_shared.contracts.target import Params, Target
 
 RunStatus = Literal["running", "succeeded", "failed", "cancelled"]
 StepStatus = Literal["pending", "running", "succeeded", "failed", "cancelled", "skipped"]

@@ -6,7 +6,7 @@ They are never rewritten. Each read spells them in today's syntax, so that they 
 import re
 from typing import Any
 
-from centercut_shared.contracts.placeholders import KEY_NAME, RECORD_PREFIX, SECRET
+from centercut_shared.formats.placeholders import KEY_NAME, RECORD_PREFIX, SECRET
 
 # The key that marks a stored definition as written in today's syntax. The release before refuses a
 # definition that has it, where it would otherwise send the placeholders as text.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import bulk
 from centercut_shared.ledger.states import Mover, State, stored_sources
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries

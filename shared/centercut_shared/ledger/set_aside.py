@@ -5,9 +5,8 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from centercut_shared.contracts.problems import Conflict
-from centercut_shared.platform.database import Connection, load_queries
-from centercut_shared.platform.database_errors import is_refusal, name_of
+from centercut_shared.contracts.problems import Conflict, ProblemCode
+from centercut_shared.platform.database import Connection, is_refusal, load_queries, name_of
 
 log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
@@ -45,8 +44,9 @@ async def restore(transaction: Connection, execution_id: int) -> None:
             error := await _refusal_of(transaction, [without_reply])
         ):
             raise Conflict(
+                ProblemCode.OUTCOME_REFUSED,
                 f"The database still refuses the outcome of record {row['seq']} in execution {execution_id}, "
-                f"which is {row['state']} ({name_of(error)}). Mend that first."
+                f"which is {row['state']} ({name_of(error)}). Mend that first.",
             )
         await transaction.execute(SQL["forget"], execution_id, row["seq"])
 

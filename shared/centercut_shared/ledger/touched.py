@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from asyncpg import Record
 
+from centercut_shared.contracts.execution import ACTIVE
 from centercut_shared.contracts.preview import Effect, Follower, Preview, Touched
-from centercut_shared.contracts.statuses import ACTIVE
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 
 SQL = load_queries(__file__)

@@ -1,4 +1,4 @@
-"""A pool of PostgreSQL connections that fails fast, and the loader of named SQL."""
+"""A pool of PostgreSQL connections that fails fast, what its errors mean, and the loader of named SQL."""
 
 import re
 from collections.abc import AsyncIterator, Callable
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import asyncpg
 from asyncpg import Record
 
-from centercut_shared.contracts.exact_json import dumps, loads
+from centercut_shared.formats.exact_json import dumps, loads
 from centercut_shared.platform.database_url import DatabaseUrl
 from centercut_shared.platform.settings import Settings
 from centercut_shared.platform.witness import Witness
@@ -193,3 +193,17 @@ def _abandon(connection: Connection) -> None:
 
 async def _keep_session(_: "asyncpg.Connection[Record]") -> None:
     """Nothing sets session state, so the pool's RESET ALL would be a wasted round trip."""
+
+
+_PASSING = (*UNREACHABLE, asyncpg.TransactionRollbackError, asyncpg.PostgresSystemError)
+
+
+def is_refusal(error: Exception) -> bool:
+    """The same write would meet the same error again."""
+    return not isinstance(error, _PASSING)
+
+
+def name_of(error: Exception) -> str:
+    """Not its message, which may quote a record or a reply."""
+    constraint = getattr(error, "constraint_name", None)
+    return f"{type(error).__name__}, {constraint}" if constraint else type(error).__name__

@@ -4,21 +4,17 @@ import asyncio
 import logging
 import re
 import time
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import asyncpg
 
 from centercut_shared.platform.database import (
     BULK_TIMEOUT_S,
-    TIMEOUT_S,
     UNREACHABLE,
     Database,
     Queryable,
     load_queries,
 )
-from centercut_shared.platform.database_url import DatabaseUrl
 from centercut_shared.platform.loops import pauses_at_start, wait_for
 from centercut_shared.platform.settings import Settings
 from centercut_shared.platform.testimony import declare_restored
@@ -27,7 +23,7 @@ log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
-HEAD = "0002"
+HEAD = "0003"
 _LOCK = f"SELECT pg_advisory_xact_lock({0x63656E7465726375})"
 # Nothing was changed, and the migration can be tried again.
 _LOCKED_OUT = (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError)
@@ -43,7 +39,7 @@ async def migrate_when_possible(settings: Settings, stop: asyncio.Event) -> None
         while True:
             pause_s = next(pauses)
             try:
-                await migrate(settings, db)
+                await migrate(db)
                 if settings.restored:
                     await declare_restored(db, settings.restored)
                 return
@@ -58,13 +54,13 @@ async def migrate_when_possible(settings: Settings, stop: asyncio.Event) -> None
                 raise SystemExit("Stopped while waiting for the database.")
 
 
-async def migrate(settings: Settings, db: Database) -> None:
+async def migrate(db: Database) -> None:
     """The next release's schema is fit too: in a rolling upgrade, both run on it."""
     if (encoding := await db.fetchval("SHOW server_encoding")) != "UTF8":
         raise UnfitDatabase(f"The database's encoding is {encoding}; it must be UTF8 to hold any reply.")
-    revision = await _revision(db) or await _create(db)
+    revision = await _revision(db)
     if revision < int(HEAD):
-        await _upgrade(settings)
+        await _upgrade(db)
     elif revision > int(HEAD) + 1:
         raise UnfitDatabase(
             f"A newer centercut has upgraded this database to schema {revision:04}, and this one runs on "
@@ -78,47 +74,22 @@ async def _revision(db: Queryable) -> int:
     return int(await db.fetchval("SELECT version_num FROM alembic_version"))
 
 
-async def _create(db: Database) -> int:
-    """An empty database has nothing to take care of, so its first start need not wait for Alembic to load."""
+async def _upgrade(db: Database) -> None:
+    """Applies the migrations that the database lacks, in one transaction."""
     async with db.transaction(idle_s=60, is_witnessed=False) as transaction:
         await transaction.execute(_LOCK, timeout=BULK_TIMEOUT_S)
-        if revision := await _revision(transaction):  # Another process was first.
-            return revision
+        revision = await _revision(transaction)
+        if revision >= int(HEAD):  # Another process was first.
+            return
+        if revision:
+            lock_schema = SQL["lock_schema"].format(names=",".join(_table_names()))
+            await transaction.execute(lock_schema, timeout=BULK_TIMEOUT_S)
         for script in sorted(MIGRATIONS.glob("[0-9]*/*.sql")):
-            await transaction.execute(script.read_text(), timeout=BULK_TIMEOUT_S)
+            if int(script.parent.name) > revision:
+                await transaction.execute(script.read_text(), timeout=BULK_TIMEOUT_S)
         await transaction.execute(SQL["stamp"].format(revision=HEAD))
-    return int(HEAD)
 
 
 def _table_names() -> list[str]:
     schema = "".join(file.read_text() for file in sorted(MIGRATIONS.glob("schema/*.sql")))
     return re.findall(r"^CREATE TABLE (\w+)", schema, re.MULTILINE)
-
-
-async def _upgrade(settings: Settings) -> None:
-    # Imported here: most starts find nothing to do, and these take a third of a second.
-    from alembic import command
-    from alembic.config import Config
-    from sqlalchemy import NullPool
-    from sqlalchemy.ext.asyncio import create_async_engine
-
-    url = DatabaseUrl(settings.database_url.get_secret_value())
-    connect = partial(url.connect, timeout=TIMEOUT_S, statement_cache_size=0)
-
-    def creator() -> object:
-        # Unnamed statements, which work through any pooler.
-        return engine.sync_engine.dialect.loaded_dbapi.connect(
-            async_creator_fn=connect, prepared_statement_cache_size=0, prepared_statement_name_func=str
-        )
-
-    engine = create_async_engine("postgresql+asyncpg://", creator=creator, poolclass=NullPool)
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    async with engine.begin() as connection:
-        await connection.exec_driver_sql(_LOCK)
-        driver: Any = (await connection.get_raw_connection()).driver_connection
-        if await _revision(driver) >= int(HEAD):  # Another process was first.
-            return
-        await driver.execute(SQL["lock_schema"].format(names=",".join(_table_names())))
-        config.attributes["connection"] = connection.sync_connection
-        await connection.run_sync(lambda _: command.upgrade(config, "head"))

@@ -34,8 +34,9 @@ BEGIN
 END $$;
 
 -- name: stamp
--- As Alembic would have left it.
-CREATE TABLE alembic_version (version_num varchar(32) CONSTRAINT alembic_version_pkc PRIMARY KEY);
+-- Every release looks for the schema's number under this name.
+CREATE TABLE IF NOT EXISTS alembic_version (version_num varchar(32) CONSTRAINT alembic_version_pkc PRIMARY KEY);
+DELETE FROM alembic_version;
 INSERT INTO alembic_version VALUES ('{revision}');
 
 -- name: is_stamped

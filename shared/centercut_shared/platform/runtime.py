@@ -1,12 +1,14 @@
-"""What the services in one process share, and what each of them brings."""
+"""What the services in one process share, what each of them brings, and how they call one another."""
 
 import asyncio
+import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
+import httpx
 from fastapi import APIRouter, Depends, FastAPI, Request
 
 from centercut_shared.platform.database import Database
@@ -71,3 +73,18 @@ async def _database(request: Request) -> Database:
 
 CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
 Db = Annotated[Database, Depends(_database)]
+
+
+def peer_trust(settings: Settings) -> ssl.SSLContext | bool:
+    """For httpx's `verify`. On one machine no call uses TLS, so the root certificates need not be loaded."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if settings.url.startswith("http://127.0.0.1:") else True
+
+
+def peer_client(settings: Settings, *, timeout_s: float = 5) -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        base_url=settings.url,
+        headers={"Authorization": f"Bearer {settings.token.get_secret_value()}"},
+        timeout=httpx.Timeout(timeout_s, connect=3),
+        verify=peer_trust(settings),
+        trust_env=False,
+    )

@@ -5,7 +5,7 @@ import re
 from base64 import b64encode
 from urllib.parse import quote
 
-from centercut_shared.contracts.placeholders import SECRET
+from centercut_shared.formats.placeholders import SECRET
 
 # Access tokens come and go; replies echo only recent ones.
 _MOST_REMEMBERED = 4

@@ -11,7 +11,7 @@ import uvicorn
 import uvloop
 from fastapi import FastAPI
 
-from centercut_shared.platform.body_limit import TooLargeAsProblem
+from centercut_shared.platform.error_responses import TooLargeAsProblem
 from centercut_shared.platform.logs import configure_logs
 from centercut_shared.platform.loops import wait_for
 from centercut_shared.platform.migrate import UnfitDatabase, migrate_when_possible

@@ -5,20 +5,20 @@ from dataclasses import replace
 
 from centercut_aggregation.attention.concern import Concern, Scene, of_round
 from centercut_shared.contracts.attention import AttentionKind
-from centercut_shared.platform import approvals
+from centercut_shared.lifecycle import approval
 from centercut_shared.platform.database import BULK_TIMEOUT_S, load_queries
 
 SQL = load_queries(__file__)
 
 
 async def find(scene: Scene) -> AsyncIterator[Concern]:
-    held_back = await approvals.held_back(scene.transaction) if scene.rounds else {}
+    held_back = await approval.held_back(scene.transaction) if scene.rounds else {}
     for row in scene.rounds:
         if state := held_back.get(row["acceptance_id"]):
             yield of_round(
                 row,
                 AttentionKind.AWAITING_APPROVAL,
-                f"It {approvals.OBSTACLES[state]}; {{records}} not yet sent.",
+                f"It {approval.OBSTACLES[state]}; {{records}} not yet sent.",
                 "pending",
                 page="jobs/{job_id}/acceptances/{acceptance_no}/review".format_map(row),
             )

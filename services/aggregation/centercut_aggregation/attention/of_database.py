@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from centercut_aggregation.attention.concern import Concern, Scene
 from centercut_shared.contracts.attention import AttentionKind
-from centercut_shared.contracts.statuses import Cause
+from centercut_shared.contracts.execution import Cause
 
 _UNRELEASED = "SELECT id, noticed_at, reason FROM latest_loss WHERE released_at IS NULL"
 

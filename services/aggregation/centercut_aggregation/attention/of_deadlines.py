@@ -11,7 +11,7 @@ from centercut_aggregation.due import due_at
 from centercut_aggregation.results import read_result
 from centercut_shared.contracts.attention import AttentionKind as Kind
 from centercut_shared.contracts.deadline import Deadline
-from centercut_shared.contracts.statuses import Status
+from centercut_shared.contracts.execution import Status
 from centercut_shared.platform.database import load_queries
 
 SQL = load_queries(__file__)

@@ -6,7 +6,7 @@ from asyncpg import Record
 
 from centercut_aggregation.attention.concern import GRACE, Concern, Scene, of_round
 from centercut_shared.contracts.attention import AttentionKind as Kind
-from centercut_shared.contracts.statuses import ACTIVE, ENDED, RESUMABLE, Cause, Status
+from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Cause, Status
 
 DISABLED = " The job is disabled."
 

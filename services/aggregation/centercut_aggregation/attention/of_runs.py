@@ -7,7 +7,7 @@ from asyncpg import Record
 from centercut_aggregation.attention.concern import GRACE, Concern, Scene, of_round
 from centercut_aggregation.attention.of_rounds import is_due_to_start, is_halted
 from centercut_shared.contracts.attention import AttentionKind as Kind
-from centercut_shared.contracts.statuses import Status
+from centercut_shared.contracts.execution import Status
 from centercut_shared.platform.database import load_queries
 
 SQL = load_queries(__file__)

@@ -8,7 +8,7 @@ from centercut_aggregation.attention.concern import item_of
 from centercut_aggregation.attention.review import Reviewer
 from centercut_shared.contracts.attention import Acknowledgement, AttentionItem, AttentionKind, AttentionPage
 from centercut_shared.contracts.base import JobId, Page
-from centercut_shared.contracts.problems import Conflict, NotFound
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import load_queries
@@ -55,7 +55,9 @@ async def acknowledge(
         if row is None:
             raise NotFound(f"Item {item_id} does not need a person, or no longer does.")
         if row["kind"] == AttentionKind.IN_DOUBT:
-            raise Conflict("Records in doubt cannot be acknowledged. Reconcile or resolve them.")
+            raise Conflict(
+                ProblemCode.HAS_DOUBTS, "Records in doubt cannot be acknowledged. Reconcile or resolve them."
+            )
         item = item_of(row, reviewer.settings)
         if item.acknowledged_by is None:
             item.acknowledged_by = caller.name

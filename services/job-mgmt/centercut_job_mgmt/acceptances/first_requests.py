@@ -2,14 +2,14 @@
 
 from centercut_job_mgmt.acceptances.rules import SQL
 from centercut_job_mgmt.access.redaction import map_values, without_literals
+from centercut_shared.contracts.acceptance import RequestPreview
 from centercut_shared.contracts.addresses import literal_credentials
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.request.preview import RequestPreview
-from centercut_shared.contracts.request.requests import Requests
-from centercut_shared.contracts.request.template import UnfitRecord
 from centercut_shared.platform.access import Caller, Role
 from centercut_shared.platform.database import Database
+from centercut_shared.requests.building import Requests
+from centercut_shared.requests.template import UnfitRecord
 
 # The real keys are drawn at registration.
 _SAMPLE_KEY = "00000000-0000-4000-8000-%012x"

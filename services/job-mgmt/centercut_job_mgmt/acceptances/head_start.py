@@ -16,7 +16,7 @@ from centercut_job_mgmt.repeats.converted import Converted
 from centercut_job_mgmt.repeats.guard import Overtaken
 from centercut_job_mgmt.repeats.printing import printing_ahead
 from centercut_shared.contracts.acceptance import Acceptance
-from centercut_shared.ledger import keys, records
+from centercut_shared.ledger import lookup, records
 from centercut_shared.platform.database import Connection, Database
 from centercut_shared.platform.idempotency import RetryGuard
 from centercut_shared.platform.loops import cancel
@@ -86,7 +86,7 @@ async def _enter_until_read(
                 await records.enter(transaction, source)
             entered += whole_lines
             if intake.rules.sequence_key:
-                await keys.index(transaction, intake.execution_id, more_to_come=True)
+                await lookup.index(transaction, intake.execution_id, more_to_come=True)
         elif not await _has_ended(reading):
             await transaction.execute("SELECT")  # Keeps it alive.
     return entered

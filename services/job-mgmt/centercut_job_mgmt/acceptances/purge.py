@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from centercut_job_mgmt.acceptances.registration import bulk_work
 from centercut_job_mgmt.repeats.store import remember_before_purge
-from centercut_shared.contracts.problems import Conflict, NotFound
-from centercut_shared.ledger import keys, records
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
+from centercut_shared.ledger import lookup, records
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, load_queries
 
@@ -52,13 +52,16 @@ async def _purge(transaction: Connection, acceptance_id: int, actor: str) -> Non
     if state["purged"]:
         return
     if state["unfinished"]:
-        raise Conflict(f"Acceptance {number} is unfinished. Finish or cancel it first.")
+        raise Conflict(
+            ProblemCode.UNFINISHED, f"Acceptance {number} is unfinished. Finish or cancel it first."
+        )
     if state["in_doubt"]:
         raise Conflict(
+            ProblemCode.HAS_DOUBTS,
             f"Acceptance {number} has records in doubt ({state['in_doubt']:,}), which nobody could look up "
-            "after a purge. Reconcile or resolve them first."
+            "after a purge. Reconcile or resolve them first.",
         )
     await remember_before_purge(transaction, state["job_id"], acceptance_id)
     await records.purge(transaction, acceptance_id, state["executions"])
-    await keys.forget(transaction, state["executions"])
+    await lookup.forget(transaction, state["executions"])
     await audit(transaction, actor, "purge", f"jobs/{state['job_id']}/acceptances/{number}")

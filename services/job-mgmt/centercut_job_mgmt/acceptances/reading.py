@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from centercut_job_mgmt.definitions.kinds import JOBS, LAYOUTS
 from centercut_job_mgmt.definitions.store import existing
 from centercut_job_mgmt.intake.messages import Reading
-from centercut_shared.contracts.file_formats import MEDIA_TYPES, Format
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.layout import Layout
 from centercut_shared.contracts.problems import Invalid, NotFound
 from centercut_shared.contracts.reading import FileOptions, ReadingOptions
+from centercut_shared.formats.input_files import MEDIA_TYPES, Format
 from centercut_shared.platform.database import Database
 
 FORMATS: dict[str, Format] = {media_type: name for name, media_type in MEDIA_TYPES.items()}

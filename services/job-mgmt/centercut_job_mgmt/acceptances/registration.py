@@ -18,8 +18,8 @@ from centercut_job_mgmt.repeats.converted import Converted
 from centercut_job_mgmt.repeats.guard import Guard, Overtaken
 from centercut_job_mgmt.repeats.printing import keeping_alive
 from centercut_shared.contracts.acceptance import Acceptance, UploadOptions
-from centercut_shared.contracts.problems import Conflict, Invalid
-from centercut_shared.ledger import keys, records
+from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
+from centercut_shared.ledger import lookup, records
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, Database, load_queries
 from centercut_shared.platform.idempotency import RetryGuard
@@ -121,7 +121,7 @@ class Registration:
             file.rows.seek(start)
             await records.enter(transaction, file.rows)
             if self.intake.rules.sequence_key:
-                await keys.index(transaction, self.intake.execution_id)
+                await lookup.index(transaction, self.intake.execution_id)
             await keeping_alive(transaction, printing)
         finally:
             await cancel(printing)
@@ -129,7 +129,10 @@ class Registration:
     async def _refuse_changed_rules(self, transaction: Connection) -> None:
         used = self.intake.rules
         if replace(await read_rules(transaction, self.job_id), lanes=used.lanes) != used:
-            raise Conflict("The job's definitions changed while the file was being read. Send it again.")
+            raise Conflict(
+                ProblemCode.DEFINITIONS_CHANGED,
+                "The job's definitions changed while the file was being read. Send it again.",
+            )
 
     async def _accept(self, transaction: Connection, summary: Summary) -> Record:
         rules = self.intake.rules

@@ -1,11 +1,10 @@
 """What a job, its online service and its DTO ask of a file."""
 
 from centercut_job_mgmt.intake.messages import Rules
-from centercut_shared.contracts.currency import decimals_of
-from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.job import Job, decimals_of
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.placeholders import url_fields
 from centercut_shared.contracts.problems import NotFound
+from centercut_shared.formats.placeholders import url_fields
 from centercut_shared.platform.database import Queryable, load_queries
 
 SQL = load_queries(__file__)

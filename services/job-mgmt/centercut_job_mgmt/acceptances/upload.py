@@ -17,9 +17,9 @@ from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.messages import IntakeRequest, Refusal, Summary
 from centercut_job_mgmt.workers import NO_ROOM, WorkerFailed, run_worker
-from centercut_shared.contracts import exact_json
-from centercut_shared.contracts.file_formats import GZIP_START, TEXT_FORMATS
 from centercut_shared.contracts.problems import Invalid, TooLarge, Unavailable
+from centercut_shared.formats import exact_json
+from centercut_shared.formats.input_files import GZIP_START, TEXT_FORMATS
 from centercut_shared.platform.loops import in_background
 
 SILENCE_S = 300

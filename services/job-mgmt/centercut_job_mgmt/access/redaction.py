@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from centercut_shared.contracts.addresses import HIDDEN
-from centercut_shared.contracts.placeholders import SECRET
+from centercut_shared.formats.placeholders import SECRET
 from centercut_shared.platform.access import Caller, Role
 
 Definition = dict[str, Any]

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from centercut_shared.contracts.access import NewToken, RoleName, Token
 from centercut_shared.contracts.base import Document, Page
-from centercut_shared.contracts.problems import Conflict, NotFound
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.platform.access import ROOT, Admin, token_digest
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import load_queries
@@ -45,7 +45,11 @@ async def create_token(caller: Admin, db: Db, wanted: TokenRequest, response: Re
         fields = (wanted.name, wanted.role, token_digest(secret), caller.name, wanted.expires_in_days)
         if not await transaction.fetchval(SQL["create"], *fields):
             message = "is taken; a name is never used again, so that the audit log stays unambiguous"
-            raise Conflict(f"The name {wanted.name} {message}.", [{"field": "name", "message": message}])
+            raise Conflict(
+                ProblemCode.NAME_TAKEN,
+                f"The name {wanted.name} {message}.",
+                [{"field": "name", "message": message}],
+            )
         (row,) = await transaction.fetch(SQL["find"], wanted.name, 0, 1)
         token = NewToken(**row, token=secret)
         facts = token.model_dump(mode="json", include={"role", "expires_at"})

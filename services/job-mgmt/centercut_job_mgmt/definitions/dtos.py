@@ -11,9 +11,9 @@ from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.definitions.tables import DefinitionRow
 from centercut_job_mgmt.intake.dto import compile_schema
 from centercut_shared.contracts.base import Code, Page, check_storable
-from centercut_shared.contracts.dto import NamedDto
-from centercut_shared.contracts.exact_json import check_json
+from centercut_shared.contracts.job import NamedDto
 from centercut_shared.contracts.problems import Invalid
+from centercut_shared.formats.exact_json import check_json
 from centercut_shared.platform.access import Admin, Viewer
 from centercut_shared.platform.parameters import Paging
 

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from centercut_shared.contracts import exact_json
+from centercut_shared.formats import exact_json
 
 _CONDITIONS = [
     {"name": name, "in": "header", "description": description, "schema": {"type": "string"}}

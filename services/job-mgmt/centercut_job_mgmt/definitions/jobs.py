@@ -19,7 +19,7 @@ from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.definitions.tables import DefinitionRow
 from centercut_shared.contracts.base import JobId, Page
 from centercut_shared.contracts.job import NamedJob
-from centercut_shared.contracts.problems import Conflict
+from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.platform.access import Admin, Viewer
 from centercut_shared.platform.database import Connection
 from centercut_shared.platform.parameters import Paging
@@ -42,7 +42,9 @@ async def _keep_order_of_unfinished_input(transaction: Connection, change: Chang
             continue
         if number := await transaction.fetchval(_FIRST_UNFINISHED, change.name):
             message = f"cannot change while acceptance {number} is unfinished; finish or cancel it first"
-            raise Conflict(f"{field}: {message}", [{"field": field, "message": message}])
+            raise Conflict(
+                ProblemCode.UNFINISHED, f"{field}: {message}", [{"field": field, "message": message}]
+            )
 
 
 JOBS.checks.append(_keep_order_of_unfinished_input)

@@ -15,7 +15,7 @@ from centercut_job_mgmt.definitions.kinds import Change, DefinitionKind, Referen
 from centercut_job_mgmt.definitions.tables import DefinitionRow, fetch
 from centercut_job_mgmt.definitions.versions import Versions
 from centercut_shared.contracts.base import PageQuery
-from centercut_shared.contracts.problems import Conflict, Invalid, NotFound
+from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, Database, Queryable
 from centercut_shared.platform.runtime import Db
@@ -110,7 +110,10 @@ async def _must_be_unused(transaction: Connection, kind: DefinitionKind, name: s
 
 
 def _in_use(kind: DefinitionKind, name: str, users: str) -> Conflict:
-    return Conflict(f"The {kind.noun} {name} cannot be deleted: it is used by {users.replace('_', ' ')}.")
+    return Conflict(
+        ProblemCode.IN_USE,
+        f"The {kind.noun} {name} cannot be deleted: it is used by {users.replace('_', ' ')}.",
+    )
 
 
 async def _conclude(transaction: Connection, kind: DefinitionKind, change: Change, actor: str) -> None:

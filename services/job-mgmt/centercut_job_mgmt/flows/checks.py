@@ -5,8 +5,8 @@ from functools import partial
 from centercut_job_mgmt.definitions.kinds import JOBS, Change
 from centercut_job_mgmt.flows.graph import Graph
 from centercut_job_mgmt.flows.kinds import CHAINS, TARGET_KINDS, TRIGGERS
-from centercut_shared.contracts.problems import Conflict, Invalid
-from centercut_shared.contracts.target import TargetKind, TargetName
+from centercut_shared.contracts.chain import TargetKind, TargetName
+from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.platform.database import Connection
 
 _REMAKE_TRIGGER = "UPDATE triggers SET made_at = clock_timestamp() WHERE target = $1"
@@ -25,7 +25,9 @@ async def _refuse_cycle_or_excess(field: str, transaction: Connection, change: C
 async def _keep_while_used(kind: TargetKind, transaction: Connection, change: Change) -> None:
     if change.after is None and (users := (await Graph.load(transaction)).users(f"{kind}:{change.name}")):
         name = TargetName(kind, change.name)
-        raise Conflict(f"The {name} cannot be deleted: it is used by {', '.join(users[:10])}.")
+        raise Conflict(
+            ProblemCode.IN_USE, f"The {name} cannot be deleted: it is used by {', '.join(users[:10])}."
+        )
 
 
 async def _count_afresh_when_changed(transaction: Connection, change: Change) -> None:

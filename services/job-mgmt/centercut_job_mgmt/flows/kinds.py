@@ -7,7 +7,7 @@ from sqlmodel import Field
 
 from centercut_job_mgmt.definitions.kinds import BATCH_JOBS, JOBS, DefinitionKind
 from centercut_job_mgmt.definitions.tables import DefinitionRow
-from centercut_shared.contracts.target import TargetKind
+from centercut_shared.contracts.chain import TargetKind
 
 
 class ChainRow(DefinitionRow, table=True):

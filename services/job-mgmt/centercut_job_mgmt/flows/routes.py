@@ -10,8 +10,7 @@ from centercut_job_mgmt.definitions.tables import DefinitionRow
 from centercut_job_mgmt.flows.kinds import CHAINS, TARGET_KINDS, TRIGGERS
 from centercut_shared.contracts.base import Code, Page
 from centercut_shared.contracts.batch_job import NamedBatchJob
-from centercut_shared.contracts.chain import NamedChain, NamedTrigger
-from centercut_shared.contracts.target import Target, TargetName
+from centercut_shared.contracts.chain import NamedChain, NamedTrigger, Target, TargetName
 from centercut_shared.platform.access import Admin, Caller, Viewer
 from centercut_shared.platform.parameters import Paging
 

@@ -9,7 +9,7 @@ import msgspec
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.messages import IntakeRequest
-from centercut_shared.contracts.exact_json import number
+from centercut_shared.formats.exact_json import number
 
 
 def _confine(seconds: int) -> None:

@@ -16,7 +16,7 @@ from centercut_job_mgmt.intake.fields import Record
 from centercut_job_mgmt.intake.key_lanes import KeyLanes
 from centercut_job_mgmt.intake.messages import IntakeRequest, Summary
 from centercut_job_mgmt.intake.provenance import Lines, Origins
-from centercut_shared.contracts.file_formats import TEXT_FORMATS
+from centercut_shared.formats.input_files import TEXT_FORMATS
 
 SHOWN_RECORDS = 10
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from centercut_shared.contracts.file_formats import Format
+from centercut_shared.formats.input_files import Format
 
 
 class Reading(Struct, kw_only=True):

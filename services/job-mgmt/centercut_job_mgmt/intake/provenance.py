@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from centercut_shared.contracts.spreadsheet import ORIGIN_COLUMN, split_origin
+from centercut_shared.formats.spreadsheet import ORIGIN_COLUMN, split_origin
 
 _MOST_JUMPS = 10_000
 

@@ -17,7 +17,7 @@ from centercut_job_mgmt.intake.messages import Reading
 from centercut_job_mgmt.intake.provenance import Origins
 from centercut_job_mgmt.intake.stated_total import StatedTotal
 from centercut_job_mgmt.intake.totals_rows import TotalsRows
-from centercut_shared.contracts.spreadsheet import LEDGER_PREFIX, cells_to_record, unguard_cell
+from centercut_shared.formats.spreadsheet import LEDGER_PREFIX, cells_to_record, unguard_cell
 
 # Gives a file's rows from its start, each time that it is called.
 RowSource: TypeAlias = Callable[[Faults], Iterator[Row]]

@@ -15,7 +15,7 @@ from typing import IO, cast
 from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.faults import Fault, PastLimit, quoted
 from centercut_job_mgmt.intake.source import first_bytes
-from centercut_shared.contracts.file_formats import (
+from centercut_shared.formats.input_files import (
     GZIP_START,
     MEDIA_TYPES,
     TEXT_FORMATS,

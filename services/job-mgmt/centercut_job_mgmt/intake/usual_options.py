@@ -6,8 +6,8 @@ from centercut_job_mgmt.intake.faults import Fault
 from centercut_job_mgmt.intake.messages import Reading
 from centercut_job_mgmt.intake.source import first_bytes
 from centercut_job_mgmt.intake.unpacking import Content
-from centercut_shared.contracts.file_formats import Format
-from centercut_shared.contracts.spreadsheet import LEDGER_PREFIX
+from centercut_shared.formats.input_files import Format
+from centercut_shared.formats.spreadsheet import LEDGER_PREFIX
 
 _FOR_ALL = ("decimal_separator", "date_order")
 _FOR_TABLES = ("header_line", "last_line", "columns", "totals_row")

@@ -11,8 +11,8 @@ from centercut_job_mgmt.definitions.tables import DefinitionRow, NotifierRow
 from centercut_job_mgmt.notifying import sending
 from centercut_job_mgmt.notifying.messages import trial
 from centercut_shared.contracts.addresses import HIDDEN
+from centercut_shared.contracts.attention import Delivery, NamedNotifier, hidden_url
 from centercut_shared.contracts.base import Code, Page
-from centercut_shared.contracts.notifier import Delivery, NamedNotifier, hidden_url
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.platform.access import Admin, Caller, Role, Viewer
 from centercut_shared.platform.database import Connection

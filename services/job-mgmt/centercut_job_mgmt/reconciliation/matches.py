@@ -9,7 +9,7 @@ from centercut_job_mgmt.intake.dto import Dto, FieldType
 from centercut_job_mgmt.intake.messages import Rules
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reconciliation import ReconcileOptions
-from centercut_shared.ledger.matching import require_column
+from centercut_shared.ledger.lookup import require_column
 
 _NUMBER = {"type": ["number", "null"]}
 _TEXT = FieldType(frozenset(), None, is_free_text=True)

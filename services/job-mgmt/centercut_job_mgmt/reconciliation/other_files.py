@@ -5,7 +5,7 @@ from datetime import date, datetime, time, tzinfo
 from centercut_job_mgmt.reconciliation.comparison import SEPARATOR, Comparison
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reconciliation import ReconcileOptions
-from centercut_shared.ledger.matching import column_named
+from centercut_shared.ledger.lookup import column_named
 from centercut_shared.platform.database import BULK_TIMEOUT_S, load_queries
 
 SQL = load_queries(__file__)

@@ -11,10 +11,9 @@ from centercut_job_mgmt.intake.messages import Summary
 from centercut_job_mgmt.reconciliation.comparison import Comparison
 from centercut_job_mgmt.reconciliation.matches import Match
 from centercut_job_mgmt.reconciliation.other_files import mark_ambiguous
-from centercut_shared.contracts.problems import Conflict, NotFound
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.contracts.reconciliation import Finding, ReconcileOptions, Reconciliation
-from centercut_shared.ledger.forgotten import confirm_listed
-from centercut_shared.ledger.resolve import confirm_doubts
+from centercut_shared.ledger.resolve import confirm_doubts, confirm_listed
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition, Previewed
@@ -32,7 +31,10 @@ async def read_acceptance(db: Queryable, job_id: str, acceptance_no: int) -> Rec
     if acceptance is None:
         raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
     if acceptance["purged_at"]:
-        raise Conflict(f"Acceptance {acceptance_no} of job {job_id} has been purged: its records are gone.")
+        raise Conflict(
+            ProblemCode.PURGED,
+            f"Acceptance {acceptance_no} of job {job_id} has been purged: its records are gone.",
+        )
     return acceptance
 
 

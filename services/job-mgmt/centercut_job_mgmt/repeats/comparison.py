@@ -12,7 +12,7 @@ from centercut_job_mgmt.repeats.history import Earlier, History
 from centercut_job_mgmt.repeats.matching import Among, Equals, matches
 from centercut_job_mgmt.repeats.pairing import NEW, TAKEN, Common, Pairing
 from centercut_job_mgmt.repeats.printing import keeping_alive
-from centercut_shared.contracts.spreadsheet import ORIGIN_COLUMN
+from centercut_shared.formats.spreadsheet import ORIGIN_COLUMN
 from centercut_shared.platform.database import Connection
 
 _ROWS_AT_ONCE = 10_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from centercut_shared.contracts.spreadsheet import origin_source
+from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.ledger.corrections import Standing
 from centercut_shared.platform.database import Connection, Queryable, load_queries
 

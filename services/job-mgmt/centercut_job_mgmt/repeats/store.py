@@ -8,7 +8,7 @@ from centercut_job_mgmt.repeats.basis import Basis
 from centercut_job_mgmt.repeats.history import FILES_COMPARED, Earlier
 from centercut_job_mgmt.repeats.print_file import Prints
 from centercut_job_mgmt.repeats.printing import keeping_alive, make_prints
-from centercut_shared.ledger import ids
+from centercut_shared.ledger import lookup
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Queryable, load_queries
 
 SQL = load_queries(__file__)
@@ -30,7 +30,9 @@ async def missing(
     """What is still to be made, to compare a file that has these columns."""
     if id_field:
         basis = Basis.of(job_id, id_field, columns)
-        return [(await history.by_id(db, each), basis) for each in await ids.unindexed(db, job_id, id_field)]
+        return [
+            (await history.by_id(db, each), basis) for each in await lookup.unindexed(db, job_id, id_field)
+        ]
     earlier = await history.last_ten(db, job_id)
     known = {tuple(row) for row in await db.fetch(SQL["sets"], [each.id for each in earlier])}
     wanted = [(each, Basis.of(job_id, None, each.columns, columns)) for each in earlier]

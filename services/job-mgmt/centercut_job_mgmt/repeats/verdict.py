@@ -5,8 +5,8 @@ from asyncpg import Record
 from centercut_job_mgmt.repeats.comparison import Comparison
 from centercut_job_mgmt.repeats.pairing import TAKEN, Common
 from centercut_shared.contracts.acceptance import Overlap
-from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.spreadsheet import ORIGIN_COLUMN
+from centercut_shared.contracts.problems import Conflict, ProblemCode
+from centercut_shared.formats.spreadsheet import ORIGIN_COLUMN
 
 _SHOWN_ACCEPTANCES = 10
 
@@ -34,7 +34,7 @@ def refusal(comparison: Comparison, found: list[Overlap], id_field: str | None, 
         by_date = "" if comparison.has_taken_original else "name another processing_date or "
         lines.append(f"To process them all again, {by_date}set allow_duplicate=true.")
     errors = [{"field": "body", "message": _in_words(each), **each.model_dump(mode="json")} for each in found]
-    return Conflict("\n".join(lines), errors)
+    return Conflict(ProblemCode.REPEATED_FILE, "\n".join(lines), errors)
 
 
 def exact_copy(first: Record, id_field: str | None) -> Conflict:
@@ -45,13 +45,14 @@ def exact_copy(first: Record, id_field: str | None) -> Conflict:
         f"skip_sent=true. To process them all again, {'give each a new id' if id_field else anew}."
     )
     named = {**first, "processing_date": first["processing_date"].isoformat()}
-    return Conflict(message, [{"field": "body", "message": message, **named}])
+    return Conflict(ProblemCode.REPEATED_FILE, message, [{"field": "body", "message": message, **named}])
 
 
 def nameless_export() -> Conflict:
     return Conflict(
+        ProblemCode.UNNAMED_CORRECTIONS,
         f"This file is an export, but no row has a {ORIGIN_COLUMN} to say which record it corrects. Export "
-        "the records again, and correct that file. If it corrects nothing, remove the centercut_ columns."
+        "the records again, and correct that file. If it corrects nothing, remove the centercut_ columns.",
     )
 
 

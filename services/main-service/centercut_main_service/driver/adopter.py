@@ -14,9 +14,9 @@ from centercut_main_service.driver.lookout import Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
 from centercut_main_service.driver.node_line import NodeLine
 from centercut_main_service.executions import control, store
+from centercut_shared.contracts.execution import Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood
-from centercut_shared.contracts.statuses import Status
 from centercut_shared.platform import stalls
 from centercut_shared.platform.database import UNREACHABLE, load_queries
 from centercut_shared.platform.lease import Lease

@@ -21,10 +21,10 @@ from centercut_main_service.driver.pacing import Pacing
 from centercut_main_service.driver.shares import ServiceShare
 from centercut_main_service.driver.sizes import ChunkLimit
 from centercut_main_service.executions import control
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.chunk import ChunkOrder, Halt, Trouble
+from centercut_shared.contracts.execution import Cause, Status
 from centercut_shared.contracts.plan import Plan
-from centercut_shared.contracts.statuses import Cause, Status
+from centercut_shared.formats import exact_json
 from centercut_shared.platform import open_files
 from centercut_shared.platform.database import load_queries
 from centercut_shared.platform.loops import wait_for

@@ -6,13 +6,13 @@ from asyncpg import Record
 
 from centercut_main_service.driver import shares, sizes
 from centercut_main_service.driver.lane_queue import NotTheOwner
-from centercut_main_service.driver.pace import dead_end_row
 from centercut_main_service.executions import events, store
+from centercut_main_service.pace import dead_end_row
+from centercut_shared.contracts.execution import Cause, Status
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.reply_rules import RULES_TO_ADD
-from centercut_shared.contracts.statuses import Cause, Status
+from centercut_shared.contracts.replies import RULES_TO_ADD
 from centercut_shared.ledger import dead_ends, doubts, lanes, set_aside, tallies
 from centercut_shared.platform.database import Connection, Database, load_queries
 

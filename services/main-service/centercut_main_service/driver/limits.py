@@ -3,8 +3,8 @@
 from asyncpg import Record
 
 from centercut_shared.contracts.chunk import ChunkOrder
+from centercut_shared.contracts.execution import Cause
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.statuses import Cause
 
 Stop = tuple[Cause | None, str]
 

@@ -7,14 +7,14 @@ from asyncpg import Record
 from centercut_main_service.driver.assignment import Assignment, apportion
 from centercut_main_service.driver.lane_queue import Lane, LaneQueue
 from centercut_main_service.driver.limits import Stop
-from centercut_main_service.driver.pace.controller import Controller, Decision
-from centercut_main_service.driver.pace.dead_end_row import LATER_DEAD_ENDS, DeadEndRow
 from centercut_main_service.driver.shares import ServiceShare, Use
+from centercut_main_service.pace.controller import Controller, Decision
+from centercut_main_service.pace.dead_end_row import LATER_DEAD_ENDS, DeadEndRow
 from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Trouble
+from centercut_shared.contracts.execution import Cause
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.pace import Calls, LimitedBy, Pace, Readings, Terms
 from centercut_shared.contracts.plan import Plan
-from centercut_shared.contracts.statuses import Cause
 
 _FIRST_REST_S, _LONGEST_REST_S = 0.05, 5
 

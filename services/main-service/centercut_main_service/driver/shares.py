@@ -10,7 +10,7 @@ from math import ceil, inf
 from asyncpg import Record
 
 from centercut_main_service.driver.lane_queue import NotTheOwner
-from centercut_main_service.driver.pace.fairness import fair_parts, whole_parts
+from centercut_main_service.pace.fairness import fair_parts, whole_parts
 from centercut_shared.contracts.job import MAX_THREADS
 from centercut_shared.platform.database import Connection, Database, load_queries
 

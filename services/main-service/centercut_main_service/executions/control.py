@@ -3,8 +3,8 @@
 from asyncpg import Record
 
 from centercut_main_service.executions import store
-from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.statuses import ACTIVE, ENDED, Cause, Status
+from centercut_shared.contracts.execution import ACTIVE, ENDED, Cause, Status
+from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.ledger import set_aside
 from centercut_shared.ledger.giving_up import add_given_up, cancel_acceptance
 from centercut_shared.ledger.touched import Survey
@@ -22,7 +22,9 @@ async def stop(transaction: Connection, execution_id: int, actor: str, *, with_a
     elif execution["cause"] == Cause.WINDOW_CLOSED:
         await transaction.execute(SQL["keep_stopped"], execution_id)
     elif execution["status"] != Status.STOPPING:
-        raise Conflict(f"Execution {execution_id} is {execution['status']}, not running.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS, f"Execution {execution_id} is {execution['status']}, not running."
+        )
     await transaction.execute(SQL["note_stop_all"], execution_id, with_all)
     await audit(transaction, actor, "stop-all" if with_all else "stop", f"executions/{execution_id}")
 
@@ -40,7 +42,10 @@ async def cancel(
     """Gives up the whole acceptance: this round, and a later one that has not ended."""
     execution = await store.lock(transaction, execution_id)
     if execution["status"] in (Status.PROCESSING_COMPLETED, Status.CANCELLED):
-        raise Conflict(f"Execution {execution_id} is {execution['status']}; there is nothing to cancel.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS,
+            f"Execution {execution_id} is {execution['status']}; there is nothing to cancel.",
+        )
     await set_aside.restore(transaction, execution_id)
     if condition and condition.is_set:
         survey = Survey(transaction)

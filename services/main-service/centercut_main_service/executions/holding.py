@@ -3,7 +3,7 @@
 from asyncpg import Record
 
 from centercut_shared.contracts.loss import Hold, Loss, NotReconciled, Release
-from centercut_shared.contracts.problems import Conflict
+from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, Queryable, load_queries
 
@@ -38,5 +38,5 @@ async def show(db: Queryable) -> Hold:
 
 async def release(transaction: Connection, actor: str, wanted: Release) -> None:
     if not await transaction.fetchval(SQL["release"], actor):
-        raise Conflict("New files and runs are not held.")
+        raise Conflict(ProblemCode.NOT_HELD, "New files and runs are not held.")
     await audit(transaction, actor, "release", "executions/hold", after={"note": wanted.note})

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from asyncpg import Record
 
 from centercut_main_service.executions import starting, store
-from centercut_shared.contracts.execution import Resolution
+from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Resolution, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.preview import Effect
-from centercut_shared.contracts.problems import Conflict, NotFound
-from centercut_shared.contracts.statuses import ACTIVE, RESUMABLE, Status
-from centercut_shared.ledger import matching, set_aside
-from centercut_shared.ledger.forgotten import confirm_pending
-from centercut_shared.ledger.resolve import decide_doubts, keep_notes, skip_pending
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
+from centercut_shared.ledger import lookup, set_aside
+from centercut_shared.ledger.resolve import confirm_pending, decide_doubts, keep_notes, skip_pending
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
@@ -55,8 +53,8 @@ async def _matches(transaction: Connection, execution_id: int, where: Mapping[st
     if acceptance is None:
         raise NotFound(f"There is no execution {execution_id}.")
     columns = acceptance["columns"]
-    wanted = {matching.require_column("where", field, columns): value for field, value in where.items()}
-    return await matching.scan(transaction, execution_id, wanted, acceptance["amount_field"])
+    wanted = {lookup.require_column("where", field, columns): value for field, value in where.items()}
+    return await lookup.scan(transaction, execution_id, wanted, acceptance["amount_field"])
 
 
 async def _undecided(
@@ -69,11 +67,15 @@ async def _undecided(
     # Whoever stops an account's payments has not thereby looked up its doubt, nor the reverse.
     if doubts and pending:
         raise Conflict(
+            ProblemCode.MIXED_RECORDS,
             f"This matches records in doubt, such as {doubts[0]}, and pending ones, such as {pending[0]}. "
-            "Resolve the doubts by number, or set only_pending to leave them as they are."
+            "Resolve the doubts by number, or set only_pending to leave them as they are.",
         )
     if not doubts and not pending:
-        raise Conflict(f"No record that matches is {_states_taken(resolution)} in execution {execution_id}.")
+        raise Conflict(
+            ProblemCode.NO_SUCH_RECORDS,
+            f"No record that matches is {_states_taken(resolution)} in execution {execution_id}.",
+        )
     return doubts or pending
 
 
@@ -83,7 +85,9 @@ async def _decide(
     """The doubts and the pending records decided. One named record in another state refuses it all."""
     execution_id, status = execution["id"], execution["status"]
     if resolution.state == "pending" and status == Status.CANCELLED:
-        raise Conflict(f"Execution {execution_id} is cancelled, and will send nothing again.")
+        raise Conflict(
+            ProblemCode.CANCELLED, f"Execution {execution_id} is cancelled, and will send nothing again."
+        )
     await set_aside.restore(transaction, execution_id)
     stored = execution["plan"]
     plan = Plan.from_stored(stored) if stored else await starting.next_plan(transaction, execution)
@@ -101,10 +105,14 @@ async def _decide(
         return seqs, pending
     which = f"Record {others[0]} is not" if others else "No such record is"
     if status in _CAN_SKIP:
-        raise Conflict(f"{which} {_states_taken(resolution)} in execution {execution_id}.")
+        raise Conflict(
+            ProblemCode.NO_SUCH_RECORDS, f"{which} {_states_taken(resolution)} in execution {execution_id}."
+        )
     busy = ", or is still being checked with the service" if status in ACTIVE else ""
     advice = " To skip a pending record, stop the run first." if busy and resolution.state == "failed" else ""
-    raise Conflict(f"{which} in doubt in execution {execution_id}{busy}.{advice}")
+    raise Conflict(
+        ProblemCode.NO_SUCH_RECORDS, f"{which} in doubt in execution {execution_id}{busy}.{advice}"
+    )
 
 
 def _states_taken(resolution: Resolution) -> str:

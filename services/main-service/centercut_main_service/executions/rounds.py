@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from asyncpg import Record
 
 from centercut_main_service.executions import starting, store
-from centercut_shared.contracts.execution import Reregistration
+from centercut_shared.contracts.execution import Reregistration, Status
 from centercut_shared.contracts.job import SKIPPED, Job
-from centercut_shared.contracts.problems import Conflict, Invalid
-from centercut_shared.contracts.statuses import Status
+from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.ledger import rounds
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.platform.audit import ENGINE, audit
@@ -30,13 +29,15 @@ async def reregister(
         raise Invalid.field("records", f"{message}: {_some(strays)}")
     if not seqs:
         raise Conflict(
+            ProblemCode.NO_SUCH_RECORDS,
             f"Execution {execution_id} has no such failed records left to re-register. One that a later "
-            f"acceptance has corrected stays, and one that is {SKIPPED} must be named by code or number."
+            f"acceptance has corrected stays, and one that is {SKIPPED} must be named by code or number.",
         )
     if not wanted.out_of_order and (late := await rounds.out_of_order(transaction, execution, seqs)):
         raise Conflict(
+            ProblemCode.OUT_OF_ORDER,
             f"These records would be sent out of order with others of their key: {_some(late)}. "
-            "Leave them out, or set out_of_order."
+            "Leave them out, or set out_of_order.",
         )
     await _check_nothing_due_is_left_out(transaction, execution, job, seqs)
     if condition.is_set:
@@ -80,8 +81,9 @@ async def _check_nothing_due_is_left_out(
         due = await _due_automatically(transaction, await store.read(transaction, due_id), job)
         if left_out := sorted(set(due).difference(seqs)):
             raise Conflict(
+                ProblemCode.ROUND_DUE,
                 f"An automatic round is due for records of execution {due_id} that this leaves out: "
-                f"{_some(left_out)}. Include them, or wait for that round."
+                f"{_some(left_out)}. Include them, or wait for that round.",
             )
 
 
@@ -90,11 +92,19 @@ async def _check_round_is_possible(transaction: Connection, execution: Record, j
     latest = await transaction.fetchrow(SQL["latest_round"], execution["acceptance_id"])
     assert latest is not None
     if execution["cancelled_at"] or latest["purged_at"]:
-        raise Conflict(f"{name} is {'cancelled' if execution['cancelled_at'] else 'purged'}.")
+        raise Conflict(
+            ProblemCode.CANCELLED, f"{name} is {'cancelled' if execution['cancelled_at'] else 'purged'}."
+        )
     if latest["status"] not in (Status.PROCESSING_ERROR, Status.PROCESSING_COMPLETED):
-        raise Conflict(f"{name} has a round that has not ended: {latest['round_no']} is {latest['status']}.")
+        raise Conflict(
+            ProblemCode.ROUND_UNFINISHED,
+            f"{name} has a round that has not ended: {latest['round_no']} is {latest['status']}.",
+        )
     if latest["round_no"] >= job.total_rounds:
-        raise Conflict(f"{name} has used up its total_rounds ({job.total_rounds}); raise it on the job.")
+        raise Conflict(
+            ProblemCode.ROUNDS_USED_UP,
+            f"{name} has used up its total_rounds ({job.total_rounds}); raise it on the job.",
+        )
 
 
 async def _create_round(

@@ -10,13 +10,14 @@ from centercut_main_service.executions import control, store, tuning
 from centercut_main_service.waiting import MAX_WAIT_S, Waiting
 from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.execution import (
+    ACTIVE,
     Affected,
     Execution,
     OfDate,
+    Status,
     Tuning,
 )
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.statuses import ACTIVE, Status
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.database import load_queries
 from centercut_shared.platform.loops import wait_for

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 from asyncpg import Record
 
 from centercut_main_service.executions import events, holding, store, tuning
+from centercut_shared.contracts.execution import RESUMABLE, Status
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.placeholders import placeholders_in
 from centercut_shared.contracts.plan import Plan
-from centercut_shared.contracts.problems import Conflict, Invalid
-from centercut_shared.contracts.statuses import RESUMABLE, Status
+from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
+from centercut_shared.formats.placeholders import placeholders_in
 from centercut_shared.ledger import doubts, set_aside
-from centercut_shared.platform import approvals
+from centercut_shared.lifecycle import approval
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, load_queries
 
@@ -47,10 +47,15 @@ async def find_registered(
         raise Invalid.field("job_id", f"there is no job {job_id}")
     rows = await transaction.fetch(SQL["find_registered"], job_id, acceptance_no, processing_date, round_no)
     if not rows:
-        raise Conflict(f"Job {job_id} has no registered execution that matches.")
+        raise Conflict(
+            ProblemCode.NOTHING_TO_START, f"Job {job_id} has no registered execution that matches."
+        )
     if len(rows) > 1:
         numbers = ", ".join(str(row["acceptance_no"]) for row in rows)
-        raise Conflict(f"Several acceptances of job {job_id} match ({numbers}); name one by acceptance_no.")
+        raise Conflict(
+            ProblemCode.SEVERAL_TO_START,
+            f"Several acceptances of job {job_id} match ({numbers}); name one by acceptance_no.",
+        )
     execution_id: int = rows[0]["id"]
     return execution_id
 
@@ -59,14 +64,19 @@ async def start(transaction: Connection, execution_id: int, actor: str, manner: 
     """Raises `Conflict` before it writes anything."""
     execution = await lock_with_job(transaction, execution_id)
     if execution["status"] != Status.REGISTERED:
-        raise Conflict(f"Execution {execution_id} is {execution['status']}, not registered.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS, f"Execution {execution_id} is {execution['status']}, not registered."
+        )
     await _set_running(transaction, execution, actor, manner)
 
 
 async def resume(transaction: Connection, execution_id: int, actor: str, manner: Manner = _PLAINLY) -> None:
     execution = await lock_with_job(transaction, execution_id)
     if execution["status"] not in RESUMABLE:
-        raise Conflict(f"Execution {execution_id} is {execution['status']}; only a stopped one can resume.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS,
+            f"Execution {execution_id} is {execution['status']}; only a stopped one can resume.",
+        )
     await _set_running(transaction, execution, actor, manner)
 
 
@@ -113,7 +123,7 @@ async def next_plan(transaction: Connection, execution: Record) -> Plan:
 async def _set_running(transaction: Connection, execution: Record, actor: str, manner: Manner) -> None:
     await holding.require_reconciled(transaction, execution, is_reconciled=manner.reconciled)
     plan = await next_plan(transaction, execution)
-    await approvals.require(transaction, execution, plan.job, plan.service)
+    await approval.require(transaction, execution, plan.job, plan.service)
     await _check_may_run(transaction, execution, plan.job)
     await set_aside.restore(transaction, execution["id"])
     if manner.last_check:
@@ -144,13 +154,16 @@ async def _set_running(transaction: Connection, execution: Record, actor: str, m
 async def _check_may_run(transaction: Connection, execution: Record, job: Job) -> None:
     job_id = execution["job_id"]
     if not job.enabled:
-        raise Conflict(f"Job {job_id} is disabled.")
+        raise Conflict(ProblemCode.JOB_DISABLED, f"Job {job_id} is disabled.")
     if other := await transaction.fetchval(SQL["running_of_job"], job_id):
-        raise Conflict(f"Job {job_id} already has execution {other} running.")
+        raise Conflict(ProblemCode.ALREADY_RUNNING, f"Job {job_id} already has execution {other} running.")
     if execution["sequence_key"] is not None and (
         earlier := await transaction.fetchval(SQL["earlier_unfinished"], job_id, execution["acceptance_no"])
     ):
-        raise Conflict(f"Job {job_id} is sequential, and its earlier acceptance {earlier} is unfinished.")
+        raise Conflict(
+            ProblemCode.EARLIER_UNFINISHED,
+            f"Job {job_id} is sequential, and its earlier acceptance {earlier} is unfinished.",
+        )
 
 
 def _sent(execution: Record) -> int:

@@ -4,10 +4,9 @@ import logging
 
 from asyncpg import Record
 
-from centercut_shared.contracts.execution import Execution
+from centercut_shared.contracts.execution import TRANSITIONS, Execution, Status
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.problems import Conflict, NotFound
-from centercut_shared.contracts.statuses import TRANSITIONS, Status
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.ledger import rounds
 from centercut_shared.platform.database import Connection, Queryable, load_queries
 
@@ -43,7 +42,10 @@ async def move(
     """`execution` is the row that `lock` gave."""
     why = TRANSITIONS.get((Status(execution["status"]), status))
     if why is None:
-        raise Conflict(f"Execution {execution['id']} is {execution['status']}, and cannot become {status}.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS,
+            f"Execution {execution['id']} is {execution['status']}, and cannot become {status}.",
+        )
     await transaction.execute(SQL["move"], execution["id"], status, cause, reason)
     log.info(why, extra={"execution_id": execution["id"], "status": status, "cause": cause, "reason": reason})
 

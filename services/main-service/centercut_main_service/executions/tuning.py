@@ -6,10 +6,9 @@ from pydantic import ValidationError
 
 from centercut_main_service.executions import store
 from centercut_shared.contracts.base import STORED
-from centercut_shared.contracts.execution import Tuning
+from centercut_shared.contracts.execution import ENDED, Status, Tuning
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.problems import Conflict, Invalid
-from centercut_shared.contracts.statuses import ENDED, Status
+from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection
 
@@ -36,7 +35,10 @@ def apply(overrides: Overrides, job: Job) -> Job:
 async def tune(transaction: Connection, execution_id: int, actor: str, tuning: Tuning) -> None:
     execution = await store.lock(transaction, execution_id)
     if execution["status"] in (*ENDED, Status.CANCELLED):
-        raise Conflict(f"Execution {execution_id} is {execution['status']}; there is nothing left to tune.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS,
+            f"Execution {execution_id} is {execution['status']}; there is nothing left to tune.",
+        )
     defined, plan = await store.job_of(transaction, execution), execution["plan"]
     overrides = still_meant(execution["overrides"], defined)
     is_running = execution["status"] == Status.RUNNING

@@ -5,10 +5,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from centercut_main_service.executions import control, starting, store, turns
+from centercut_shared.contracts.execution import Cause, Status
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.statuses import Cause, Status
-from centercut_shared.platform import approvals
+from centercut_shared.lifecycle import approval
 from centercut_shared.platform.audit import ENGINE
 from centercut_shared.platform.database import Database, load_queries
 
@@ -19,7 +19,7 @@ async def execute_automatically(db: Database, zone: ZoneInfo, now: datetime | No
     """`now` defaults to the database's clock, on which all replicas agree."""
     if not (now := now or await db.fetchval(SQL["now_if_any"])):
         return
-    unapproved = list(await approvals.held_back(db))
+    unapproved = list(await approval.held_back(db))
     for row in await db.fetch(SQL["candidates"], now.astimezone(zone).date(), unapproved):
         # Another replica was first, an earlier acceptance is unfinished, or the job is a newer release's.
         with suppress(Conflict):

@@ -4,7 +4,7 @@ import logging
 
 from asyncpg import Record
 
-from centercut_shared.contracts.statuses import Cause
+from centercut_shared.contracts.execution import Cause
 from centercut_shared.ledger.rescue import revoke_all
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import BULK_TIMEOUT_S, TIMEOUT_S, Connection, Database, load_queries

@@ -5,9 +5,8 @@ from asyncpg import Record
 from centercut_main_service.runs import lifecycle
 from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending, NewRun
 from centercut_main_service.runs.progress import Progress, on_failure_path
-from centercut_shared.contracts.chain import Chain, Step
+from centercut_shared.contracts.chain import Chain, Step, TargetName
 from centercut_shared.contracts.problems import NotUnderstood
-from centercut_shared.contracts.target import TargetName
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)

@@ -9,8 +9,8 @@ from centercut_main_service.executions import control, starting, turns
 from centercut_main_service.runs import holding, lifecycle
 from centercut_main_service.runs.coordinator import Coordinator
 from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending
+from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Status
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.statuses import ACTIVE, ENDED, RESUMABLE, Status
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)

@@ -7,14 +7,13 @@ from asyncpg import Record
 
 from centercut_main_service.runs import chains, lifecycle, triggers
 from centercut_main_service.runs.progress import PASSED
-from centercut_shared.contracts.chain import Chain, steps_after, walk
+from centercut_shared.contracts.chain import Chain, TargetName, steps_after, walk
+from centercut_shared.contracts.execution import ENDED, RESUMABLE
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.preview import Follower, Preview
-from centercut_shared.contracts.statuses import ENDED, RESUMABLE
-from centercut_shared.contracts.target import TargetName
 from centercut_shared.ledger.touched import Survey
-from centercut_shared.platform import approvals
+from centercut_shared.lifecycle import approval
 from centercut_shared.platform.database import load_queries
 
 SQL = load_queries(__file__)
@@ -148,8 +147,8 @@ class Forecast:
             await survey.add_all("send", round_, ["failed", "held"], "in the automatic round that is due")
         if service.idempotent or service.inquiry_url:
             await survey.add_all("recheck", round_, ["in_doubt"], condition)
-        approval = await approvals.state_of(survey.transaction, round_["acceptance_id"], job, service)
-        if obstacle := approvals.OBSTACLES.get(approval):
+        state = await approval.state_of(survey.transaction, round_["acceptance_id"], job, service)
+        if obstacle := approval.OBSTACLES.get(state):
             survey.warnings.append(
                 f"Acceptance {round_['acceptance_no']} of job {job_id} {obstacle}. Its run would wait."
             )

@@ -7,7 +7,7 @@ from typing import Literal
 from asyncpg import Record
 
 from centercut_main_service.runs import triggers
-from centercut_shared.contracts.target import TargetName
+from centercut_shared.contracts.chain import TargetName
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import Connection, load_queries
 

@@ -10,9 +10,9 @@ from centercut_main_service.runs.coordinator import CurrentCoordinator
 from centercut_main_service.runs.lifecycle import NewRun
 from centercut_main_service.waiting import MAX_WAIT_S, Waiter, Waiting
 from centercut_shared.contracts.base import Page
+from centercut_shared.contracts.chain import Target
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.contracts.run import Resumption, Run, RunRequest, RunStatus, TriggerState
-from centercut_shared.contracts.target import Target
 from centercut_shared.platform.access import Caller, Operator, Role, Viewer
 from centercut_shared.platform.conditions import AsSeen, NoBody, previewable
 from centercut_shared.platform.idempotency import Retry

@@ -7,11 +7,11 @@ from asyncpg import Record
 from centercut_main_service.runs import chains, holding, lifecycle
 from centercut_main_service.runs.forecast import Forecast
 from centercut_main_service.runs.lifecycle import NewRun
+from centercut_shared.contracts.chain import TargetName
+from centercut_shared.contracts.execution import ENDED
 from centercut_shared.contracts.preview import Preview
-from centercut_shared.contracts.problems import Conflict, Invalid, NotFound
+from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
 from centercut_shared.contracts.run import Resumption
-from centercut_shared.contracts.statuses import ENDED
-from centercut_shared.contracts.target import TargetName
 from centercut_shared.ledger.giving_up import add_given_up
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.platform.audit import audit
@@ -43,7 +43,7 @@ async def start(
 async def cancel(transaction: Connection, run_id: int, actor: str, condition: Condition) -> None:
     run = await _existing(transaction, run_id)
     if run["status"] not in ("running", "cancelled"):
-        raise Conflict(f"Run {run_id} has already {run['status']}.")
+        raise Conflict(ProblemCode.WRONG_STATUS, f"Run {run_id} has already {run['status']}.")
     if condition.is_set:
         condition.hold_to(await _given_up(transaction, run_id))
     if run["status"] == "running":
@@ -68,9 +68,14 @@ async def resume(
 ) -> None:
     run = await _existing(transaction, run_id)
     if run["parent_id"]:
-        raise Conflict(f"Run {run_id} is a step of run {run['parent_id']}; resume that one.")
+        raise Conflict(
+            ProblemCode.STEP_OF_A_RUN, f"Run {run_id} is a step of run {run['parent_id']}; resume that one."
+        )
     if run["status"] != "failed":
-        raise Conflict(f"Only a failed run can be resumed; the status of run {run_id} is {run['status']}.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS,
+            f"Only a failed run can be resumed; the status of run {run_id} is {run['status']}.",
+        )
     await _must_not_be_running(transaction, run["target"])
     await holding.require_reconciled(transaction, run_id, is_reconciled=asked.reconciled)
     skip = asked.skip
@@ -116,7 +121,9 @@ async def _skip(transaction: Connection, run: Record, path: str, actor: str, out
 async def _must_not_be_running(transaction: Connection, target: str) -> None:
     if other := await chains.running_run_of(transaction, target):
         raise Conflict(
-            f"The {TargetName.of(target)} is already running, as run {other}.", [{"run_id": other}]
+            ProblemCode.ALREADY_RUNNING,
+            f"The {TargetName.of(target)} is already running, as run {other}.",
+            [{"run_id": other}],
         )
 
 

@@ -13,10 +13,10 @@ from centercut_processing_service.call.line import Line
 from centercut_processing_service.call.transport import Exchange, NoConnection, Reply, exchange
 from centercut_processing_service.interruptions import broken_by_missing_secret
 from centercut_shared.contracts.plan import Plan
-from centercut_shared.contracts.request.requests import Request, Requests, UrlTemplate, values_of
-from centercut_shared.contracts.request.template import UnfitRecord, Values
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.platform.secrets import Secrets
+from centercut_shared.requests.building import Request, Requests, UrlTemplate, values_of
+from centercut_shared.requests.template import UnfitRecord, Values
 
 # Most services have one URL for every record.
 _parse_url = lru_cache(maxsize=16)(Url)

@@ -13,9 +13,8 @@ from centercut_processing_service.call.rules import SUCCESSFUL, Matcher
 from centercut_processing_service.call.transport import Exchange, Reply
 from centercut_processing_service.call.warning_signs import warning_sign
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.placeholders import RecordField, parse, placeholders_in
-from centercut_shared.contracts.request.escaping import as_text
-from centercut_shared.contracts.request.template import ReadSecret, Template, Values, pieces_of
+from centercut_shared.formats.placeholders import RecordField, parse, placeholders_in
+from centercut_shared.requests.template import ReadSecret, Template, Values, as_text, pieces_of
 
 # A made-up value may happen to be a real record's.
 _TRIES_PER_PLACEHOLDER = 3

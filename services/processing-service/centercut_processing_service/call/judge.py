@@ -12,7 +12,7 @@ from centercut_processing_service.call.warning_signs import UNREADABLE, warning_
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 
 MAX_RETRY_AFTER_S = 86400.0
 NO_CODE = "NO_RESULT_CODE"

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from centercut_processing_service.call.content import is_false, path_of, text_of
 from centercut_processing_service.call.transport import Reply
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.reply_rules import Conditions, ReplyRule
+from centercut_shared.contracts.replies import Conditions, ReplyRule
 
 SUCCESSFUL = range(200, 300)
 

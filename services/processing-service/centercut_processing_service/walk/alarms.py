@@ -6,7 +6,7 @@ from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
 from centercut_shared.contracts.pace import DEAD_END_STATUSES
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import dead_ends
 from centercut_shared.platform.database import UNREACHABLE, Database
 

@@ -13,10 +13,10 @@ from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
 from centercut_processing_service.walk.journal_writer import JournalWriter
 from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Trouble
-from centercut_shared.contracts.request.template import UnfitRecord
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger.journal import read_chunk
 from centercut_shared.platform.database import Database
+from centercut_shared.requests.template import UnfitRecord
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from asyncpg import Record
 from centercut_processing_service.interruptions import LaneLost
 from centercut_processing_service.walk.journal_writer import Entry, JournalWriter
 from centercut_shared.contracts.chunk import ChunkOrder
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger.journal import LaneChange, Outcome
 
 

@@ -13,11 +13,10 @@ from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
 from centercut_shared.contracts.chunk import Trouble
-from centercut_shared.contracts.request.template import UnfitRecord
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import doubts
-from centercut_shared.platform.database import Connection, Database
-from centercut_shared.platform.database_errors import is_refusal, name_of
+from centercut_shared.platform.database import Connection, Database, is_refusal, name_of
+from centercut_shared.requests.template import UnfitRecord
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_shared.contracts.chunk import Trouble
-from centercut_shared.contracts.request.requests import Request
-from centercut_shared.contracts.verdict import Verdict
+from centercut_shared.contracts.replies import Verdict
+from centercut_shared.requests.building import Request
 
 # Before a longer wait, the last outcome is stored rather than kept for the next mark.
 _LONGEST_UNSTORED_WAIT_S = 0.05

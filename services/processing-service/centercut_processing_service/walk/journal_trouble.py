@@ -8,8 +8,7 @@ import msgspec
 
 from centercut_shared.ledger import journal, set_aside
 from centercut_shared.platform import stalls
-from centercut_shared.platform.database import Connection, Database
-from centercut_shared.platform.database_errors import name_of
+from centercut_shared.platform.database import Connection, Database, name_of
 
 if TYPE_CHECKING:
     from centercut_processing_service.walk.journal_writer import Entry

@@ -9,8 +9,7 @@ from msgspec import Struct
 from centercut_processing_service.walk.journal_trouble import Stall, give_up_entry
 from centercut_shared.ledger import journal
 from centercut_shared.ledger.journal import LaneChange, Outcome
-from centercut_shared.platform.database import Connection, Database
-from centercut_shared.platform.database_errors import is_refusal
+from centercut_shared.platform.database import Connection, Database, is_refusal
 from centercut_shared.platform.lease import Lease
 
 _RETRY_AFTER_S = 0.25

@@ -6,10 +6,10 @@ from pydantic import BaseModel
 
 from centercut import Client, Refused
 from centercut.documents import Document, path_of
+from centercut_shared.contracts.attention import Notifier
 from centercut_shared.contracts.batch_job import BatchJob
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.layout import Layout
-from centercut_shared.contracts.notifier import Notifier
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid
 from centercut_web_admin.definitions import other_forms

@@ -7,7 +7,7 @@ from centercut.documents import parse_exactly
 from centercut_shared.contracts.approval import SampleRecord, change_in_percent
 from centercut_shared.contracts.base import JobId
 from centercut_shared.contracts.preview import Preview
-from centercut_shared.contracts.typed_totals import typed_amount, typed_count
+from centercut_shared.formats.input_files import typed_amount, typed_count
 from centercut_web_admin.cells import cells_of
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import link

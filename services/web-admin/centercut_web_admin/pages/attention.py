@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from centercut_shared.contracts.problems import Conflict
+from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.platform.access import Role
 from centercut_shared.platform.parameters import RowId
 from centercut_web_admin.guard import page_router
@@ -42,5 +42,5 @@ def acknowledge(session: SignedIn, item_id: RowId, form: Posted) -> Response:
 def test_notifier(session: SignedIn, name: str) -> Response:
     delivery = session.client.test_notifier(name)
     if not delivery.delivered:
-        raise Conflict(delivery.text)
+        raise Conflict(ProblemCode.NOT_DELIVERED, delivery.text)
     return done(delivery.text)

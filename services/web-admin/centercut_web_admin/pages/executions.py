@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from centercut import Client
 from centercut.documents import Document
 from centercut.results import all_rounds
-from centercut_shared.contracts.statuses import Status
+from centercut_shared.contracts.execution import Status
 from centercut_shared.platform.parameters import RowId
 from centercut_web_admin.cells import cells_of
 from centercut_web_admin.download import Download

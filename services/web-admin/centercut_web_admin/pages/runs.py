@@ -6,7 +6,7 @@ from fastapi import Query, Response
 
 from centercut import Client
 from centercut.documents import given
-from centercut_shared.contracts.target import Target
+from centercut_shared.contracts.chain import Target
 from centercut_shared.platform.access import Role
 from centercut_shared.platform.parameters import RowId
 from centercut_web_admin.drawing.chain import draw_run

@@ -8,8 +8,7 @@ from fastapi import Query, Response
 
 from centercut import Client
 from centercut.documents import Document
-from centercut_shared.contracts.execution import Affected
-from centercut_shared.contracts.statuses import ACTIVE
+from centercut_shared.contracts.execution import ACTIVE, Affected
 from centercut_shared.platform.access import Role
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.lookups import first

@@ -8,7 +8,7 @@ from centercut_shared.contracts.approval import Approval
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import NotFound
-from centercut_shared.platform import approvals
+from centercut_shared.lifecycle import approval
 from centercut_shared.platform.database import Queryable, load_queries
 
 SQL = load_queries(__file__)
@@ -34,9 +34,9 @@ async def read_case(db: Queryable, job_id: str, acceptance_no: int) -> Case:
     if row is None:
         raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
     job, service = Job.from_stored(row["job"]), OnlineService.from_stored(row["service"])
-    state = await approvals.state_of(db, row["id"], job, service)
-    approval = Approval.model_validate({**row, "state": state})
-    return Case(row["id"], target, await read_acceptance(db, job_id, acceptance_no), approval, job, service)
+    state = await approval.state_of(db, row["id"], job, service)
+    decision = Approval.model_validate({**row, "state": state})
+    return Case(row["id"], target, await read_acceptance(db, job_id, acceptance_no), decision, job, service)
 
 
 async def read_acceptance(db: Queryable, job_id: str, acceptance_no: int) -> Acceptance:

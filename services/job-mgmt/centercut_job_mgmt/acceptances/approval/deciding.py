@@ -5,8 +5,8 @@ from centercut_job_mgmt.acceptances.approval.people import why_not_checker
 from centercut_job_mgmt.access.redaction import for_audit
 from centercut_job_mgmt.definitions.kinds import Change
 from centercut_shared.contracts.approval import Approving, destination_digest
-from centercut_shared.contracts.problems import Conflict, Forbidden
-from centercut_shared.contracts.statuses import ACTIVE, ENDED, TRANSITIONS, Status
+from centercut_shared.contracts.execution import ACTIVE, ENDED, TRANSITIONS, Status
+from centercut_shared.contracts.problems import Conflict, Forbidden, ProblemCode
 from centercut_shared.ledger.giving_up import add_given_up, cancel_acceptance
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.platform.access import Caller
@@ -34,7 +34,10 @@ async def approve(
     _check_totals(case, stated)
     digest = destination_digest(case.job, case.service)
     if stated.destination_digest not in (None, digest):
-        raise Conflict("The destination has changed since you looked. Review the file again.")
+        raise Conflict(
+            ProblemCode.DESTINATION_CHANGED,
+            "The destination has changed since you looked. Review the file again.",
+        )
     if seen.is_set:
         survey = Survey(transaction, facts=[digest])
         latest = (await survey.rounds(case.acceptance_id))[-1]
@@ -58,7 +61,9 @@ async def reject(transaction: Connection, case: Case, caller: Caller, note: str,
         SQL["cancel_waiting_round"], case.acceptance_id, reason, _WAITING
     )
     if execution_id is None:
-        raise Conflict(f"{case} has no round that waits. If one is running, stop or cancel it.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS, f"{case} has no round that waits. If one is running, stop or cancel it."
+        )
     seen.hold_to(survey.preview())
     await cancel_acceptance(transaction, case.acceptance_id)
     await transaction.execute(SQL["decide"], case.acceptance_id, caller.name, None)
@@ -68,9 +73,11 @@ async def reject(transaction: Connection, case: Case, caller: Caller, note: str,
 
 def _check_is_open(case: Case) -> None:
     if case.approval.state == "not_needed":
-        raise Conflict(f"{case} needs no approval.")
+        raise Conflict(ProblemCode.APPROVAL_NOT_NEEDED, f"{case} needs no approval.")
     if case.acceptance.cancelled_at or case.acceptance.purged_at:
-        raise Conflict(f"{case} is {'cancelled' if case.acceptance.cancelled_at else 'purged'}.")
+        raise Conflict(
+            ProblemCode.CANCELLED, f"{case} is {'cancelled' if case.acceptance.cancelled_at else 'purged'}."
+        )
 
 
 def _check_totals(case: Case, stated: Approving) -> None:
@@ -87,7 +94,7 @@ def _check_totals(case: Case, stated: Approving) -> None:
     if faults:
         told = "; ".join(f"{field} {message}" for field, message in faults.items())
         errors = [{"field": field, "message": message} for field, message in faults.items()]
-        raise Conflict(f"{case} is not approved: {told}.", errors)
+        raise Conflict(ProblemCode.TOTALS_DIFFER, f"{case} is not approved: {told}.", errors)
 
 
 async def keep_files_waiting(transaction: Connection, change: Change) -> None:

@@ -7,9 +7,9 @@ from centercut_job_mgmt.acceptances.approval.case import read_case
 from centercut_job_mgmt.acceptances.approval.review import review
 from centercut_job_mgmt.acceptances.routes import AcceptanceNo
 from centercut_job_mgmt.definitions.exact_route import ExactRoute
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.approval import Approval, Approving, Rejecting, Review
 from centercut_shared.contracts.base import JobId
+from centercut_shared.formats import exact_json
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.conditions import AsSeen, previewable
 from centercut_shared.platform.runtime import Db

@@ -14,8 +14,8 @@ from centercut_main_service.runs.launching.output import new_token
 from centercut_main_service.runs.launching.watch import Watch, close
 from centercut_main_service.runs.lifecycle import Ending
 from centercut_shared.contracts.batch_job import BatchJob
+from centercut_shared.contracts.chain import TargetName
 from centercut_shared.contracts.problems import NotUnderstood
-from centercut_shared.contracts.target import TargetName
 from centercut_shared.platform.database import Connection, load_queries
 from centercut_shared.platform.lease import Lease
 from centercut_shared.platform.loops import cancel

@@ -1,6 +1,6 @@
 """While the service takes no calls: pause, try one, pause for longer. Then come back by steps."""
 
-from centercut_main_service.driver.pace.window import FIRST_SIZE
+from centercut_main_service.pace.window import FIRST_SIZE
 from centercut_shared.contracts.job import MAX_THREADS
 
 _FIRST_PAUSE_S = 0.05

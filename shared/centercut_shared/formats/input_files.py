@@ -1,6 +1,7 @@
-"""The formats of an input file: their media types, and how a file's name or first bytes tell them."""
+"""The formats of an input file, and control totals as people type them."""
 
 import codecs
+import re
 import zlib
 from contextlib import suppress
 from pathlib import PurePath
@@ -38,3 +39,17 @@ def format_of(name: str, start: bytes) -> Format:
         start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, 4096)
     opening = start.removeprefix(codecs.BOM_UTF8).lstrip()[:1]
     return binary_format(start) or _OPENINGS.get(opening, "csv")
+
+
+def typed_count(text: str) -> str:
+    return re.sub(r"[\s',.](?=\d{3})", "", text)
+
+
+def typed_amount(text: str, decimal_separator: str | None = None) -> str:
+    text = re.sub(r"[\s']", "", text)
+    marks = re.findall(r"[.,]", text)
+    is_like_ours = decimal_separator != "comma" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text)
+    if not marks or marks.count(marks[-1]) > 1 or is_like_ours:
+        return re.sub(r"[.,]", "", text)
+    whole, _, fraction = text.rpartition(marks[-1])
+    return f"{re.sub(r'[.,]', '', whole)}.{fraction}"

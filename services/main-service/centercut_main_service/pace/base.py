@@ -2,8 +2,8 @@
 
 from math import exp, hypot, log
 
-from centercut_main_service.driver.pace.drift import Drift
-from centercut_main_service.driver.pace.stage import LEAST_LAGS, MOST_LAGS, QUICK_S, Stage
+from centercut_main_service.pace.drift import Drift
+from centercut_main_service.pace.stage import LEAST_LAGS, MOST_LAGS, QUICK_S, Stage
 
 _LEAST_TARGET, _MOST_TARGET = 0.04, 0.11
 _TARGET_A_SPREAD = 0.3

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
-from centercut_main_service.driver.pace.stage import Stage
+from centercut_main_service.pace.stage import Stage
 from centercut_shared.contracts.pace import Calls
 
 _STALLED_ROUNDS, _LEAST_STALLED_S = 10, 0.5

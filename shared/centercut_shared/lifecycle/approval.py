@@ -7,7 +7,7 @@ from asyncpg import Record
 from centercut_shared.contracts.approval import ApprovalState, destination_digest
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.problems import Conflict, NotUnderstood
+from centercut_shared.contracts.problems import Conflict, NotUnderstood, ProblemCode
 from centercut_shared.platform.database import Queryable, load_queries
 
 SQL = load_queries(__file__)
@@ -28,7 +28,10 @@ async def state_of(db: Queryable, acceptance_id: int, job: Job, service: OnlineS
 async def require(db: Queryable, execution: Record, job: Job, service: OnlineService) -> None:
     """Takes the very definitions that will be sent under, so that no change can slip in after the check."""
     if obstacle := OBSTACLES.get(await state_of(db, execution["acceptance_id"], job, service)):
-        raise Conflict(f"Acceptance {execution['acceptance_no']} of job {execution['job_id']} {obstacle}.")
+        raise Conflict(
+            ProblemCode.AWAITING_APPROVAL,
+            f"Acceptance {execution['acceptance_no']} of job {execution['job_id']} {obstacle}.",
+        )
 
 
 async def held_back(db: Queryable) -> dict[int, ApprovalState]:

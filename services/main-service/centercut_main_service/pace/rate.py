@@ -2,10 +2,10 @@
 
 from math import inf
 
-from centercut_main_service.driver.pace.intake import Intake
-from centercut_main_service.driver.pace.level import TELLING_S, Level
-from centercut_main_service.driver.pace.stray_refusals import StrayRefusals
-from centercut_main_service.driver.pace.stray_waits import StrayWaits, Stretch
+from centercut_main_service.pace.intake import Intake
+from centercut_main_service.pace.level import TELLING_S, Level
+from centercut_main_service.pace.stray_refusals import StrayRefusals
+from centercut_main_service.pace.stray_waits import StrayWaits, Stretch
 from centercut_shared.contracts.pace import Readings
 
 _GENTLE_CALLS = 4

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import exp
 
-from centercut_main_service.driver.pace.base import Base
-from centercut_main_service.driver.pace.drift import Drift
-from centercut_main_service.driver.pace.stage import Stage
-from centercut_main_service.driver.pace.stages import Stages
+from centercut_main_service.pace.base import Base
+from centercut_main_service.pace.drift import Drift
+from centercut_main_service.pace.stage import Stage
+from centercut_main_service.pace.stages import Stages
 from centercut_shared.contracts.pace import Calls
 
 FIRST_SIZE = 8

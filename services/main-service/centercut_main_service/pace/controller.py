@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from math import ceil, inf
 
-from centercut_main_service.driver.pace.doubt_budget import MOST_SHARE, DoubtBudget
-from centercut_main_service.driver.pace.outage import Outage
-from centercut_main_service.driver.pace.rate import Rate
-from centercut_main_service.driver.pace.recent import Recent
-from centercut_main_service.driver.pace.window import Window
+from centercut_main_service.pace.doubt_budget import MOST_SHARE, DoubtBudget
+from centercut_main_service.pace.outage import Outage
+from centercut_main_service.pace.rate import Rate
+from centercut_main_service.pace.recent import Recent
+from centercut_main_service.pace.window import Window
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.pace import Readings
 

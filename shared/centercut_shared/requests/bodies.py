@@ -6,11 +6,11 @@ from urllib.parse import quote_plus
 
 import msgspec
 
-from centercut_shared.contracts import exact_json
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.placeholders import RecordField, parse
-from centercut_shared.contracts.request import escaping
-from centercut_shared.contracts.request.template import Piece, ReadSecret, Slot, Template, Values, pieces_of
+from centercut_shared.formats import exact_json
+from centercut_shared.formats.placeholders import RecordField, parse
+from centercut_shared.requests import template
+from centercut_shared.requests.template import Piece, ReadSecret, Slot, Template, Values, pieces_of
 
 EXEC_PARAM = "ccExecParam"
 
@@ -29,7 +29,7 @@ def prepare_body(service: OnlineService, exec_param: object, read_secret: ReadSe
     elif service.body_format == "form":
         pieces = _form(body, read_secret, param)
     else:
-        escape = escaping.in_xml if service.body_format == "xml" else escaping.in_text
+        escape = template.in_xml if service.body_format == "xml" else template.in_text
         pieces = pieces_of(parse(body), escape, read_secret)
     fill = Template(pieces, "the body").fill
     return lambda _, values: fill(values)
@@ -46,7 +46,7 @@ def _record_as_json(param: bytes | None, record: str, values: Values) -> bytes:
 
 
 def _record_as_form(param: bytes | None, _: str, values: Values) -> bytes:
-    fields = {name: [Slot(name, escaping.in_form)] for name in values if name is not None}
+    fields = {name: [Slot(name, template.in_form)] for name in values if name is not None}
     return Template(_form_fields(fields, param), "a form").fill(values)
 
 
@@ -54,9 +54,9 @@ def _json(body: object, read_secret: ReadSecret, param: bytes | None = None) -> 
     if isinstance(body, str):
         match parse(body):
             case [RecordField(name)]:
-                return [Slot(name, escaping.as_json)]
+                return [Slot(name, template.as_json)]
             case parts:
-                escape = escaping.in_json_string
+                escape = template.in_json_string
                 return [b'"', *pieces_of(parts, escape, read_secret, escape), b'"']
     if isinstance(body, list):
         return [b"[", *_joined([_json(item, read_secret) for item in body], b","), b"]"]
@@ -72,15 +72,15 @@ def _json(body: object, read_secret: ReadSecret, param: bytes | None = None) -> 
 def _form(body: dict[str, object], read_secret: ReadSecret, param: bytes | None) -> Iterator[Piece]:
     def value_of(part: object) -> list[Piece]:
         if isinstance(part, str):
-            return list(pieces_of(parse(part), escaping.in_form, read_secret, escaping.in_form))
-        return [escaping.in_form(exact_json.dumps(part).encode())]
+            return list(pieces_of(parse(part), template.in_form, read_secret, template.in_form))
+        return [template.in_form(exact_json.dumps(part).encode())]
 
     return _form_fields({name: value_of(part) for name, part in body.items()}, param)
 
 
 def _form_fields(fields: Mapping[str, Sequence[Piece]], param: bytes | None) -> Iterator[Piece]:
     if param is not None:
-        text = escaping.as_text(param) if param.startswith(b'"') else param
+        text = template.as_text(param) if param.startswith(b'"') else param
         fields = {**fields, EXEC_PARAM: [quote_plus(text).encode()]}
     return _joined([[quote_plus(name).encode(), b"=", *value] for name, value in fields.items()], b"&")
 

@@ -53,3 +53,25 @@ CROSS JOIN LATERAL (
     ORDER BY seq LIMIT $4
 ) found
 ORDER BY given.position, found.seq LIMIT $4;
+
+-- name: rows_with_hash
+SELECT acceptance_id, hashes, details FROM fingerprints
+WHERE basis = $1 AND bucket = $2 AND position($3 IN hashes) > 0
+ORDER BY acceptance_id;
+
+-- name: unindexed
+SELECT id FROM acceptances a
+WHERE job_id = $1 AND purged_at IS NULL
+  AND NOT EXISTS (SELECT FROM fingerprint_sets WHERE acceptance_id = a.id AND basis = $2)
+ORDER BY id;
+
+-- name: scan
+-- Parsing is the cost, and a body without escapes is spared it unless it holds the text $7.
+-- The amount, field $6, is compared as a number.
+SELECT coalesce(array_agg(seq ORDER BY seq), '{}') FROM records
+WHERE execution_id = $1 AND seq > $2 AND seq <= $3
+  AND CASE WHEN strpos(body, $7) > 0 OR strpos(body, chr(92)) > 0 THEN (
+      SELECT bool_and(CASE WHEN name = $6 THEN number_text(field_text(body, name)) = number_text(value)
+                           ELSE field_text(body, name) = value END)
+      FROM unnest($4::text[], $5::text[]) AS wanted (name, value)
+  ) END;

@@ -2,7 +2,7 @@
 
 from math import exp, inf
 
-from centercut_main_service.driver.pace.intake import Intake
+from centercut_main_service.pace.intake import Intake
 
 _BELOW, _KEPT = 0.96, 0.99
 _LEAST_RATE = 0.1

@@ -4,13 +4,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from centercut_shared.contracts.body_formats import CONTENT_TYPES
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.placeholders import Secret, parse, split_url
-from centercut_shared.contracts.request import escaping
-from centercut_shared.contracts.request.bodies import prepare_body, read_values
-from centercut_shared.contracts.request.template import (
+from centercut_shared.contracts.online_service import CONTENT_TYPES, OnlineService
+from centercut_shared.formats.placeholders import Secret, parse, split_url
+from centercut_shared.requests import template
+from centercut_shared.requests.bodies import prepare_body, read_values
+from centercut_shared.requests.template import (
     Piece,
     ReadSecret,
     Template,
@@ -35,7 +34,7 @@ class Request(Struct, gc=False):
 
 class UrlTemplate:
     def __init__(self, url: str, read_secret: ReadSecret) -> None:
-        path, query = (list(pieces_of(parts, escaping.in_url, read_secret)) for parts in split_url(url))
+        path, query = (list(pieces_of(parts, template.in_url, read_secret)) for parts in split_url(url))
         segments: list[list[Piece]] = [[]]
         for piece in path:
             first, *others = piece.split(b"/") if isinstance(piece, bytes) else [piece]
@@ -91,9 +90,9 @@ def values_of(record: str, key: str) -> Values:
     return values
 
 
-def _header(name: str, template: str, read_secret: ReadSecret) -> Template:
-    of_record = escaping.in_cookie if name.lower() == "cookie" else escaping.in_header
+def _header(name: str, text: str, read_secret: ReadSecret) -> Template:
+    of_record = template.in_cookie if name.lower() == "cookie" else template.in_header
     pieces: list[Piece] = []
-    for part in parse(template):
-        pieces += pieces_of([part], escaping.as_text if isinstance(part, Secret) else of_record, read_secret)
+    for part in parse(text):
+        pieces += pieces_of([part], template.as_text if isinstance(part, Secret) else of_record, read_secret)
     return Template(pieces, f"the header {name}")

@@ -1,0 +1,1 @@
+"""The life of an execution. No other code writes its status."""
