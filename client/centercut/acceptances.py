@@ -50,6 +50,18 @@ class AcceptanceCalls(Connection):
             raise refusal(Invalid.from_pydantic(error.errors())) from None
         if checked.columns:
             options["columns"] = checked.columns  # It may have been a list.
+        return self._send_file(path, source, format, charset, idempotency_key, **options)
+
+    def _send_file(
+        self,
+        path: str,
+        source: Source,
+        /,
+        format: str | None = None,
+        charset: str | None = None,
+        idempotency_key: str | None = None,
+        **options: object,
+    ) -> bytes:
         if is_pipe(source):
             options.setdefault("piped", True)
         with body_of(source, format, charset) as (content_type, pieces):

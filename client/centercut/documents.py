@@ -78,4 +78,5 @@ def path_of(*segments: object) -> str:
 
 def refusal(problem: Problem) -> Refused:
     """What the API would answer, for a call that is not worth sending."""
-    return Refused({"status": problem.status, "detail": problem.detail, "errors": list(problem.errors)})
+    said = {"status": problem.status, "code": problem.code, "detail": problem.detail}
+    return Refused({**said, "errors": list(problem.errors)})

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from centercut_shared.contracts.remedies import Remedy
+
 
 class CentercutError(Exception):
     """The base of the client's errors."""
@@ -15,6 +17,10 @@ class Refused(CentercutError):
         self.problem = problem
         self.status: int = problem["status"]
         self.detail: str = problem["detail"]
+        # A `ProblemCode`, or a newer one. None if the answer came from a proxy or an older server.
+        self.code: str | None = problem.get("code")
+        # What can be done next. `Client.follow` makes a remedy's call.
+        self.remedies = [Remedy.model_validate(remedy) for remedy in problem.get("remedies", [])]
         # The faults one by one, each with a `field` or a `line`, and a `message`.
         self.errors: list[dict[str, Any]] = problem.get("errors", [])
 
