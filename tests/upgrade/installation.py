@@ -1,11 +1,11 @@
-"""A system that begins as the released version, and is upgraded process by process."""
+"""A system that begins as a released version, and is upgraded process by process."""
 
 import signal
 import subprocess
 
 from tests.harness.system import Process, System
 from tests.harness.waiting import free_port
-from tests.upgrade.released import released_python
+from tests.upgrade.released import LAST, released_python
 
 
 class ReleasedProcess(Process):
@@ -16,12 +16,16 @@ class ReleasedProcess(Process):
             return super().start()
         arguments = ["serve", *self.services, "--port", str(self.port), "--name", self.name]
         with self.log.open("ab") as log:
-            command = [released_python(), "-P", "-m", "centercut_cli", *arguments]
+            command = [released_python(self.system.release), "-P", "-m", "centercut_cli", *arguments]
             self.popen = subprocess.Popen(command, env=self.system.env | self.env, stdout=log, stderr=log)
         return self
 
 
 class Installation(System):
+    def __init__(self, *arguments, release=LAST, **options):
+        self.release = release
+        super().__init__(*arguments, **options)
+
     def spawn(self, name, *services, port=None, env=None):
         self.processes.append(ReleasedProcess(self, name, services, port or free_port(), env or {}))
         return self.processes[-1]
