@@ -11,7 +11,6 @@ from aiohttp import web
 
 from centercut_aggregation import search
 from centercut_aggregation.finding import find_records
-from centercut_job_mgmt.acceptances.key_backlog import index_old_keys
 from centercut_shared.contracts.results import Search
 from centercut_shared.ledger import lookup
 from centercut_shared.platform.access import ROOT
@@ -99,7 +98,7 @@ async def test_pages_give_each_match_once(system, find_here, field, order, numbe
     assert not pages[-1]["cut_short"]
 
 
-async def test_keys_of_an_earlier_release_are_scanned_until_they_are_indexed(system, db, find_here):
+async def test_keys_that_have_no_index_are_found_by_a_scan(system, db, find_here):
     job = system.define(UNUSED_URL, **BY_KEY)
     execution_id = system.register(job, [{"key": n} for n in range(1, 1201)])
     await db.execute("DELETE FROM key_index WHERE execution_id = $1", execution_id)
@@ -107,9 +106,6 @@ async def test_keys_of_an_earlier_release_are_scanned_until_they_are_indexed(sys
     page = await find_here(job, "key", "1200")
     assert (page["items"], page["cut_short"]) == ([], True)
     assert places(await find_here(job, "key", "1200", cursor=page["next"])) == [(1, 1200)]
-
-    await index_old_keys(db)
-    assert places(await find_here(job, "key", "1200")) == [(1, 1200)]
 
 
 async def test_a_key_is_found_in_each_part_of_a_file_that_was_indexed_as_it_entered(postgres):

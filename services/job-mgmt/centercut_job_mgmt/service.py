@@ -6,7 +6,6 @@ from fastapi import APIRouter, FastAPI
 
 from centercut_job_mgmt.acceptances import routes as acceptances
 from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
-from centercut_job_mgmt.acceptances.key_backlog import index_old_keys
 from centercut_job_mgmt.acceptances.purge import (
     clear_expired_output,
     forget_old_idempotency_keys,
@@ -43,7 +42,6 @@ def later_routers() -> list[APIRouter]:
 @asynccontextmanager
 async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     tasks = [repeat(partial(forget_old_idempotency_keys, runtime.db), CLEAN_UP_EVERY_S)]
-    tasks.append(repeat(partial(index_old_keys, runtime.db), CLEAN_UP_EVERY_S))
     tasks.append(Courier(runtime.db, runtime.settings).run())
     if days := runtime.settings.retention_days:
         every_s = min(CLEAN_UP_EVERY_S, days * 86400)

@@ -59,7 +59,7 @@ async def process_chunk(_: Internal, request: Request) -> Response:
     """For main-service only. Answers when the chunk is done and its lane is free again."""
     worker: Worker = request.app.state.worker
     report = await worker.process(await _read(request, ChunkOrder))
-    return Response(report.encode(), media_type="application/json")
+    return Response(msgspec.json.encode(report), media_type="application/json")
 
 
 @router.post("/terms")

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from msgspec import Struct, json, structs
+from msgspec import Struct, field
 
 from centercut_shared.contracts.pace import Readings, Terms
 
@@ -53,26 +53,13 @@ class ChunkReport(Struct):
     turn: int
     cursor: int
     remaining: int
-    # Calls that the online service answered.
-    taken: int = 0
     failed: int = 0
     trouble: Trouble | None = None
     reason: str | None = None
     retry_after_s: float | None = None
     in_doubt: int = 0
-    # Of all the node's threads; None from the release before.
-    readings: Readings | None = None
-    # In place of that trouble, which a driver of the release before could not read. It sees BROKEN.
-    is_misconfigured: bool = False
-
-    def __post_init__(self) -> None:
-        if self.is_misconfigured:
-            self.trouble = Trouble.MISCONFIGURED
-
-    def encode(self) -> bytes:
-        if self.trouble != Trouble.MISCONFIGURED:
-            return json.encode(self)
-        return json.encode(structs.asdict(self) | {"trouble": Trouble.BROKEN, "is_misconfigured": True})
+    # Of all the node's threads.
+    readings: Readings = field(default_factory=lambda: Readings([]))
 
 
 class Halt(Struct):

@@ -20,15 +20,6 @@ async def index(transaction: Connection, execution_id: int, *, more_to_come: boo
         await transaction.execute(SQL["group_as_usual"])
 
 
-async def index_next_without(transaction: Connection, after: int) -> int | None:
-    """For what an earlier release registered. Returns the acceptance's id, or None if there is no more."""
-    row = await transaction.fetchrow(SQL["lock_next_without"], after)
-    if row is None:
-        return None
-    await index(transaction, row["execution_id"])
-    return int(row["id"])
-
-
 async def forget(transaction: Connection, execution_ids: list[int]) -> None:
     await transaction.execute(SQL["forget"], execution_ids, timeout=BULK_TIMEOUT_S)
 

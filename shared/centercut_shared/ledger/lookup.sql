@@ -22,15 +22,6 @@ FROM records WHERE execution_id = $1 AND seq BETWEEN $2 << 20 AND ($2 << 20) + 1
 GROUP BY 3
 ON CONFLICT DO NOTHING;
 
--- name: lock_next_without
--- The lock keeps only a purge away.
-SELECT a.id, e.id AS execution_id
-FROM acceptances a JOIN executions e ON e.acceptance_id = a.id AND e.round_no = 1
-WHERE a.id > $1 AND a.sequence_key IS NOT NULL AND a.purged_at IS NULL
-  AND (SELECT true FROM key_index WHERE execution_id = e.id ORDER BY part LIMIT 1) IS NULL
-ORDER BY a.id LIMIT 1
-FOR KEY SHARE OF a SKIP LOCKED;
-
 -- name: forget
 DELETE FROM key_index WHERE execution_id = ANY($1::bigint[]);
 

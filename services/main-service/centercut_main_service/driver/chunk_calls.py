@@ -116,7 +116,6 @@ class ChunkCalls:
             self.readings.append(await self._line.exchange(url, terms))
             self._wake.set()
         except RequestError as error:
-            # A node of the release before knows no terms, and works on all the same.
             log.debug("call to a node failed", extra={"url": url, "error": error.message})
         finally:
             del self._exchanges[node]

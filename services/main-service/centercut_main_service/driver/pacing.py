@@ -13,7 +13,7 @@ from centercut_main_service.pace.dead_end_row import LATER_DEAD_ENDS, DeadEndRow
 from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Trouble
 from centercut_shared.contracts.execution import Cause
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.pace import Calls, LimitedBy, Pace, Readings, Terms
+from centercut_shared.contracts.pace import LimitedBy, Pace, Readings, Terms
 from centercut_shared.contracts.plan import Plan
 
 _FIRST_REST_S, _LONGEST_REST_S = 0.05, 5
@@ -46,8 +46,7 @@ class Pacing:
             self._dead_ends.add(readings.dead_ends)
 
     def hear(self, now: float, order: ChunkOrder, report: ChunkReport) -> None:
-        assert order.terms
-        self.observe(now, report.readings or Readings([Calls(order.terms.epoch, report.taken)]))
+        self.observe(now, report.readings)
         reason, was_try = str(report.reason), order.is_try
         if report.trouble == Trouble.REFUSED:
             self.controller.refused(now, reason, was_try=was_try)

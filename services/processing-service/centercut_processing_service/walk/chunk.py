@@ -96,7 +96,6 @@ class Chunk:
         call_us = int(self._calls.call_s * 1e6)
         if verdict.state == "in_doubt":
             return await self._doubt(record, verdict, call_us)
-        self._report.taken += 1
         if verdict.state == "failed":
             go_on = self._fail(record, verdict, call_us)
             return not await self._alarms.failed(record["seq"], verdict) and go_on
@@ -153,7 +152,6 @@ class Chunk:
     async def _settle(self, record: Record, resend_until: float) -> bool:
         await self._claim.mark(None)
         if is_settled := await self._doubts.try_to_settle(record, resend_until):
-            self._report.taken += 1
             self._alarms.answered()
         return is_settled
 

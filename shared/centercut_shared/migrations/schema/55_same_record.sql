@@ -83,7 +83,7 @@ CREATE FUNCTION unsent_seqs(of_acceptance bigint) RETURNS SETOF integer LANGUAGE
     WHERE e.acceptance_id = of_acceptance AND e.status = 'cancelled'
 $$;
 
--- A process of an earlier release knows nothing of corrections, and would re-register their originals.
+-- Refuses to move a corrected record into a next round: it and its correction would both be sent.
 CREATE FUNCTION refuse_corrected() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     round bigint;

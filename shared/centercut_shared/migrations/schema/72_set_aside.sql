@@ -7,7 +7,7 @@ CREATE TABLE outcomes_set_aside (
     PRIMARY KEY (execution_id, seq)
 );
 
--- Their records look pending, and the release before would send them again.
+-- Refuses to run an execution that has such outcomes: their records look pending, and would be sent again.
 CREATE FUNCTION refuse_to_run() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF EXISTS (SELECT FROM outcomes_set_aside WHERE execution_id = NEW.id) THEN

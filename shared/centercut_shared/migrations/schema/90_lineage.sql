@@ -148,7 +148,6 @@ CREATE FUNCTION question_database(its_change text, its_loss text) RETURNS void L
         loss = coalesce(loss, its_loss, CASE
             WHEN origin <> this_origin() THEN 'a copy lacks whatever was done after it was made'
             WHEN NOT EXISTS (SELECT FROM witnesses) THEN 'no process has lived through that'
-            WHEN EXISTS (SELECT FROM owners WHERE schema_revision < 2) THEN 'an earlier release was at work'
         END);
     UPDATE witnesses SET owes_testimony = true;
     SELECT note_lineage();
