@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from centercut import Client
-from centercut_cli.commands.download import print_export
+from centercut_cli.commands.results import print_export
 from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import free_port
 

@@ -28,7 +28,7 @@ def office(postgres, company, tmp_path_factory):
 
 @pytest.fixture
 def login(tmp_path, monkeypatch):
-    monkeypatch.setattr("centercut_cli.commands.login.PATIENCE_S", 10)
+    monkeypatch.setattr("centercut_cli.commands.access.PATIENCE_S", 10)
     env = {"CENTERCUT_DIR": str(tmp_path), "CENTERCUT_TOKEN": None}
     return lambda url: invoke("login", env=env | {"CENTERCUT_URL": url}, expect=1).output
 

@@ -183,7 +183,7 @@ def test_the_command_line_signs_in_and_out(office, company, visitor, tmp_path, m
 
     env, visits = {"CENTERCUT_URL": office.url, "CENTERCUT_DIR": str(tmp_path), "CENTERCUT_TOKEN": None}, []
     with ThreadPoolExecutor() as pool:
-        monkeypatch.setattr("centercut_cli.commands.login.PATIENCE_S", 30)
+        monkeypatch.setattr("centercut_cli.commands.access.PATIENCE_S", 30)
         monkeypatch.setattr(webbrowser, "open", lambda address: visits.append(pool.submit(browse, address)))
         assert "role admin" in invoke("login", env=env).output
     assert whoami(office, visits[0].result()).status_code == 401

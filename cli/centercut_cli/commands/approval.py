@@ -2,18 +2,15 @@
 
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from centercut import Client
-from centercut_cli.commands.options import JobArgument
-from centercut_cli.commands.previews import Action, acting
+from centercut_cli.commands.options import Action, JobArgument, acting
 from centercut_cli.terminal.output import Failure, JsonOption, answer, note, table
+from centercut_shared.contracts.approval import Review, change_in_percent
 from centercut_shared.formats.input_files import typed_amount, typed_count
-
-if TYPE_CHECKING:
-    from centercut_shared.contracts.approval import Review
 
 AcceptanceNo = Annotated[int, typer.Argument(metavar="ACCEPTANCE_NO")]
 
@@ -74,17 +71,15 @@ def _ask_for_count() -> int:
     return int(count)
 
 
-def _lines(found: "Review") -> Iterator[str]:
-    from centercut_shared.contracts.approval import change_in_percent as change
-
+def _lines(found: Review) -> Iterator[str]:
     file, approval = found.acceptance, found.approval
     yield f"Registered by {approval.registered_by}. Approval: {approval.state.replace('_', ' ')}."
     yield from (f"{name}: {value}" for name, value in found.destination.items())
     rows: list[list[object]] = [["this file", file.processing_date, file.records, None, file.amount, None]]
     for one in found.earlier:
-        amounts = one.amount, change(file.amount, one.amount) if one.currency == file.currency else None
-        counts = one.records, change(file.records, one.records)
-        rows.append([f"acceptance {one.acceptance_no}", one.processing_date, *counts, *amounts])
+        change = change_in_percent(file.amount, one.amount) if one.currency == file.currency else None
+        counts = one.records, change_in_percent(file.records, one.records)
+        rows.append([f"acceptance {one.acceptance_no}", one.processing_date, *counts, one.amount, change])
     yield ""
     yield from table(["file", "date", "records", "this has", "amount", "this has"], rows, [3, 4, 5])
     if file.currency:

@@ -1,13 +1,16 @@
-"""`centercut attention`: what needs a person."""
+"""`attention` and `hold`: what waits for a person."""
 
 from typing import Annotated
 
 import typer
 
 from centercut import Client
-from centercut_cli.terminal.output import JsonOption, answer, table
+from centercut_cli.terminal.output import Failure, JsonOption, answer, table
+from centercut_cli.terminal.summary import headline
+from centercut_shared.contracts.loss import Hold
 
 attention = typer.Typer(name="attention")
+hold = typer.Typer(name="hold")
 
 
 @attention.callback(invoke_without_command=True)
@@ -45,3 +48,40 @@ def send_test(
     delivery = Client().test_notifier(notifier)
     answer(as_json, delivery, delivery.text)
     raise typer.Exit(0 if delivery.delivered else 1)
+
+
+@hold.callback(invoke_without_command=True)
+def show_hold(context: typer.Context, as_json: JsonOption = False) -> None:
+    """Show what is held after a failover or a restore, or release new work."""
+    if context.invoked_subcommand is None:
+        client = Client()
+        _report_hold(client, client.hold(), as_json)
+
+
+@hold.command()
+def release(
+    reconciled: Annotated[
+        bool, typer.Option("--reconciled", help="No file or run that was forgotten will come in again.")
+    ] = False,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="For the audit log.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Let files and runs that come from now on go as usual. Each earlier one still needs --reconciled."""
+    if not reconciled:
+        raise Failure("Make sure that no forgotten file or run will come in again, and add --reconciled.")
+    client = Client()
+    _report_hold(client, client.release_hold(reconciled=True, note=note), as_json)
+
+
+def _report_hold(client: Client, found: Hold, as_json: bool) -> None:
+    if found.checking:
+        waits = "All work waits while centercut checks it for lost commits. Ask again in a few seconds."
+        return answer(as_json, found, f"The database {found.checking}.", waits)
+    if not (loss := found.loss) or (loss.released_at and not found.executions):
+        return answer(as_json, found, "Nothing is held.")
+    lines = [f"At {loss.noticed_at.isoformat(timespec='seconds')} centercut found that {loss.reason}."]
+    if loss.remembers_until:
+        lines.append(f"It knows of nothing done after {loss.remembers_until.isoformat(timespec='seconds')}.")
+    if not loss.released_at:
+        lines.append("New files and runs are held too, until `centercut hold release`.")
+    return answer(as_json, found, *lines, *(headline(client.execution(one)) for one in found.executions))

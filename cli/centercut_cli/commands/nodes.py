@@ -1,4 +1,4 @@
-"""`centercut nodes`: list, drain, restore and forget."""
+"""`nodes`, which lists and steers them, and `probe`, which has one try the way to an online service."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from centercut_shared.contracts.node import Node
 
 nodes = typer.Typer(name="nodes")
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
+NodeName = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 @nodes.callback(invoke_without_command=True)
@@ -22,19 +22,19 @@ def list_nodes(context: typer.Context, as_json: JsonOption = False) -> None:
 
 
 @nodes.command()
-def drain(name: Name, as_json: JsonOption = False) -> None:
+def drain(name: NodeName, as_json: JsonOption = False) -> None:
     """Let a node finish its calls in flight, and give it no more."""
     _show(Client().drain_node(name), as_json)
 
 
 @nodes.command()
-def restore(name: Name, as_json: JsonOption = False) -> None:
+def restore(name: NodeName, as_json: JsonOption = False) -> None:
     """Give a drained node work again."""
     _show(Client().restore_node(name), as_json)
 
 
 @nodes.command()
-def forget(name: Name) -> None:
+def forget(name: NodeName) -> None:
     """Remove a dead node from the list."""
     Client().forget_node(name)
     say(f"Forgot node {name}.")
@@ -54,3 +54,15 @@ def _state(node: Node) -> str:
     if not node.enabled:
         return "drained"
     return "available" if node.available else "unavailable"
+
+
+def probe(
+    service: Annotated[str, typer.Argument(metavar="SERVICE", help="The online service's code.")],
+    node: Annotated[str | None, typer.Option("--node", metavar="NAME", help="Probe from this node.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check an online service's secrets, name, proxy, TLS and token from a node. No record is sent."""
+    found = Client().probe(service, node=node)
+    rows = ([check.name, "ok" if check.ok else "FAILED", check.text] for check in found.checks)
+    answer(as_json, found, *table(["check", "result", f"from {found.node}"], rows))
+    raise typer.Exit(0 if found.ok else 1)

@@ -1,13 +1,12 @@
-"""`reconcile`."""
+"""`reconcile`: an acceptance beside the online service's own statement."""
 
 from typing import Annotated, Any
 
 import typer
 
 from centercut import Client
-from centercut_cli.commands.options import JobArgument
-from centercut_cli.commands.previews import DryRun, IfMatch, preview_lines
-from centercut_cli.commands.upload import InputFile, naming_options, with_upload_options
+from centercut_cli.commands.files import InputFile, naming_options, with_upload_options
+from centercut_cli.commands.options import DryRun, IfMatch, JobArgument, preview_lines
 from centercut_cli.terminal.output import JsonOption, answer, table
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.reading import FileOptions

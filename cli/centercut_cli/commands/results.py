@@ -1,20 +1,25 @@
-"""`status` and `export`."""
+"""`status`, `export` and `find`: what became of the records."""
 
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import IO, Annotated, Literal
 
 import typer
 
 from centercut import Client
-from centercut.results import all_rounds
-from centercut_cli.commands.download import print_export, save_export
-from centercut_cli.commands.options import ExecutionId, ProcessingDate
-from centercut_cli.terminal.output import JsonOption, answer, plain, table
+from centercut.documents import exact_json
+from centercut.results import Scope, all_rounds
+from centercut_cli.commands.options import ExecutionId, JobArgument, ProcessingDate, parse_condition
+from centercut_cli.terminal.output import JsonOption, answer, note, plain, say, say_json, table
 from centercut_cli.terminal.summary import STATES, headline, status_of, totals_lines
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.pace import in_words
-from centercut_shared.contracts.results import Result
+from centercut_shared.contracts.results import FoundLine, Result
 
 
 def status(
@@ -73,7 +78,7 @@ def export(
         print_export(client, scope, state=state, format=file_format)
     else:
         by_name = "csv" if output.suffix.lower() == ".csv" else "jsonl"
-        save_export(client, scope, output, state=state, format=file_format or by_name)
+        _save_export(client, scope, output, state=state, format=file_format or by_name)
 
 
 def _row(execution: Execution) -> list[object]:
@@ -104,3 +109,88 @@ def _details(execution: Execution, result: Result) -> list[str]:
     columns = ("threads", "succeeded", "failed", "in_doubt")
     nodes = [[name, *(getattr(node, column) for column in columns)] for name, node in result.nodes.items()]
     return [*lines, "", *table(["node", *columns], nodes)] if nodes else lines
+
+
+def find(
+    job: JobArgument,
+    condition: Annotated[str, typer.Argument(metavar="FIELD=VALUE")],
+    processing_date: ProcessingDate = None,
+    acceptance: Annotated[int | None, typer.Option(metavar="N", help="Only in this acceptance.")] = None,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many records to show.")] = 100,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what became of the records that have a value, in every round. The newest file comes first."""
+    client, (field, value) = Client(), parse_condition(condition)
+    scope = {"processing_date": processing_date, "acceptance_no": acceptance, "order": "newest"}
+    lines: list[FoundLine] = []
+    cursor, room, purged = None, limit, 0
+    while True:
+        page = client.find_page(job, field, value, **scope, cursor=cursor, limit=min(room, 1000))
+        lines += page.items
+        room -= len({(line.acceptance_no, line.seq) for line in page.items})
+        cursor, purged = page.next, max(purged, page.purged_acceptances)
+        if page.items and not as_json:
+            say(*(text for line in page.items for text in _found_lines(line)))
+        if cursor is None or room == 0:
+            break
+        if page.cut_short:
+            note(f"Still scanning, since {field} has no index. --date or --acceptance narrows the search.")
+    if as_json:
+        items = [line.model_dump() for line in lines]
+        say_json(exact_json.encode({"items": items, "next": cursor, "purged_acceptances": purged}).decode())
+    elif not lines:
+        say("No record matches.")
+    if cursor:
+        note(f"Cut short after {limit:,} records; --limit shows more.")
+    if purged:
+        note(f"Purged acceptances, which were not searched: {purged:,}.")
+
+
+def _found_lines(line: FoundLine) -> list[str]:
+    outcome = line.state + (f" ({line.error_code})" if line.error_code else "")
+    outcome += ", re-registered" if line.moved else ""
+    outcome += f", corrected in acceptance {line.corrected_in}" if line.corrected_in else ""
+    return [
+        f"{line.processing_date}, acceptance {line.acceptance_no}, record {line.seq}, "
+        f"round {line.round_no} (execution {line.execution_id}): {outcome}",
+        f"  {exact_json.encode(line.record).decode()}",
+        *([f"  captured {exact_json.encode(line.captured).decode()}"] if line.captured else []),
+    ]
+
+
+def _copy_export(client: Client, scope: Scope, out: IO[bytes], **query: object) -> None:
+    with client.export(scope, **query) as response:
+        out.writelines(response.iter_bytes())
+    out.flush()
+
+
+def print_export(client: Client, scope: Scope, **query: object) -> None:
+    """Writes an export to standard output: exactly to a pipe, and with escapes defused to a terminal."""
+    if not sys.stdout.isatty():
+        return _copy_export(client, scope, sys.stdout.buffer, **query)
+    with client.export(scope, **query) as response:
+        for line in response.iter_lines():
+            say(line)
+    return None
+
+
+def _save_export(client: Client, scope: Scope, target: Path, **query: object) -> None:
+    """Writes an export to a file, which appears whole or not at all, and which only its owner can read."""
+    if target.is_symlink() or (target.exists() and not target.is_file()):  # Such as /dev/stdout.
+        with target.open("wb") as out:
+            return _copy_export(client, scope, out, **query)
+    with drafted_export(client, scope, target.parent, **query) as draft:
+        draft.replace(target)
+    return None
+
+
+@contextmanager
+def drafted_export(client: Client, scope: Scope, folder: Path, **query: object) -> Iterator[Path]:
+    """A complete export under a temporary name, which is removed unless the caller renames it."""
+    descriptor, name = tempfile.mkstemp(dir=folder, prefix=".centercut-")
+    try:
+        with os.fdopen(descriptor, "wb") as out:
+            _copy_export(client, scope, out, **query)
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""`centercut runs ...`."""
+"""`runs`: starts, follows and steers the runs of chains, batch jobs and center-cut jobs."""
 
 from functools import partial
 from itertools import islice
@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from centercut import Client
-from centercut_cli.commands.options import Reconciled
-from centercut_cli.commands.previews import Action, KeyedAction, acting
+from centercut_cli.commands.options import Action, KeyedAction, Reconciled, acting
 from centercut_cli.terminal.output import JsonOption, answer, table
-from centercut_cli.terminal.run_following import conclude, follow
+from centercut_cli.terminal.runs import conclude_run, follow_run
 
 runs = typer.Typer(no_args_is_help=True, help="Runs of chains, batch jobs and center-cut jobs.")
 
@@ -52,7 +51,7 @@ def start(
         idempotency_key=action.idempotency_key,
     )
     run = action.take(client, call)
-    conclude(follow(client, run) if following else run, action.as_json)
+    conclude_run(follow_run(client, run) if following else run, action.as_json)
 
 
 @runs.command()
@@ -60,7 +59,7 @@ def show(run_id: RunId, following: Follow = False, as_json: JsonOption = False) 
     """Show a run as a tree. Exits 3 if it failed, 6 if it was cancelled."""
     client = Client()
     run = client.run(run_id)
-    conclude(follow(client, run) if following else run, as_json)
+    conclude_run(follow_run(client, run) if following else run, as_json)
 
 
 @runs.command()
@@ -84,7 +83,7 @@ def resume(
         idempotency_key=action.idempotency_key,
     )
     run = action.take(client, call)
-    conclude(follow(client, run) if following else run, action.as_json)
+    conclude_run(follow_run(client, run) if following else run, action.as_json)
 
 
 @runs.command()

@@ -77,7 +77,7 @@ def _unquoted(text: str) -> object:
 
 
 def _is_bare_placeholder(node: yaml.Node) -> bool:
-    """`to: {account}` in a body template would quietly send {"account": null}."""
+    """Whether it is like the value of `to: {account}`, which would quietly send {"account": null}."""
     if not (isinstance(node, yaml.MappingNode) and node.flow_style and len(node.value) == 1):
         return False
     value = node.value[0][1]

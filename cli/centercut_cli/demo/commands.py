@@ -17,9 +17,9 @@ from centercut_cli.demo.debits import OPENING_BALANCE, compare, faults, write_de
 from centercut_cli.local.layout import Layout
 from centercut_cli.local.system import local_system
 from centercut_cli.local.up import NodeCount
-from centercut_cli.terminal.following import follow_round
 from centercut_cli.terminal.interrupts import Interrupts
 from centercut_cli.terminal.output import Failure, note, say, table
+from centercut_cli.terminal.progress import follow_round
 from centercut_cli.terminal.summary import headline
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.results import AcceptanceTotals

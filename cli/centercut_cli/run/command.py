@@ -5,26 +5,24 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from centercut import Client
+from centercut_cli.commands.executions import OutOfOrder
+from centercut_cli.commands.files import InputFile, with_upload_options
 from centercut_cli.commands.options import Reconciled
-from centercut_cli.commands.repair import OutOfOrder
-from centercut_cli.commands.upload import InputFile, with_upload_options
+from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.local.layout import Layout
 from centercut_cli.local.system import local_system
 from centercut_cli.local.up import NodeCount
-from centercut_cli.run.destination import Destination, parse_headers
-from centercut_cli.run.elsewhere import Trace
-from centercut_cli.run.layout_file import define_layout
-from centercut_cli.run.operation import operation_of
-from centercut_cli.run.other_operations import unless_sent_to_another_operation
+from centercut_cli.run.destination import Destination, operation_of, parse_headers, service_of
+from centercut_cli.run.elsewhere import SentNote, unless_sent_to_another_operation
 from centercut_cli.run.repeats import latest_round, try_out
-from centercut_cli.run.report import report
-from centercut_cli.run.resolutions import parse_resolution, resolve_once
-from centercut_cli.run.row_files import RowFiles
-from centercut_cli.run.sending import Sender, Wishes, stop_leftovers
-from centercut_cli.run.service_file import service_of
+from centercut_cli.run.report import RowFiles, report
+from centercut_cli.run.sending import Sender, Wishes, parse_resolution, resolve_once, stop_leftovers
 from centercut_cli.terminal.interrupts import Interrupts
-from centercut_cli.terminal.output import JsonOption, name_of, note
+from centercut_cli.terminal.output import Failure, JsonOption, name_of, note
 from centercut_cli.terminal.summary import ExitCode
+
+_LAYOUT_NAME = "run"
 
 
 def _option(name: str, metavar: str, text: str, **checks: Any) -> Any:
@@ -144,9 +142,9 @@ def run(
         operation = operation_of(service) if operation is None else operation
         destination = Destination(service["url"], label, parse_headers(header or []), service, job, operation)
         destination.check()
-        trace = Trace.of(file, destination)
+        sent = SentNote.of(file, destination)
         if not (also_here or dry_run):
-            trace.refuse_if_sent_elsewhere()
+            sent.refuse_if_sent_elsewhere()
         folder = (folder or destination.default_folder()).absolute()
         layout = Layout(
             str(folder),
@@ -160,14 +158,14 @@ def run(
             stop_leftovers(client, job_id)
             destination.define(client)
             if upload["layout"]:
-                upload["layout"] = define_layout(client, upload["layout"])
+                upload["layout"] = _define_layout(client, upload["layout"])
             if dry_run:
                 return try_out(client, job_id, file, as_json, **upload)
-            others = [] if also_here or trace.is_left else destination.other_operations(client)
+            others = [] if also_here or sent.exists else destination.other_operations(client)
             with unless_sent_to_another_operation(client, job_id, others, file, upload) as (source, options):
                 execution = latest_round(client, job_id, source, **options)
             resolve_once(client, execution, resolutions, folder)
-            with trace.left_unless_nothing_goes(client, execution):
+            with sent.kept_unless_nothing_goes(client, execution):
                 execution = Sender(client, destination, wishes, interrupts).carry_on(execution)
             with interrupts.deferred():
                 code = report(client, execution, RowFiles(name_of(file), out_dir, folder), as_json)
@@ -175,3 +173,17 @@ def run(
         note("Stopped. Run the same command again to go on.")
         code = ExitCode.STOPPED
     raise typer.Exit(code)
+
+
+def _define_layout(client: Client, path: str) -> str:
+    """Stores the one layout in a YAML file, bare or as `centercut apply` takes it, and returns its name."""
+    try:
+        with Path(path).open("rb") as file:
+            document = read_yaml(file)
+    except OSError as error:
+        raise Failure(f"Here --layout takes a YAML file. {path}: {error.strerror}.") from None
+    named = document.get("layouts", {_LAYOUT_NAME: document}) if isinstance(document, dict) else None
+    if not isinstance(named, dict) or [type(each) for each in named.values()] != [dict]:
+        raise Failure(f"{path} must hold one layout.")
+    client.define("layouts", _LAYOUT_NAME, *named.values())
+    return _LAYOUT_NAME

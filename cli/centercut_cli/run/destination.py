@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
+from xml.etree import ElementTree
 
 from pydantic import ValidationError
 
 from centercut import Client, Refused
 from centercut.discovery import default_folder
 from centercut.documents import Document, given
+from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.terminal.output import Failure
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
@@ -22,11 +24,16 @@ from centercut_shared.formats.placeholders import SECRET
 
 # Narrower than a definition's placeholders, so that a header whose value is JSON goes out as it is.
 _PLACEHOLDER = re.compile(r"(?<![{$])\{\w[\w .-]*\}")
+_PATIENCE_S = 60
+# The first field of a GraphQL operation, past its variables and any alias. A template doubles its braces.
+_GRAPHQL_FIELD = re.compile(
+    r"\b(?:mutation|query)\b[^({]*(?:\([^)]*\))?[^{]*\{\{\s*(?:\w+\s*:\s*)?(\w+)", re.ASCII
+)
 
 
 @dataclass(frozen=True)
 class Destination:
-    """The URL, the label and the operation say which job it is. All else may change between runs."""
+    """An online service with its job. The URL, label and operation name the job; all else may change."""
 
     url: str
     label: str
@@ -50,12 +57,12 @@ class Destination:
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
     def default_folder(self) -> Path:
-        """One for each URL, so that runs to different services can go on side by side."""
+        """The ledger's folder. Each URL has its own, so runs to different services can go side by side."""
         host = re.sub(r"[^a-z0-9.-]", "_", urlsplit(self.url).hostname or "")[:60]
         return default_folder() / "runs" / f"{host}-{_digest(self._canonical_url)[:12]}"
 
     def other_operations(self, client: Client) -> list[Self]:
-        """Those of this URL and label that the ledger knows."""
+        """The other operations of this URL and label that the ledger knows."""
         candidates = {job.id: replace(self, operation=job.description) for job in client.jobs()}
         return [other for job_id, other in candidates.items() if job_id == other.job_id != self.job_id]
 
@@ -64,7 +71,7 @@ class Destination:
         return values | {"CENTERCUT_PROCESSING_SERVICE": self.processing_service}
 
     def check(self) -> None:
-        """By the API's own rules, before anything is started or stored."""
+        """Checks both definitions by the API's own rules, before anything is started or stored."""
         try:
             OnlineService.model_validate(self._service_spec())
             Job.model_validate(self._job_spec())
@@ -108,7 +115,7 @@ class Destination:
 
 
 def parse_headers(options: list[str]) -> dict[str, str]:
-    """No message quotes a value: any of them may be a secret."""
+    """Reads the --header options. No message quotes a value, since any of them may be a secret."""
     headers: dict[str, str] = {}
     for option in options:
         name, colon, value = option.partition(":")
@@ -139,3 +146,47 @@ def _variable(index: int) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+def service_of(file: Path | None, options: Document) -> Document:
+    """The online service in the file of --service, as the other options amend it."""
+    defined, options = _read_service(file) if file else {}, given(options)
+    service = {"patience_s": _PATIENCE_S} | defined | options
+    if "url" not in service:
+        raise Failure("Give --url, or --service with a file that has a url.")
+    if file and isinstance(tls := defined.get("tls"), dict):
+        beside_file = {name: str(file.parent.absolute() / str(path)) for name, path in given(tls).items()}
+        service["tls"] = beside_file | options.get("tls", {})
+    return service
+
+
+def _read_service(file: Path) -> Document:
+    """The fields of one service, or a file for `centercut apply` that defines exactly one."""
+    with file.open("rb") as opened:
+        service = read_yaml(opened)
+    if isinstance(service, dict) and isinstance(several := service.get("online_services"), dict):
+        service = next(iter(several.values())) if len(several) == 1 else None
+    if not isinstance(service, dict) or not isinstance(service.get("headers", {}), dict):
+        raise Failure(f"{file} must hold the fields of one online service, such as url and body.")
+    return {name: value for name, value in service.items() if name != "code"}
+
+
+def operation_of(service: Document) -> str:
+    """The operation that a SOAP, GraphQL or JSON-RPC body names, where one URL serves many; or empty."""
+    match service.get("body"):
+        case str(body) if service.get("body_format") == "xml":
+            return _soap_operation(body)
+        case {"query": str(query)} if field := _GRAPHQL_FIELD.search(re.sub(r"#.*", "", query)):
+            return field[1]
+        case {"jsonrpc": _, "method": str(method)}:
+            return method
+    return ""
+
+
+def _soap_operation(envelope: str) -> str:
+    """The body's first element, without its namespace, which a new version of the service may change."""
+    try:
+        element = ElementTree.fromstring(envelope).find("{*}Body/*")
+    except ElementTree.ParseError:  # The service's own check says what is wrong.
+        return ""
+    return "" if element is None else element.tag.rpartition("}")[2]

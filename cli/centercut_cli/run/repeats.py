@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 from centercut import Client, Refused
 from centercut.outages import patiently
 from centercut.results import all_rounds
-from centercut_cli.commands.upload import naming_options, side_effects, size_of, tell_dry_run
+from centercut_cli.commands.files import naming_options, side_effects, size_of, tell_dry_run
 from centercut_cli.terminal.output import Failure, note, say
 from centercut_shared.contracts.execution import RESUMABLE, Execution, Status
 

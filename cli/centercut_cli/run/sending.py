@@ -1,14 +1,20 @@
 """Takes a file's acceptance one step on, from wherever the last command left it."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from centercut import Client, Refused
+from centercut.documents import Document
 from centercut.outages import patiently
+from centercut_cli.commands.options import parse_seqs
+from centercut_cli.local.folder import write_durably
 from centercut_cli.run.destination import Destination
 from centercut_cli.run.repeats import refuse_old_repeats
-from centercut_cli.terminal.following import follow_round, request_stop
 from centercut_cli.terminal.interrupts import Interrupts
 from centercut_cli.terminal.output import Failure, note
+from centercut_cli.terminal.progress import follow_round, request_stop
 from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Execution
 
 MAX_ROUNDS = 1000
@@ -24,7 +30,7 @@ class Wishes:
 
 
 def stop_leftovers(client: Client, job_id: str) -> None:
-    """After a kill, an execution is still `running`, for nodes that are gone."""
+    """Stops what a killed command left `running`, for nodes that are gone."""
     for execution in client.executions(job_id=job_id, status=sorted(ACTIVE)):
         note("The last run was cut off. Finding out how far it got.")
         request_stop(client, execution)
@@ -90,6 +96,36 @@ class Sender:
             raise
 
     def _allow_rounds(self, round_no: int) -> None:
-        """While a round is left, a failure holds back the rest of its key. The job begins with one round."""
+        """Gives the job this many rounds, or many more: while one is left, a failure holds back its key."""
         if (rounds := MAX_ROUNDS if self.wishes.hold_after_failure else round_no) > 1:
             self.destination.define_job(self.client, rounds)
+
+
+def parse_resolution(option: str) -> Document:
+    state, _, which = option.partition("=")
+    if state not in ("succeeded", "failed", "pending") or not which:
+        raise Failure("--resolve takes STATE=SEQS or STATE=all, with succeeded, failed or pending as STATE.")
+    chosen = {"all": True} if which == "all" else {"records": parse_seqs(which)}
+    return {"state": state, **chosen, "note": "centercut run --resolve"}
+
+
+def resolve_once(client: Client, execution: Execution, resolutions: Sequence[Document], ledger: Path) -> None:
+    """Applies each --resolve, unless the last command did.
+
+    What is in doubt when a command is repeated came into doubt after the user looked, and may be applied.
+    """
+    memo = ledger / f"resolved-{execution.job_id}-{execution.acceptance_no}.json"
+    if not resolutions:
+        return memo.unlink(missing_ok=True)
+    applied = json.loads(memo.read_text()) if memo.exists() else []
+    for resolution in resolutions:
+        if resolution in applied:
+            note(
+                "A --resolve that was applied before is passed over. "
+                "To use it for new doubts, first run the command without --resolve."
+            )
+        else:
+            client.resolve(execution.id, **resolution)
+            applied.append(resolution)
+            write_durably(memo, json.dumps(applied))
+    return None

@@ -21,7 +21,7 @@ class Interrupts:
 
     @contextmanager
     def deferred(self) -> Iterator[None]:
-        """The first signal only sets `seen`."""
+        """Within it, the first signal only sets `seen`."""
         self._deferring = True
         try:
             yield

@@ -60,7 +60,7 @@ def answer(as_json: bool, document: object, *lines: str) -> None:
 
 
 def say_json(text: str) -> None:
-    """JSON that must keep its digits. Escaping what is not ASCII changes no value."""
+    """Prints JSON text with its digits as they are. Escaping what is not ASCII changes no value."""
     print(re.sub(r"[^\0-~]+", lambda match: json.dumps(match[0])[1:-1], text), flush=True)
 
 

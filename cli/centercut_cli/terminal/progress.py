@@ -1,4 +1,4 @@
-"""A progress bar on a terminal; elsewhere, such as in a scheduler's log, a line now and then."""
+"""Follows a round to its end: with a bar on a terminal, and elsewhere with a line now and then."""
 
 import sys
 import time
@@ -6,15 +6,45 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from centercut import Client, Refused, Unreachable
+from centercut.outages import POLL_S, patiently
 from centercut_cli.terminal.output import note
-from centercut_shared.contracts.execution import ACTIVE
+from centercut_shared.contracts.execution import ACTIVE, Execution
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.contracts.results import Result
 
 LINE_EVERY_S = 5
 STALLED_AFTER_S = 10
-
 Show = Callable[[Result], None]
+
+
+def follow_round(
+    client: Client, execution: Execution, wants_stop: Callable[[], bool] = lambda: False
+) -> Execution:
+    """Show progress until the execution no longer runs, and return it."""
+    told: set[str | None] = {None}
+    with progress_display(f"round {execution.round_no}") as show:
+        while True:
+            if execution.status == "running" and wants_stop():
+                note("Stopping. Calls in flight finish first.")
+                request_stop(client, execution)
+            execution = patiently(client.execution, execution.id, wait_s=POLL_S)
+            show(patiently(client.result, execution.id))
+            if execution.status not in ACTIVE:
+                return execution
+            if execution.reason not in told:  # What it is waiting for.
+                told.add(execution.reason)
+                note(execution.reason)
+
+
+def request_stop(client: Client, execution: Execution) -> None:
+    try:
+        client.stop(execution.id)
+    except Refused as error:
+        if error.status != 409:  # It ended meanwhile.
+            raise
+    except Unreachable as error:
+        note(error)
 
 
 @contextmanager

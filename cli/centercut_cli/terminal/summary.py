@@ -20,7 +20,7 @@ class ExitCode(IntEnum):
 
 
 def exit_code(last_round: Execution, totals: AcceptanceTotals) -> ExitCode:
-    """For the acceptance as a whole: a clean last round does not make up for a failure left before it."""
+    """The code of the whole acceptance: a clean last round does not make up for an earlier failure."""
     match last_round.status:
         case "processing_completed" | "processing_error":
             all_succeeded = totals.counts.succeeded == totals.counts.total

@@ -1,6 +1,8 @@
-"""`centercut apply`: definitions from YAML files."""
+"""`apply`, which stores the definitions in YAML files, and `mermaid`, which draws a chain."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, BinaryIO
 
@@ -9,11 +11,13 @@ import typer
 from centercut import Client, Refused
 from centercut.definitions import definition_path
 from centercut.documents import Document
+from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.terminal.output import Failure, JsonOption, answer, name_of, say
 from centercut_cli.terminal.summary import error_lines
 
 # Each may refer to those before it.
 SECTIONS = ("online_services", "dtos", "layouts", "batch_jobs", "jobs", "chains", "triggers", "notifiers")
+_SHAPES = {"job": '[("{}")]', "batch": '["{}"]', "chain": '[["{}"]]', "split": '{{"{}"}}', "join": '(("{}"))'}
 
 
 def apply(
@@ -51,8 +55,6 @@ def _read_sections(files: list[BinaryIO]) -> dict[str, Document]:
 
 
 def _definitions_in(file: BinaryIO) -> Iterator[tuple[str, str, Document]]:
-    from centercut_cli.commands.yaml_file import read_yaml
-
     document = read_yaml(file)
     if not isinstance(document, dict):
         raise Failure(f"{name_of(file)} must be a mapping with the sections {', '.join(SECTIONS)}.")
@@ -85,3 +87,44 @@ def _chains_in(part: object) -> Iterator[str]:
     elif isinstance(part, list):
         for item in part:
             yield from _chains_in(item)
+
+
+def mermaid(chain: Annotated[str, typer.Argument(help="ID or chain:ID.")]) -> None:
+    """Print a chain as a Mermaid flowchart."""
+    definition = Client().definition("chains", chain.removeprefix("chain:"))
+    chart = _Chart()
+    chart.lines.append('begin(["{}"])'.format(_label(f"chain:{definition['id']}")))
+    chart.add_sequence(definition["steps"], "begin")
+    if target := definition["on_failure"]:
+        chart.add_node(target.partition(":")[0], target, ["begin"], "-. on failure .->")
+    say("flowchart TD", *(f"    {line}" for line in chart.lines))
+
+
+def _label(text: str) -> str:
+    """Writes signs as entity codes, so that a name cannot close its quotes or become markup."""
+    return re.sub(r"[^\w :.-]", lambda match: f"#{ord(match[0])};", text)
+
+
+@dataclass
+class _Chart:
+    lines: list[str] = field(default_factory=list)
+    nodes: int = 0
+
+    def add_node(self, shape: str, text: str, after: list[str], arrow: str = "-->") -> str:
+        self.nodes += 1
+        node = f"n{self.nodes}"
+        self.lines += [
+            node + _SHAPES[shape].format(_label(text)),
+            *(f"{one} {arrow} {node}" for one in after),
+        ]
+        return node
+
+    def add_sequence(self, steps: list[str | Document], last: str) -> str:
+        for written in steps:
+            step: Document = {"run": written} if isinstance(written, str) else written
+            if target := step.get("run"):
+                last = self.add_node(target.partition(":")[0], target, [last])
+            else:
+                split = self.add_node("split", step.get("name", "split"), [last])
+                last = self.add_node("join", "join", [self.add_sequence(own, split) for own in step["split"]])
+        return last

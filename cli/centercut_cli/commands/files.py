@@ -1,19 +1,20 @@
-"""An input file on the command line: the options that say how to read it, and what is told of it."""
+"""`register` and `purge`, and the options of every command that reads an input file."""
 
 import inspect
 import re
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Annotated, Any, Literal, get_args, get_origin
+from tempfile import TemporaryFile
+from typing import Annotated, Any, BinaryIO, Literal, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
 
-from centercut import Refused
+from centercut import Client, Refused
 from centercut.documents import exact_json
-from centercut_cli.commands.command_output import output_of
-from centercut_cli.commands.options import in_place_of
-from centercut_cli.terminal.output import plain, say, say_json
+from centercut_cli.commands.options import IdempotencyKey, JobArgument, in_place_of
+from centercut_cli.terminal.output import Failure, JsonOption, answer, plain, say, say_json
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
 from centercut_shared.formats.input_files import MEDIA_TYPES
 
@@ -57,7 +58,7 @@ def with_upload_options(*left_out: str) -> Callable[[Command], Command]:
         def with_file(file: InputFile | None, from_command: str | None, **others: Any) -> None:
             if (file is None) == (from_command is None):
                 raise typer.BadParameter("Give either FILE or --from-command.")
-            with nullcontext(file) if from_command is None else output_of(from_command) as source:
+            with nullcontext(file) if from_command is None else _output_of(from_command) as source:
                 command(file=source, **others)
 
         return in_place_of(command, with_file, every)
@@ -70,7 +71,7 @@ def _keyword(name: str, annotation: object) -> inspect.Parameter:
 
 
 def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
-    """Its default is None, so that only what was typed is sent. Dates and sums go as text."""
+    """The option for a field. Only what was typed is sent, and dates and sums go as text."""
     kind: Any = next(iter(get_args(field.annotation)), field.annotation)
     if kind not in (bool, int) and get_origin(kind) is not Literal:
         kind = str
@@ -124,3 +125,50 @@ def side_effects(file: Acceptance | DryRun) -> Iterator[str]:
 def size_of(file: Acceptance | DryRun) -> str:
     amount = "" if file.amount is None else f", amount {plain(file.amount)}"
     return f"{file.records:,} {'record' if file.records == 1 else 'records'}{amount}"
+
+
+@contextmanager
+def _output_of(command: str) -> Iterator[BinaryIO]:
+    """Runs a shell command to its end, and gives its output. Only the exit code tells whether it is whole."""
+    with TemporaryFile() as file:
+        try:
+            # Without pipefail, `download | gunzip` succeeds when only the download fails.
+            code = subprocess.run(["bash", "-o", "pipefail", "-c", command], stdout=file).returncode
+        except FileNotFoundError:
+            raise Failure("--from-command needs bash.") from None
+        if code:
+            ending = f"exited with {code}" if code > 0 else f"was ended by signal {-code}"
+            raise Failure(f"The command {ending}, so nothing was registered.")
+        file.seek(0)
+        yield file
+
+
+@with_upload_options()
+def register(
+    job: JobArgument,
+    file: InputFile,
+    idempotency_key: IdempotencyKey = None,
+    as_json: JsonOption = False,
+    **upload: Any,
+) -> None:
+    """Register a file as a job's next acceptance: all of its records, or none."""
+    with naming_options():
+        if upload.pop("dry_run"):
+            return tell_dry_run(Client().dry_run(job, file, **upload), as_json)
+        new = Client().register(job, file, idempotency_key=idempotency_key, **upload)
+    return answer(
+        as_json,
+        new,
+        f"Registered acceptance {new.acceptance_no} of job {job} for {new.processing_date}: "
+        f"{size_of(new)}. Its first round is execution {new.execution_id}.",
+        *side_effects(new),
+    )
+
+
+def purge(
+    job: JobArgument,
+    acceptance_no: Annotated[int, typer.Argument(metavar="ACCEPTANCE")],
+    as_json: JsonOption = False,
+) -> None:
+    """Delete the records and replies of a finished acceptance. Its totals stay."""
+    answer(as_json, Client().purge(job, acceptance_no), f"Purged acceptance {acceptance_no} of job {job}.")
