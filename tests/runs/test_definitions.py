@@ -1,8 +1,11 @@
 """What job-mgmt accepts as a batch job, chain or trigger."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from centercut_shared.contracts.chain import MAX_CHAIN_DEPTH, MAX_SPLIT_DEPTH
+from tests.harness.receiver import numbered
 from tests.runs.flows import statuses
 
 
@@ -115,3 +118,56 @@ def test_what_a_chain_or_trigger_names_cannot_be_deleted(system, flows, receiver
     for target in (outer, inner, job, member, upstream, fired):
         system.call("DELETE", path_of(target), expect=204)
     flows.trigger(fired, upstream, expect=422)
+
+
+def assert_in_use(system, path, user):
+    problem = system.call("DELETE", path, expect=409)
+    assert (problem["code"], user in problem["detail"]) == ("in_use", True)
+
+
+def test_a_job_that_a_notifier_names_cannot_be_deleted(system, receiver):
+    job = system.define(receiver.url)
+    system.put(f"/notifiers/{job}", {"url": receiver.url, "jobs": [job]})
+    assert_in_use(system, f"/jobs/{job}", f"notifier {job}")
+    system.call("DELETE", f"/notifiers/{job}", expect=204)
+    system.call("DELETE", f"/jobs/{job}", expect=204)
+
+
+def test_what_a_run_is_running_or_has_yet_to_run_cannot_be_deleted(system, flows):
+    first, later, other = flows.steps("first later other")
+    flows.hold("first")
+    run_id = flows.start(chain := flows.chain("c", first, later))
+    flows.wait_begun("first")
+    flows.chain("c", other)
+    for target in (first, later, chain):
+        assert_in_use(system, path_of(target), f"run {run_id}")
+    flows.release("first")
+    assert flows.wait(run_id)["status"] == "succeeded"
+    for target in (first, later, chain):
+        system.call("DELETE", path_of(target), expect=204)
+
+
+def test_a_delete_and_a_start_at_the_same_time_never_both_succeed(system, flows):
+    with ThreadPoolExecutor(2) as pool:
+        for number in range(8):
+            target = flows.step(name := f"racing{number}")
+            flows.hold(name)
+            start = pool.submit(system.request, "POST", "/runs", json={"target": target})
+            deletion = pool.submit(system.request, "DELETE", path_of(target))
+            assert (start.result().status_code, deletion.result().status_code) in ((202, 409), (422, 204))
+            flows.release(name)
+
+
+def test_what_a_running_execution_read_at_its_start_cannot_be_deleted(system, flows, receiver):
+    settle = flows.step("settle")
+    subsequent = {"when": "always", "batch_job": settle.removeprefix("batch:")}
+    job = system.define(receiver.url, subsequent=subsequent, threads=1, max_rate=1)
+    system.register(job, numbered(1000))
+    execution_id = system.start(job)
+    system.redefine(f"/jobs/{job}", online_service=system.define(receiver.url), subsequent=None)
+    for path in (f"/online-services/{job}", path_of(settle)):
+        assert_in_use(system, path, f"execution {execution_id}")
+    system.post(f"/executions/{execution_id}/stop")
+    assert system.wait(execution_id)["status"] == "stopped"
+    for path in (f"/online-services/{job}", path_of(settle)):
+        system.call("DELETE", path, expect=204)

@@ -11,32 +11,28 @@ from centercut_job_mgmt.acceptances.purge import (
     forget_old_idempotency_keys,
     purge_expired,
 )
-from centercut_job_mgmt.definitions import jobs, online_services
+from centercut_job_mgmt.definitions import routes as definitions
 from centercut_job_mgmt.definitions.kinds import JOBS
-from centercut_job_mgmt.flows import checks
 from centercut_job_mgmt.notifying.courier import Courier
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service
 
 CLEAN_UP_EVERY_S = 600
 
-ROUTERS = (online_services.router, jobs.router, acceptances.router)
+ROUTERS = (*definitions.ROUTERS, acceptances.router)
 
 # Not in the modules of their routes, which may be loaded later.
 JOBS.checks.append(keep_files_waiting)
-checks.install()
 
 
 def later_routers() -> list[APIRouter]:
     from centercut_job_mgmt.acceptances.approval import routes as approval
     from centercut_job_mgmt.access import routes as access
-    from centercut_job_mgmt.definitions import dtos, layouts
-    from centercut_job_mgmt.flows.routes import batch_jobs, chains, triggers
     from centercut_job_mgmt.notifying import routes as notifiers
     from centercut_job_mgmt.reconciliation import routes as reconciliation
 
-    parts = dtos, layouts, approval, reconciliation, notifiers, access
-    return [batch_jobs, chains, triggers, *(part.router for part in parts)]
+    parts = approval, reconciliation, notifiers, access
+    return [part.router for part in parts]
 
 
 @asynccontextmanager

@@ -1,1 +1,1 @@
-"""Online services, DTOs and jobs, and the store that every kind of definition uses."""
+"""What admins define: online services, DTOs, layouts, jobs, batch jobs, chains and triggers."""

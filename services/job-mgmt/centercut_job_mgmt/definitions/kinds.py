@@ -1,30 +1,91 @@
-"""What tells one kind of definition from another."""
+"""The kinds of definition: their tables, and what tells one kind from another."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Column, Table
-from sqlmodel import SQLModel
+from sqlalchemy import JSON, BigInteger, Column, DateTime, FetchedValue, Table, Text
+from sqlmodel import Field, SQLModel
 
 from centercut_job_mgmt.definitions.credentials import guarding
-from centercut_job_mgmt.definitions.tables import (
-    BatchJobRow,
-    DefinitionRow,
-    DtoRow,
-    JobRow,
-    LayoutRow,
-    OnlineServiceRow,
-)
 from centercut_shared.contracts.batch_job import BatchJob
+from centercut_shared.contracts.chain import TargetKind
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.platform.database import Connection
 
 
+class DefinitionRow(SQLModel):
+    """A stored definition. Each table adds its name as the primary key, and a column for each reference.
+
+    The migrations create the tables, and a test keeps the two alike.
+    """
+
+    position: int = Field(
+        default=None, sa_type=BigInteger, sa_column_kwargs={"server_default": FetchedValue()}
+    )
+    spec: Any = Field(sa_type=JSON, nullable=False)
+
+
+class OnlineServiceRow(DefinitionRow, table=True):
+    __tablename__ = "online_services"
+
+    code: str = Field(primary_key=True, sa_type=Text)
+
+
+class DtoRow(DefinitionRow, table=True):
+    __tablename__ = "dtos"
+
+    name: str = Field(primary_key=True, sa_type=Text)
+
+
+class LayoutRow(DefinitionRow, table=True):
+    __tablename__ = "layouts"
+
+    name: str = Field(primary_key=True, sa_type=Text)
+
+
+class NotifierRow(DefinitionRow, table=True):
+    __tablename__ = "notifiers"
+
+    name: str = Field(primary_key=True, sa_type=Text)
+
+
+class BatchJobRow(DefinitionRow, table=True):
+    __tablename__ = "batch_jobs"
+
+    id: str = Field(primary_key=True, sa_type=Text)
+
+
+class JobRow(DefinitionRow, table=True):
+    __tablename__ = "jobs"
+
+    id: str = Field(primary_key=True, sa_type=Text)
+    online_service: str = Field(foreign_key="online_services.code", sa_type=Text)
+    input_dto: str | None = Field(foreign_key="dtos.name", sa_type=Text)
+    subsequent_batch_job: str | None = Field(foreign_key="batch_jobs.id", sa_type=Text)
+    layout: str | None = Field(foreign_key="layouts.name", sa_type=Text)
+
+
+class ChainRow(DefinitionRow, table=True):
+    __tablename__ = "chains"
+
+    id: str = Field(primary_key=True, sa_type=Text)
+
+
+class TriggerRow(DefinitionRow, table=True):
+    __tablename__ = "triggers"
+
+    target: str = Field(primary_key=True, sa_type=Text)
+    made_at: datetime = Field(
+        default=None, sa_type=DateTime(timezone=True), sa_column_kwargs={"server_default": FetchedValue()}
+    )
+
+
 @dataclass(frozen=True)
 class Change:
-    """`before` is None for a new definition, and `after` for a deleted one."""
+    """A PUT or DELETE. `before` is None for a new definition, and `after` for a deleted one."""
 
     name: str
     before: Any
@@ -66,9 +127,19 @@ class DefinitionKind:
 
 @dataclass(frozen=True)
 class Reference:
+    """A field of one definition that names another, which must exist."""
+
     field: str
     kind: DefinitionKind
     name: str | None
+
+
+async def _count_afresh_when_changed(transaction: Connection, change: Change) -> None:
+    """Makes a trigger forget the runs that it has seen, but only if its upstreams have changed."""
+    if change.before and change.after and set(change.before["after"]) != set(change.after["after"]):
+        await transaction.execute(
+            "UPDATE triggers SET made_at = clock_timestamp() WHERE target = $1", change.name
+        )
 
 
 ONLINE_SERVICES = DefinitionKind(
@@ -78,3 +149,6 @@ DTOS = DefinitionKind("dtos", "DTO", DtoRow)
 LAYOUTS = DefinitionKind("layouts", "layout", LayoutRow)
 BATCH_JOBS = DefinitionKind("batch-jobs", "batch job", BatchJobRow, audited=guarding(BatchJob))
 JOBS = DefinitionKind("jobs", "job", JobRow)
+CHAINS = DefinitionKind("chains", "chain", ChainRow)
+TRIGGERS = DefinitionKind("triggers", "trigger", TriggerRow, [_count_afresh_when_changed])
+TARGET_KINDS: dict[TargetKind, DefinitionKind] = {"job": JOBS, "batch": BATCH_JOBS, "chain": CHAINS}

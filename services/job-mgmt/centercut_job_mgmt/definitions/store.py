@@ -6,22 +6,68 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import asyncpg
+from asyncpg import Record
 from fastapi import Depends, Request
-from sqlalchemy import ColumnElement, delete
+from sqlalchemy import (
+    ClauseElement,
+    ColumnElement,
+    Text,
+    delete,
+    literal_column,
+)
 from sqlalchemy.dialects.postgresql import insert
-from sqlmodel import SQLModel, col, select
+from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlmodel import col, select
 
-from centercut_job_mgmt.definitions.kinds import Change, DefinitionKind, Reference
-from centercut_job_mgmt.definitions.tables import DefinitionRow, fetch
-from centercut_job_mgmt.definitions.versions import Versions
+from centercut_job_mgmt.definitions import checks
+from centercut_job_mgmt.definitions.kinds import Change, DefinitionKind, DefinitionRow, Reference
 from centercut_shared.contracts.base import PageQuery
-from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
+from centercut_shared.contracts.problems import Changed, Invalid, NotFound
 from centercut_shared.platform.audit import audit
+from centercut_shared.platform.conditions import has_tag
 from centercut_shared.platform.database import Connection, Database, Queryable
 from centercut_shared.platform.runtime import Db
 
 # Changes are rare and short, so they go one at a time: a check over several definitions cannot be raced.
 _LOCK_DEFINITIONS = "SELECT pg_advisory_xact_lock(hashtext('centercut definitions'))"
+_DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
+
+
+async def fetch(db: Queryable, statement: ClauseElement) -> list[Record]:
+    compiled = statement.compile(dialect=_DIALECT)
+    assert isinstance(compiled, SQLCompiler)
+    return await db.fetch(compiled.string, *(compiled.params[name] for name in compiled.positiontup or ()))
+
+
+# The transaction that last wrote the row. A hash of the content would let a viewer guess at hidden values.
+_VERSION = literal_column("xmin::text", Text)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """A definition's ETag, and the conditions that a PUT or DELETE may set on it."""
+
+    request: Request
+
+    async def tell(self, db: Queryable, kind: DefinitionKind, name: str) -> None:
+        """Leaves the ETag for `ExactRoute`, which puts it in the answer."""
+        self.request.state.etag = await _etag(db, kind, name)
+
+    async def check(self, transaction: Queryable, kind: DefinitionKind, name: str) -> None:
+        one_of, none_of = map(self.request.headers.get, ("if-match", "if-none-match"))
+        etag = await _etag(transaction, kind, name)
+        if one_of is not None and not has_tag(one_of, etag):
+            raise Changed(
+                f"The {kind.noun} {name} has been {'changed' if etag else 'deleted'} since it was read."
+            )
+        if none_of is not None and has_tag(none_of, etag):
+            raise Changed(f"There is already a {kind.noun} {name}.")
+
+
+async def _etag(db: Queryable, kind: DefinitionKind, name: str) -> str | None:
+    rows = await fetch(db, select(_VERSION).select_from(kind.table).where(kind.key == name))
+    return f'"{rows[0][0]}"' if rows else None
 
 
 @dataclass(frozen=True)
@@ -52,7 +98,7 @@ class DefinitionStore:
         references: Sequence[Reference] = (),
         columns: Mapping[str, object] | None = None,
     ) -> int:
-        """Returns the HTTP status: 201 for a new definition, 200 for a replaced one."""
+        """Stores a definition, and gives the HTTP status: 201 for a new one, 200 for a replaced one."""
         values = {**(columns or {}), "spec": spec}
         write = insert(kind.table).values({kind.key.name: name, **values})
         async with self._change() as transaction:
@@ -70,11 +116,11 @@ class DefinitionStore:
             async with self._change() as transaction:
                 row = await existing(transaction, kind, name)
                 await self.versions.check(transaction, kind, name)
-                await _must_be_unused(transaction, kind, name)
+                await checks.must_be_unused(transaction, kind, name)
                 await fetch(transaction, delete(kind.table).where(kind.key == name))
                 await _conclude(transaction, kind, Change(name, row.spec, None), actor)
         except asyncpg.ForeignKeyViolationError as error:
-            raise _in_use(kind, name, f"its {error.as_dict()['table_name']}") from None
+            raise checks.in_use(kind, name, [f"its {error.as_dict()['table_name']}"]) from None
 
     @asynccontextmanager
     async def _change(self) -> AsyncIterator[Connection]:
@@ -99,24 +145,9 @@ async def _must_exist(transaction: Connection, reference: Reference) -> None:
         raise Invalid.field(reference.field, f"there is no {reference.kind.noun} {reference.name}")
 
 
-async def _must_be_unused(transaction: Connection, kind: DefinitionKind, name: str) -> None:
-    """The foreign keys would refuse too, but could not say which definitions refer to it."""
-    for other in SQLModel.metadata.tables.values():
-        for key in other.foreign_keys:
-            if key.column is kind.key and key.ondelete is None:
-                query = select(next(iter(other.primary_key))).where(key.parent == name).limit(10)
-                if users := await fetch(transaction, query):
-                    raise _in_use(kind, name, f"{other.name} {', '.join(user[0] for user in users)}")
-
-
-def _in_use(kind: DefinitionKind, name: str, users: str) -> Conflict:
-    return Conflict(
-        ProblemCode.IN_USE,
-        f"The {kind.noun} {name} cannot be deleted: it is used by {users.replace('_', ' ')}.",
-    )
-
-
 async def _conclude(transaction: Connection, kind: DefinitionKind, change: Change, actor: str) -> None:
+    """Checks a change that has been written, and enters it in the audit log."""
+    await checks.must_fit_the_others(transaction, kind, change)
     for check in kind.checks:
         await check(transaction, change)
     action = "create" if change.before is None else "delete" if change.after is None else "replace"

@@ -5,9 +5,15 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from centercut_job_mgmt.definitions.exact_route import ExactRoute
-from centercut_job_mgmt.definitions.kinds import JOBS, Change, DefinitionKind, Reference
+from centercut_job_mgmt.definitions.kinds import (
+    JOBS,
+    Change,
+    DefinitionKind,
+    DefinitionRow,
+    NotifierRow,
+    Reference,
+)
 from centercut_job_mgmt.definitions.store import Store
-from centercut_job_mgmt.definitions.tables import DefinitionRow, NotifierRow
 from centercut_job_mgmt.notifying import sending
 from centercut_job_mgmt.notifying.messages import trial
 from centercut_shared.contracts.addresses import HIDDEN

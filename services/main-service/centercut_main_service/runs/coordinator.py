@@ -9,9 +9,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from centercut_main_service.runs import chains
+from centercut_shared.lifecycle.runs import lock_runs
 from centercut_shared.platform.database import Connection, Database
-
-_LOCK_RUNS = "SELECT pg_advisory_xact_lock(hashtext('centercut runs'))"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Coordinator:
         two ends that come together. It is taken before any lock on a job, acceptance or execution.
         """
         async with self._one_at_a_time, self.db.transaction() as transaction:
-            await transaction.execute(_LOCK_RUNS)
+            await lock_runs(transaction)
             yield transaction
             await chains.advance_all_due(transaction)
         self.wake_follower.set()

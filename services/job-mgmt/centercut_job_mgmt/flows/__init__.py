@@ -1,1 +1,0 @@
-"""Definitions of batch jobs, chains and triggers, and the checks that span them."""
