@@ -9,13 +9,13 @@ from tests.repeats.test_spelling import prints
 ROWS = debits(range(1, 21))
 
 
-def test_a_copy_with_one_correction_is_refused_and_only_that_record_is_offered(office):
+def test_a_copy_with_one_correction_is_refused_and_skip_sent_registers_the_rest(office):
     office.run(ROWS)
     copy = edited(ROWS, 7, n="107") + debits([21, 22])
 
     problem = office.upload(copy, 409)
     assert counts(problem) == {"acceptance_no": 1, "shared": 19, "changed": 1, "new": 2}
-    assert all(words in problem["detail"] for words in ("acceptance 1", "line 2", "skip_sent=true"))
+    assert all(words in problem["detail"] for words in ("acceptance 1", "line 2"))
     preview = office.upload(copy, 200, dry_run=True)
     assert (preview["refusal"], preview["duplicate_of"], preview["taken"]) == (problem["detail"], 1, 19)
 

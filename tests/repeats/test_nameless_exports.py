@@ -8,7 +8,8 @@ def test_a_corrected_export_that_names_no_original_is_refused(office):
         for row in office.export(first, "failed")
     ]
     refusal = office.upload([row | {"account": "NEW"} for row in rows], 409)
-    assert "Export the records again" in refusal["detail"]
+    preview = office.upload([row | {"account": "NEW"} for row in rows], 200, dry_run=True)
+    assert refusal["code"] == preview["refusal_code"] == "unnamed_corrections"
 
     assert office.upload(rows)["corrects"] == 2
     office.send()

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from centercut_shared.contracts.base import Model
+from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.contracts.reading import FileOptions
+from centercut_shared.contracts.remedies import Remedy
 
 
 class RequestPreview(Model):
@@ -92,6 +94,10 @@ class DryRun(Model):
     duplicate_of: int | None
     is_exact_copy: bool
     refusal: str | None
+    refusal_code: ProblemCode | str | None = Field(
+        None, union_mode="left_to_right", description="The code of the refusal that the upload would get."
+    )
+    remedies: list[Remedy] = Field([], description="The remedies of that refusal.")
     overlaps: list[Overlap]
     # The records that the overlaps have taken, which `skip_sent` leaves out.
     taken: int

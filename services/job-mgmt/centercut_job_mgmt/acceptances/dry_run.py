@@ -18,7 +18,9 @@ async def dry_run(db: Database, caller: Caller, registration: Registration, rows
         db.transaction(idle_s=COMPARING_IDLE_S) as transaction,
     ):
         exact_copy, finding = await guard.exact_copy(transaction), await guard.compare(transaction)
-    refusal, kept = exact_copy or finding.refusal, finding.kept.summary
+        if refusal := exact_copy or finding.refusal:
+            await guard.with_remedy(transaction, refusal)
+    kept = finding.kept.summary
     answer = DryRun(
         processing_date=registration.processing_date,
         records=kept.records,
@@ -26,9 +28,11 @@ async def dry_run(db: Database, caller: Caller, registration: Registration, rows
         columns=kept.columns,
         first_records=[],
         first_requests=await first_requests(db, caller, registration.job_id, kept.first_records),
-        duplicate_of=refusal.errors[0]["acceptance_no"] if refusal else None,
+        duplicate_of=refusal.errors[0]["acceptance_no"] if refusal and refusal.errors else None,
         is_exact_copy=exact_copy is not None,
         refusal=refusal.detail if refusal else None,
+        refusal_code=refusal.code if refusal else None,
+        remedies=list(refusal.remedies) if refusal else [],
         overlaps=finding.overlaps,
         taken=finding.taken,
         skipped=registration.summary.records - kept.records,

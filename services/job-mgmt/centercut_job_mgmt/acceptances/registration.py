@@ -56,9 +56,17 @@ class Registration:
     def check_control_totals(self) -> None:
         count, amount = self.options.expect_records, self.options.expect_amount
         if count is not None and count != self.summary.records:
-            raise Invalid.field("expect_records", f"is {count}, but the file has {self.summary.records}")
+            raise Invalid.field(
+                "expect_records",
+                f"is {count}, but the file has {self.summary.records}",
+                ProblemCode.TOTALS_DIFFER,
+            )
         if amount is not None and amount != amount_of(self.summary):
-            raise Invalid.field("expect_amount", f"is {amount}, but the file sums to {self.summary.amount}")
+            raise Invalid.field(
+                "expect_amount",
+                f"is {amount}, but the file sums to {self.summary.amount}",
+                ProblemCode.TOTALS_DIFFER,
+            )
 
     async def store(self, db: Database, rows: BinaryIO, retry: RetryGuard, actor: str) -> Acceptance:
         async with self.guarded(db, rows) as guard:
@@ -98,7 +106,7 @@ class Registration:
         else:
             # Only spares the COPY; `admit` decides.
             if refusal := await guard.exact_copy(transaction):
-                raise refusal
+                raise await guard.with_remedy(transaction, refusal)
             await self._enter(transaction, guard, guard.file, entered)
             finding = await guard.admit(transaction)
         await transaction.execute(SQL["end_comparing"])

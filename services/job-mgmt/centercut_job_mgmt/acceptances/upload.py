@@ -17,7 +17,7 @@ from centercut_job_mgmt.intake import limits
 from centercut_job_mgmt.intake.conversion import convert
 from centercut_job_mgmt.intake.messages import IntakeRequest, Refusal, Summary
 from centercut_job_mgmt.workers import NO_ROOM, WorkerFailed, run_worker
-from centercut_shared.contracts.problems import Invalid, TooLarge, Unavailable
+from centercut_shared.contracts.problems import Invalid, ProblemCode, TooLarge, Unavailable
 from centercut_shared.formats import exact_json
 from centercut_shared.formats.input_files import GZIP_START, TEXT_FORMATS
 from centercut_shared.platform.loops import in_background
@@ -69,7 +69,9 @@ async def receive(request: Request, file: BinaryIO, max_bytes: int) -> None:
                 raise too_large
             await asyncio.to_thread(file.write, chunk)
     except (ClientDisconnect, TimeoutError):
-        raise Invalid("The upload was cut off, and nothing was registered.") from None
+        raise Invalid(
+            "The upload was cut off, and nothing was registered.", code=ProblemCode.UNREADABLE_FILE
+        ) from None
     file.seek(0)
 
 
@@ -89,7 +91,9 @@ async def convert_upload(intake: IntakeRequest, upload: BinaryIO, rows: BinaryIO
         async with _workers:
             report = await _convert_in_worker(intake, upload.fileno(), rows.fileno())
     if isinstance(report, Refusal):
-        raise (TooLarge if report.too_large else Invalid)(report.detail, report.errors)
+        if report.too_large:
+            raise TooLarge(report.detail, report.errors)
+        raise Invalid(report.detail, report.errors, code=ProblemCode.UNREADABLE_FILE)
     rows.seek(0)
     return report
 

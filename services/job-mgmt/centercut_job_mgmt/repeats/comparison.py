@@ -31,7 +31,8 @@ class Comparison:
         self._exported_from = array("i", [0]) * (self._summary.records + 1 if self._summary.origins else 0)
         self.history = History(transaction, job_id)
         self.pairing = Pairing(self.history, self._summary.records)
-        self.has_taken_original = False
+        # Whether a row is taken for a correction only because of where it stands.
+        self.corrects_by_place = False
 
     async def run(self, candidates: list[Earlier], *, minds_taken_originals: bool) -> None:
         """With an `id_field`, every acceptance is a candidate."""
@@ -39,7 +40,6 @@ class Comparison:
             self._exported_from[own_seq] = earlier.acceptance_no
             if minds_taken_originals:
                 self.pairing.count(earlier, [own_seq], [seq])
-        self.has_taken_original = TAKEN in self.pairing.kinds
         async for earlier, (own, theirs) in self._equals(None if self._id_field else candidates):
             self.pairing.count(earlier, own, theirs)
         await self._correct_originals()
@@ -121,4 +121,4 @@ class Comparison:
             if common.is_copy(self._summary.records):
                 for seq in self.history.unsent(common.earlier.acceptance_no):
                     if seq < len(kinds) and kinds[seq] == NEW:
-                        self.pairing.correct(common.earlier, seq, seq)
+                        self.corrects_by_place |= self.pairing.correct(common.earlier, seq, seq)

@@ -15,7 +15,7 @@ from centercut_job_mgmt.repeats.matching import repeated
 from centercut_job_mgmt.repeats.print_file import Prints
 from centercut_job_mgmt.repeats.printing import Ahead, make_prints
 from centercut_job_mgmt.repeats.rows import copy_without, values_of
-from centercut_shared.contracts.problems import Invalid
+from centercut_shared.contracts.problems import Invalid, ProblemCode
 
 
 class Converted(ExitStack):
@@ -54,7 +54,9 @@ class Converted(ExitStack):
             {"line": line_of(seq, jumps), "record": seq, "field": field, "message": message}
             for seq, message in faults
         ]
-        return Invalid("\n".join(["Nothing was registered.", *lines]), errors)
+        return Invalid(
+            "\n".join(["Nothing was registered.", *lines]), errors, code=ProblemCode.UNREADABLE_FILE
+        )
 
     def _new_file(self) -> BinaryIO:
         return self.enter_context(TemporaryFile())

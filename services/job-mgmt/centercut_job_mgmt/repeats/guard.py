@@ -4,16 +4,16 @@ The uploads of a job take turns to compare, so each sees the one before. The job
 re-registrations need, is taken only at the end, to make sure that what the comparison saw still holds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from centercut_job_mgmt.repeats import history, store, verdict
+from centercut_job_mgmt.repeats import history, refusals, remedy, store
 from centercut_job_mgmt.repeats.basis import Basis
 from centercut_job_mgmt.repeats.comparison import Comparison
 from centercut_job_mgmt.repeats.converted import Converted
 from centercut_job_mgmt.repeats.pairing import NEW, TAKEN
 from centercut_job_mgmt.repeats.printing import keeping_alive
 from centercut_shared.contracts.acceptance import Overlap, UploadOptions
-from centercut_shared.contracts.problems import Conflict
+from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.ledger import corrections
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, load_queries
 
@@ -25,7 +25,9 @@ class Overtaken(Exception):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Admission:
+    """What a comparison lets in of a file, or why it lets in nothing."""
+
     comparison: Comparison
     latest_number: int
     overlaps: list[Overlap]
@@ -69,49 +71,65 @@ class Guard:
             return None
         file = self.job_id, self.file.summary.digest, options.processing_date
         first = await transaction.fetchrow(SQL["first_duplicate"], *file, options.strict)
-        return verdict.exact_copy(first, self.id_field) if first else None
+        return refusals.exact_copy(first) if first else None
 
-    async def admit(self, transaction: Connection) -> Finding:
+    async def admit(self, transaction: Connection) -> Admission:
         await transaction.execute(SQL["take_turn"], self.job_id, timeout=BULK_TIMEOUT_S)
         if refusal := await self.exact_copy(transaction):
-            raise refusal
-        finding = await self.compare(transaction)
-        if finding.refusal:
-            raise finding.refusal
-        return finding
+            raise await self.with_remedy(transaction, refusal)
+        admission = await self.compare(transaction)
+        if admission.refusal:
+            raise await self.with_remedy(transaction, admission.refusal)
+        return admission
 
-    async def compare(self, transaction: Connection) -> Finding:
+    async def with_remedy(self, transaction: Connection, refusal: Conflict) -> Conflict:
+        """Adds the remedy `skip_sent`, if a trial shows that it would be accepted and is safe."""
+        if refusal.code != ProblemCode.REPEATED_FILE or self.options.skip_sent:
+            return refusal
+        trial = replace(self, options=remedy.with_skip_sent(self.options))
+        if await trial.exact_copy(transaction):
+            return refusal
+        admission = await trial.compare(transaction)
+        compared = admission.comparison, self.basis, await self.file.prints(self.basis)
+        if not admission.refusal and await remedy.is_safe(transaction, self.job_id, trial.options, *compared):
+            rest = admission.kept.summary.records
+            refusal.remedies = [remedy.register_the_rest(self.job_id, trial.options, rest)]
+        return refusal
+
+    async def compare(self, transaction: Connection) -> Admission:
         options, summary = self.options, self.file.summary
         await keeping_alive(transaction, self.file.prints(self.basis))
         latest = await history.last_ten(transaction, self.job_id)
         for earlier, basis in await store.missing(transaction, self.job_id, self.id_field, summary.columns):
             await store.make_from_records(transaction, earlier, basis)
         comparison = await self._compare(transaction, latest)
-        found = verdict.overlaps(comparison, summary.records, by_content=not self.id_field)
+        found = refusals.overlaps(comparison, summary.records, by_content=not self.id_field)
         kinds, kept, refusal = comparison.pairing.kinds, self.file, None
         if found and options.skip_sent and kinds.count(TAKEN) < summary.records:
             kept = await keeping_alive(transaction, self.file.without(kinds, TAKEN))
         elif found:
-            refusal = verdict.refusal(comparison, found, self.id_field, self.file.place(kinds.find(TAKEN)))
+            refusal = refusals.repeated_records(
+                comparison, found, self.id_field, self.file.place(kinds.find(TAKEN))
+            )
         # Its changed rows would supersede nothing, and their originals could be sent as well.
         is_nameless_export = summary.origins.keys() == {""} and NEW in kinds[1:]
         if latest and is_nameless_export and not (self.id_field or options.allow_duplicate):
-            refusal = refusal or verdict.nameless_export()
-        return Finding(comparison, latest[-1].acceptance_no if latest else 0, found, refusal, kept)
+            refusal = refusal or refusals.nameless_export()
+        return Admission(comparison, latest[-1].acceptance_no if latest else 0, found, refusal, kept)
 
     async def record(
-        self, transaction: Connection, finding: Finding, acceptance_id: int, number: int
+        self, transaction: Connection, admission: Admission, acceptance_id: int, number: int
     ) -> None:
         """Under the job's lock. An earlier release registers without taking its turn."""
-        if number != finding.latest_number + 1:
+        if number != admission.latest_number + 1:
             raise Overtaken
-        for earlier_number, (seqs, by) in sorted(finding.comparison.pairing.superseded.items()):
-            earlier = finding.comparison.history.by_number[earlier_number]
+        for earlier_number, (seqs, by) in sorted(admission.comparison.pairing.superseded.items()):
+            earlier = admission.comparison.history.by_number[earlier_number]
             if not await corrections.supersede(transaction, earlier.id, seqs, number, by):
                 raise Overtaken
-        facts = finding.taken, finding.corrects, self.id_field
+        facts = admission.taken, admission.corrects, self.id_field
         await transaction.execute(SQL["compared"], acceptance_id, *facts)
-        await store.keep(transaction, acceptance_id, self.basis, await finding.kept.prints(self.basis))
+        await store.keep(transaction, acceptance_id, self.basis, await admission.kept.prints(self.basis))
         await store.forget_old_contents(transaction, self.job_id, number)
 
     async def _compare(self, transaction: Connection, latest: list[history.Earlier]) -> Comparison:

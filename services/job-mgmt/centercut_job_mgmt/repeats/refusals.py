@@ -1,4 +1,4 @@
-"""What a comparison means for an upload, in the words that its sender reads."""
+"""Why a file is refused as a repeat, in the words that its sender reads."""
 
 from asyncpg import Record
 
@@ -16,8 +16,10 @@ def overlaps(comparison: Comparison, records: int, *, by_content: bool) -> list[
     return [_overlap(common, records, by_content) for common in with_taken[:_SHOWN_ACCEPTANCES]]
 
 
-def refusal(comparison: Comparison, found: list[Overlap], id_field: str | None, first: str) -> Conflict:
-    """`first` is the place of the file's first taken record."""
+def repeated_records(
+    comparison: Comparison, found: list[Overlap], id_field: str | None, first: str
+) -> Conflict:
+    """Refuses a file that has taken records. `first` is the place of the file's first taken record."""
     kinds = comparison.pairing.kinds
     taken, records = kinds.count(TAKEN), len(kinds) - 1
     what = f"have the id ({id_field}) of one that is" if id_field else "are"
@@ -26,23 +28,21 @@ def refusal(comparison: Comparison, found: list[Overlap], id_field: str | None, 
         f"still to be sent (the first is on {first}).",
         *map(_in_words, found),
     ]
-    if taken < records:
-        lines.append(f"To register only the other {records - taken:,}, set skip_sent=true.")
     if id_field:
         lines.append("A record that is meant to go again needs a new id.")
-    else:
-        by_date = "" if comparison.has_taken_original else "name another processing_date or "
-        lines.append(f"To process them all again, {by_date}set allow_duplicate=true.")
+    elif any(overlap.changed for overlap in found):
+        lines.append(
+            "A changed row may be one that was sent in its earlier form. Correct failed records in their "
+            "export, and put new records into a file of their own."
+        )
     errors = [{"field": "body", "message": _in_words(each), **each.model_dump(mode="json")} for each in found]
     return Conflict(ProblemCode.REPEATED_FILE, "\n".join(lines), errors)
 
 
-def exact_copy(first: Record, id_field: str | None) -> Conflict:
-    anew = "name another processing_date or set allow_duplicate=true"
+def exact_copy(first: Record) -> Conflict:
     message = (
         f"These records are already registered, as acceptance {first['acceptance_no']} of "
-        f"{first['processing_date']}. To register only those that failed or were given up, set "
-        f"skip_sent=true. To process them all again, {'give each a new id' if id_field else anew}."
+        f"{first['processing_date']}."
     )
     named = {**first, "processing_date": first["processing_date"].isoformat()}
     return Conflict(ProblemCode.REPEATED_FILE, message, [{"field": "body", "message": message, **named}])
