@@ -1,22 +1,24 @@
-"""Registering records, and what was registered."""
+"""Files: registering one, approving it, and reconciling it with the online service's statement."""
 
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from pydantic import ValidationError
 
-from centercut.connection import Connection
-from centercut.documents import given, parse_exactly, path_of, read, refusal
+from centercut.connection import Connection, Listing
+from centercut.documents import Document, check_filters, given, parse_exactly, path_of, read, refusal
 from centercut.sources import Source, body_of, is_pipe
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
+from centercut_shared.contracts.approval import Approval, Review
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reading import FileOptions
+from centercut_shared.contracts.reconciliation import ReconcileOptions, Reconciliation
 
 
 class AcceptanceCalls(Connection):
     def register(self, job_id: str, source: Source, **options: Any) -> Acceptance:
-        """All of the records, or none: also none if the source raises. The options are those of `upload`."""
+        """Stores all of the records, or none if anything fails. The options are those of `upload`."""
         if options.get("dry_run"):
             raise TypeError("Call dry_run(), which has an answer of its own.")
         return read(Acceptance, parse_exactly(self.upload(job_id, source, **options)))
@@ -30,38 +32,21 @@ class AcceptanceCalls(Connection):
 
         The options are `format`, `charset`, `idempotency_key`, and the fields of `UploadOptions`.
         """
-        return self._post_file(path_of("jobs", job_id, "acceptances"), source, UploadOptions, **options)
+        path = path_of("jobs", job_id, "acceptances")
+        return self._post_file(path, source, **_checked(UploadOptions, **options))
 
     def _post_file(
         self,
         path: str,
         source: Source,
-        allowed: type[FileOptions],
         /,
         format: str | None = None,
         charset: str | None = None,
         idempotency_key: str | None = None,
         **options: object,
     ) -> bytes:
-        options = given(options)
-        try:  # Here too, since a source may be readable only once.
-            checked = allowed.model_validate(options)
-        except ValidationError as error:
-            raise refusal(Invalid.from_pydantic(error.errors())) from None
-        if checked.columns:
-            options["columns"] = checked.columns  # It may have been a list.
-        return self._send_file(path, source, format, charset, idempotency_key, **options)
-
-    def _send_file(
-        self,
-        path: str,
-        source: Source,
-        /,
-        format: str | None = None,
-        charset: str | None = None,
-        idempotency_key: str | None = None,
-        **options: object,
-    ) -> bytes:
+        if self._is_dry_run:
+            raise refusal(Invalid("A call with a file has no preview, but a dry run with its own answer."))
         if is_pipe(source):
             options.setdefault("piped", True)
         with body_of(source, format, charset) as (content_type, pieces):
@@ -74,11 +59,75 @@ class AcceptanceCalls(Connection):
     def acceptance(self, job_id: str, acceptance_no: int) -> Acceptance:
         return read(Acceptance, self.get(path_of("jobs", job_id, "acceptances", acceptance_no)))
 
-    def acceptances(self, job_id: str, *, processing_date: date | str | None = None) -> Iterator[Acceptance]:
-        found = self.items(path_of("jobs", job_id, "acceptances"), processing_date=processing_date)
-        return (read(Acceptance, item) for item in found)
+    def acceptances(self, job_id: str, **filters: object) -> Listing[Acceptance]:
+        """A job's acceptances, all or by `processing_date`."""
+        check_filters(filters, "processing_date")
+        return self._list(Acceptance, path_of("jobs", job_id, "acceptances"), **filters)
 
     def purge(self, job_id: str, acceptance_no: int) -> Acceptance:
         """Deletes a finished acceptance's records and replies. Its totals stay."""
-        self.change("DELETE", path_of("jobs", job_id, "acceptances", acceptance_no, "records"))
+        self.change("DELETE", _path(job_id, acceptance_no, "records"))
         return self.acceptance(job_id, acceptance_no)
+
+    def approval(self, job_id: str, acceptance_no: int) -> Approval:
+        return read(Approval, self.get(_path(job_id, acceptance_no, "approval")))
+
+    def review(self, job_id: str, acceptance_no: int) -> Review:
+        return read(Review, self.get(_path(job_id, acceptance_no, "review")))
+
+    def approve(
+        self,
+        job_id: str,
+        acceptance_no: int,
+        records: int,
+        amount: Decimal | int | str | None = None,
+        *,
+        destination_digest: str | None = None,
+    ) -> Approval:
+        """Approves a file, with totals from the approver's own source and the digest of their review."""
+        stated = {"records": records, "amount": amount, "destination_digest": destination_digest}
+        return self._act(Approval, _path(job_id, acceptance_no, "approve"), stated)
+
+    def reject(self, job_id: str, acceptance_no: int, note: str) -> Approval:
+        return self._act(Approval, _path(job_id, acceptance_no, "reject"), {"note": note})
+
+    def reconcile(
+        self,
+        job_id: str,
+        acceptance_no: int,
+        statement: Source,
+        match: str | Sequence[str],
+        **options: Any,
+    ) -> Reconciliation:
+        """Compares an acceptance with the service's statement.
+
+        Each `match` is FIELD or FIELD=COLUMN. The options are the API's, such as `amount` and `apply`.
+        """
+        path = _path(job_id, acceptance_no, "reconcile")
+        options["match"] = [match] if isinstance(match, str) else list(match)
+        answer = self._post_file(path, statement, **_checked(ReconcileOptions, **options))
+        return read(Reconciliation, parse_exactly(answer))
+
+
+def _checked(
+    allowed: type[FileOptions],
+    /,
+    format: str | None = None,
+    charset: str | None = None,
+    idempotency_key: str | None = None,
+    **options: object,
+) -> Document:
+    """Refuses bad options before the server does, since a source may be readable only once."""
+    options = given(options)
+    try:
+        columns = allowed.model_validate(options).columns  # They may have been a list.
+    except ValidationError as error:
+        raise refusal(Invalid.from_pydantic(error.errors())) from None
+    return given(
+        options
+        | {"columns": columns, "format": format, "charset": charset, "idempotency_key": idempotency_key}
+    )
+
+
+def _path(job_id: str, acceptance_no: int, call: str) -> str:
+    return path_of("jobs", job_id, "acceptances", acceptance_no, call)

@@ -1,25 +1,18 @@
-"""The client, put together from one class for each feature."""
+"""The client: every typed call, and following a remedy."""
 
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
-from centercut.access import AccessCalls
-from centercut.approval import ApprovalCalls
-from centercut.attention import AttentionCalls
-from centercut.books import BookCalls
-from centercut.definitions import DefinitionCalls
+from centercut.acceptances import AcceptanceCalls
+from centercut.definitions import SetupCalls
 from centercut.documents import given, parse_exactly
 from centercut.errors import CentercutError
-from centercut.nodes import NodeCalls
-from centercut.runs import RunCalls
-from centercut.sending import SendingCalls
+from centercut.executions import ExecutionCalls
 from centercut.sources import Source
 from centercut_shared.contracts.remedies import Need, Remedy
 
 
-class Client(
-    AccessCalls, ApprovalCalls, AttentionCalls, BookCalls, DefinitionCalls, NodeCalls, RunCalls, SendingCalls
-):
+class Client(SetupCalls, AcceptanceCalls, ExecutionCalls):
     """centercut's API. Threads may share one client.
 
     With no URL or token it takes CENTERCUT_URL and CENTERCUT_TOKEN, or else those of `centercut up`.
@@ -48,5 +41,5 @@ class Client(
         if source is None:
             body = (remedy.body or {}) | given(supplied)
             return self.change(remedy.method, remedy.path, body or None, key=idempotency_key)
-        options: dict[str, Any] = given(supplied) | parse_qs(query, keep_blank_values=True)
-        return parse_exactly(self._send_file(path, source, idempotency_key=idempotency_key, **options))
+        options: dict[str, Any] = supplied | parse_qs(query)
+        return parse_exactly(self._post_file(path, source, idempotency_key=idempotency_key, **options))

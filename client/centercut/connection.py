@@ -1,14 +1,19 @@
-"""Any call of the API, with its answer as plain JSON. The typed methods stand on these."""
+"""The connection to the API: any call as plain JSON, lists page by page, and previews.
+
+The typed methods stand on these.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, cast
+from urllib.parse import parse_qs
 
 from centercut.discovery import find_token, find_url
-from centercut.documents import Document, exact_json, given, read
+from centercut.documents import Document, Model, exact_json, given, read
 from centercut.errors import CentercutError, Refused, Unreachable
-from centercut_shared.contracts.preview import DRY_RUN_PATH, Preview
+from centercut_shared.contracts.base import Page
+from centercut_shared.contracts.preview import Preview
 from centercut_shared.formats.exact_json import number
 
 if TYPE_CHECKING:
@@ -21,11 +26,7 @@ Arguments = ParamSpec("Arguments")
 
 
 class _SourceFailed(Exception):
-    """A source may use httpx itself, and its errors must not pass for those of this connection."""
-
-
-class _Previewed(BaseException):
-    """Leaves a method at its first change, with the answer to that change's dry run."""
+    """Carries a source's own error past httpx, so that it cannot pass for an error of this connection."""
 
 
 def _marking_failure(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -42,7 +43,10 @@ class Connection:
     def __init__(
         self, url: str | None = None, token: str | None = None, *, http: "httpx.Client | None" = None
     ) -> None:
-        """`http` brings its own certificates, proxy and connections, and is the caller's to close."""
+        """Connects to the URL with the token.
+
+        An `http` client brings its own certificates, proxy and connections, and is the caller's to close.
+        """
         # Here, so that importing the client does not wait for them.
         import ssl
 
@@ -83,11 +87,10 @@ class Connection:
         """What a call would touch, as in `preview(Client.cancel, 7)`. Nothing is changed."""
         trial = self._with(self._conditions)
         trial._is_dry_run = True
-        try:
-            call(trial, *args, **options)
-        except _Previewed as previewed:
-            return read(Preview, previewed.args[0])
-        raise TypeError("Only a call that changes something has a preview.")
+        answer = call(trial, *args, **options)
+        if not isinstance(answer, Preview | dict):
+            raise TypeError("Only a call that changes something has a preview.")
+        return read(Preview, answer)
 
     def as_seen(self, etag: str | None) -> Self:
         """A client whose change is refused, with 412, unless all is as when that ETag was given."""
@@ -103,7 +106,7 @@ class Connection:
         return other
 
     def get_tagged(self, path: str) -> tuple[Any, str | None]:
-        """With its ETag."""
+        """A document and its ETag."""
         with self.stream("GET", path) as response:
             return self._json_of(response), response.headers.get("etag")
 
@@ -122,11 +125,19 @@ class Connection:
             params["cursor"] = page["next"]
 
     def change(self, method: str, path: str, body: object = None, *, key: str | None = None) -> Any:
-        """`key` is the Idempotency-Key."""
+        """Makes a call with a JSON body, and returns its answer. `key` is the Idempotency-Key."""
         headers = {"Content-Type": "application/json", "Idempotency-Key": key}
         content = None if body is None else exact_json.encode(body)
         with self.stream(method, path, headers=headers, content=content, timeout_s=None) as response:
             return self._json_of(response)
+
+    def _act(self, model: type[Model], path: str, body: object = None, key: str | None = None) -> Model:
+        """Posts an action and reads its answer. Inside `preview`, that answer is a Preview instead."""
+        answer = self.change("POST", path, body, key=key)
+        return cast(Model, read(Preview, answer)) if self._is_dry_run else read(model, answer)
+
+    def _list(self, model: type[Model], path: str, **params: object) -> "Listing[Model]":
+        return Listing(self, model, path, params)
 
     @contextmanager
     def stream(
@@ -145,25 +156,24 @@ class Connection:
         """
         import httpx
 
-        is_dry_run = self._is_dry_run and method != "GET"
+        path, _, query = path.partition("?")
+        params = parse_qs(query, keep_blank_values=True) | given(params or {})
         if method != "GET":
             headers = {**(headers or {}), **self._conditions}
-        if is_dry_run:
-            path, headers = path + DRY_RUN_PATH, {**(headers or {}), "Idempotency-Key": None}
+            if self._is_dry_run:
+                params, headers = {**params, "dry_run": True}, {**headers, "Idempotency-Key": None}
         headers = given(headers or {}) | {"Authorization": f"Bearer {self._token}"}
         try:
             with self._http.stream(
                 method,
                 self.url + path,
-                params=given(params or {}) or None,
+                params=given(params) or None,
                 headers={name.encode(): str(value).encode() for name, value in headers.items()},
                 content=content if isinstance(content, bytes | None) else _marking_failure(content),
                 timeout=httpx.Timeout(timeout_s, connect=CONNECT_TIMEOUT_S),
             ) as response:
                 if not response.is_success:
                     raise self._error_of(response)
-                if is_dry_run:
-                    raise _Previewed(self._json_of(response))
                 yield response
         except _SourceFailed as failure:
             raise failure.args[0] from failure.args[0].__cause__
@@ -186,3 +196,22 @@ class Connection:
         if status in _SERVICE_IS_AWAY or (response.is_server_error and not is_problem):
             return Unreachable(self.url, str(problem["detail"]), response.request.method != "GET")
         return Refused(problem)
+
+
+class Listing(Generic[Model]):
+    """One of the API's lists: an iterator over all of its items, which fetches them page by page."""
+
+    def __init__(self, connection: Connection, model: type[Model], path: str, params: Document) -> None:
+        self._connection, self._model, self._path, self._params = connection, model, path, params
+        self._documents = connection.items(path, **params)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Model:
+        return read(self._model, next(self._documents))
+
+    def page(self) -> Page[Model]:
+        """Only the page that `limit` and `cursor` name. Its `next` is the cursor of the page after it."""
+        page = self._connection.get(self._path, **self._params)
+        return Page(items=[read(self._model, item) for item in page["items"]], next=page["next"])

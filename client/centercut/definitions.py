@@ -1,20 +1,22 @@
-"""Jobs, online services, and the other definitions."""
+"""Setting an installation up: its definitions, nodes and tokens, and the audit log of what was done."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from centercut.connection import Connection
-from centercut.documents import Document, given, path_of, read
+from centercut.connection import Connection, Listing
+from centercut.documents import Document, check_filters, given, path_of, read
+from centercut_shared.contracts.access import AuditEntry, Identity, NewToken, RoleName, Token
+from centercut_shared.contracts.attention import Delivery
 from centercut_shared.contracts.job import NamedJob
-from centercut_shared.contracts.node import Probe
+from centercut_shared.contracts.node import Node, Probe
 
 
-class DefinitionCalls(Connection):
+class SetupCalls(Connection):
     """A `section` is one of `centercut apply`, such as `jobs` or `online_services`."""
 
     def define(self, section: str, name: str, fields: Mapping[str, Any]) -> None:
-        """Creates or replaces it."""
+        """Creates or replaces a definition."""
         body = {
             field: value if _is_free_json(section, field, value) else _decimals_as_text(value)
             for field, value in fields.items()
@@ -22,34 +24,79 @@ class DefinitionCalls(Connection):
         self.change("PUT", definition_path(section, name), body)
 
     def definition(self, section: str, name: str) -> Document:
-        """With every field that the server knows, so that it can be changed and given to `define`."""
+        """A definition with every field that the server knows, ready to be changed and given to `define`."""
         return dict(self.get(definition_path(section, name)))
 
     def tagged_definition(self, section: str, name: str) -> tuple[Document, str | None]:
-        """With the ETag that `as_seen` takes."""
+        """A definition, and the ETag that `as_seen` takes."""
         return self.get_tagged(definition_path(section, name))
 
     def delete(self, section: str, name: str) -> None:
         self.change("DELETE", definition_path(section, name))
 
+    def definitions(self, section: str) -> Iterator[Document]:
+        return self.items(definition_path(section))
+
     def job(self, job_id: str) -> NamedJob:
         return read(NamedJob, self.definition("jobs", job_id))
 
-    def jobs(self) -> Iterator[NamedJob]:
-        return (read(NamedJob, item) for item in self.items("/jobs"))
+    def jobs(self, ids: Sequence[str] | None = None) -> Listing[NamedJob]:
+        """All jobs, or those with these ids."""
+        return self._list(NamedJob, "/jobs", id=ids)
 
     def probe(self, online_service: str, *, node: str | None = None) -> Probe:
         """Has a node check its way to the service. No record is sent."""
         wanted = given({"online_service": online_service, "node": node})
         return read(Probe, self.change("POST", "/probes", wanted))
 
+    def test_notifier(self, name: str) -> Delivery:
+        return read(Delivery, self.change("POST", path_of("notifiers", name, "test")))
 
-def definition_path(section: str, name: str) -> str:
-    return path_of(section.replace("_", "-"), name)
+    def nodes(self) -> Listing[Node]:
+        return self._list(Node, "/nodes")
+
+    def drain_node(self, name: str) -> Node:
+        """Lets the node finish its calls in flight, and gives it no more."""
+        return read(Node, self.change("PATCH", path_of("nodes", name), {"enabled": False}))
+
+    def restore_node(self, name: str) -> Node:
+        return read(Node, self.change("PATCH", path_of("nodes", name), {"enabled": True}))
+
+    def forget_node(self, name: str) -> None:
+        self.change("DELETE", path_of("nodes", name))
+
+    def whoami(self) -> Identity:
+        return read(Identity, self.get("/whoami"))
+
+    def sign_out(self) -> None:
+        self.change("DELETE", "/whoami/session")
+
+    def tokens(self) -> Listing[Token]:
+        return self._list(Token, "/tokens")
+
+    def create_token(self, name: str, role: RoleName, *, expires_in_days: float | None = None) -> NewToken:
+        """Makes a token. The answer is the only place where the token itself ever appears."""
+        wanted = {"name": name, "role": role, "expires_in_days": expires_in_days}
+        return read(NewToken, self.change("POST", "/tokens", wanted))
+
+    def revoke_token(self, name: str) -> None:
+        self.change("DELETE", path_of("tokens", name))
+
+    def audit(self, **filters: object) -> Listing[AuditEntry]:
+        """Audit entries by `actor`, `action`, `target`, `job_id`, `since` and `until`, in an `order`."""
+        check_filters(filters, "actor", "action", "target", "job_id", "since", "until", "order")
+        return self._list(AuditEntry, "/audit", **filters)
+
+
+def definition_path(section: str, *name: str) -> str:
+    return path_of(section.replace("_", "-"), *name)
 
 
 def _is_free_json(section: str, field: str, value: object) -> bool:
-    """1.10 is a number in the user's own JSON. Elsewhere it goes as text, which a numeric field takes too."""
+    """Whether the value is the user's own JSON, where a Decimal must stay a number.
+
+    Elsewhere it goes as text, which a numeric field takes too.
+    """
     return section == "dtos" or (field in ("body", "exec_param") and isinstance(value, dict | list))
 
 

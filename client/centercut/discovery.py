@@ -10,7 +10,7 @@ DEFAULT_URL = "http://127.0.0.1:8080"
 
 
 def default_folder() -> Path:
-    """Per user, not per working directory: what was sent must be known wherever a command is typed."""
+    """The local system's folder. It is one for each user, so that what was sent is known in any directory."""
     return Path(os.environ.get("CENTERCUT_DIR") or Path.home() / ".centercut")
 
 
@@ -19,7 +19,7 @@ def find_url() -> str:
 
 
 def session_file(url: str) -> Path:
-    """One for each URL, so that a session goes only to the system that began it."""
+    """Where a sign-in is kept: one file for each URL, so that it goes only to the system that began it."""
     return default_folder() / "sessions" / quote(url, safe="", errors="replace")[:200]
 
 

@@ -41,7 +41,7 @@ def _as_builtin(value: object) -> object:
 
 
 def _as_number(number: Decimal) -> msgspec.Raw:
-    """With all its digits, and written out where its own text would be 0E-8, unless that takes pages."""
+    """A JSON number with all its digits. 0E-8 is written out, unless that would take pages."""
     return msgspec.Raw(f"{number:f}" if abs(number.adjusted()) < 100 else str(number))
 
 
@@ -50,7 +50,7 @@ parse_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 def read(model: type[Model], document: object) -> Model:
-    """Leniently: a newer server may add fields, and the checks on new input do not apply to an answer."""
+    """An answer as its model. A newer server's fields are passed over, as are the checks on new input."""
     try:
         return model.model_validate(document, extra="ignore", context=STORED)
     except ValidationError as error:
@@ -59,11 +59,12 @@ def read(model: type[Model], document: object) -> Model:
 
 
 def given(fields: Mapping[str, object]) -> Document:
+    """The fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def check_filters(filters: Mapping[str, object], *known: str) -> None:
-    """The API passes over a misspelt filter, and a program would then act on every item."""
+    """Refuses a misspelt filter. The API would pass over it, and a program would act on every item."""
     if unknown := filters.keys() - {*known, "limit", "cursor"}:
         raise TypeError(f"There is no filter {min(unknown)}, only {', '.join(known)}.")
 

@@ -17,7 +17,7 @@ Answer = TypeVar("Answer")
 
 
 def patiently(ask: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
-    """Only for calls that change nothing."""
+    """Repeats a call for as long as the API is away, up to a limit. The call must change nothing."""
     give_up_at = None
     while True:
         try:

@@ -37,7 +37,7 @@ def body_of(source: Source, format: str | None, charset: str | None) -> Iterator
 
 
 def _json_lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
-    """Each row is encoded at once, since its source may change it to make the next."""
+    """The rows as JSON Lines. Each is encoded at once, since its source may change it to make the next."""
     lines = bytearray()
     for row in rows:
         exact_json.encode_into(row, lines, -1)
@@ -62,9 +62,10 @@ def _body_of_file(file: BinaryFile, format: str | None, charset: str | None) -> 
 
 
 def is_pipe(source: Source) -> bool:
-    """Its end looks the same whether its writer has finished or died. Some programs pipe by a socket."""
+    """Whether the source is a pipe, whose end looks the same if its writer has finished or died."""
     with suppress(OSError, AttributeError, ValueError):
         place = source if isinstance(source, str | os.PathLike) else source.fileno()  # type: ignore[union-attr]
         mode = os.stat(place).st_mode  # noqa: PTH116  It may be a descriptor.
+        # Some programs give their child a socket as its standard input.
         return stat.S_ISFIFO(mode) or (place == 0 and stat.S_ISSOCK(mode))
     return False

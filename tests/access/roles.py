@@ -99,9 +99,4 @@ def routes_of(names):
     app = create_app(Settings(database_url="postgresql://unused", token="unused"), services)
     include_later_routers(app, services)
     found = iter_route_contexts(app.routes)
-    # A dry run's own path leads to the very function of the call.
-    return {
-        f"{method} {route.path.removesuffix('/dry-run')}"
-        for route in found
-        for method in route.methods - {"HEAD"}
-    }
+    return {f"{method} {route.path}" for route in found for method in route.methods - {"HEAD"}}

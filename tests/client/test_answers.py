@@ -2,6 +2,7 @@ import httpx
 import pytest
 
 from centercut import CentercutError, Client, Refused, Unreachable
+from centercut_shared.contracts.remedies import Remedy
 from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import free_port
 
@@ -79,3 +80,46 @@ def test_a_call_that_found_no_server_has_changed_nothing():
 def test_a_misspelt_filter_does_not_list_everything(client, method):
     with pytest.raises(TypeError, match="no filter job,"):
         getattr(client, method)(job="PAY")
+
+
+def test_a_list_gives_one_page_and_the_cursor_of_the_next(client, system):
+    job = system.define("http://localhost/")
+    numbers = [client.register(job, [{"n": n}]).execution_id for n in range(3)]
+    first = client.executions(job_id=job, limit=2).page()
+    last = client.executions(job_id=job, limit=2, cursor=first.next).page()
+    assert [[one.id for one in page.items] for page in (first, last)] == [numbers[:2], numbers[2:]]
+    assert last.next is None
+
+
+def answering(problem, requests):
+    """A client whose server, a mock, refuses every call with that document."""
+
+    def refuse(request):
+        requests.append(request)
+        return httpx.Response(409, json=problem, headers={"Content-Type": "application/problem+json"})
+
+    return Client("http://localhost/api", "token", http=httpx.Client(transport=httpx.MockTransport(refuse)))
+
+
+def test_a_refusal_of_an_older_server_has_no_code_and_no_remedies():
+    with pytest.raises(Refused) as refused:
+        answering({"detail": "No."}, []).start("PAY")
+    assert (refused.value.code, refused.value.remedies) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "path", ["http://other.invalid/x", "//other.invalid/x", "@other.invalid/x", "/../x", "/%2e%2e/x", ""]
+)
+def test_a_remedy_cannot_lead_away_from_the_clients_own_server(path):
+    requests = []
+    with pytest.raises(CentercutError, match="no path of centercut"):
+        answering({}, requests).follow(Remedy(action="new", text="Go", method="POST", path=path))
+    assert requests == []
+
+
+def test_a_remedy_is_not_followed_without_the_file_that_it_needs():
+    requests = []
+    remedy = Remedy(action="register", text="Go", method="POST", path="/jobs/A/acceptances", needs=["file"])
+    with pytest.raises(TypeError, match="needs file"):
+        answering({}, requests).follow(remedy)
+    assert requests == []

@@ -132,9 +132,11 @@ def test_the_command_line_and_the_client_look_before_they_act(system, receiver):
     skip(system, number, 2)
     assert "nothing was done" in run("start", job, "--if-match", tag).stderr
     with Client(system.url, system.token) as client:
-        # As a server of the release before would, for every call.
-        with pytest.raises(Refused):
-            client.preview(Client.register, job, [{"n": 9}])
+        for call, *arguments in [(Client.register, job, [{"n": 9}]), (Client.delete, "jobs", job)]:
+            with pytest.raises(Refused) as refused:
+                client.preview(call, *arguments)
+            assert refused.value.code == "invalid"
+        assert client.preview(Client.start, job, wait=True).records == 2
         assert client.preview(Client.cancel, number).records == 3
     tag = json.loads(run("start", job, "--dry-run", "--json").stdout)["etag"]
     assert receiver.calls == []

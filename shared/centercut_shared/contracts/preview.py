@@ -8,10 +8,6 @@ from pydantic import Field
 from centercut_shared.contracts.acceptance import Amount
 from centercut_shared.contracts.base import Model
 
-# After a call's path, it means `?dry_run=true`. A release without dry runs would ignore that parameter
-# and act; this path it refuses.
-DRY_RUN_PATH = "/dry-run"
-
 Effect = Literal["send", "recheck", "resolve", "skip", "reregister", "give_up"]
 
 

@@ -10,7 +10,7 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import JSONResponse
 
 from centercut_shared.contracts.base import Document
-from centercut_shared.contracts.preview import DRY_RUN_PATH, Preview
+from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Changed, Invalid
 
 Route = TypeVar("Route", bound=Callable[..., Any])
@@ -18,7 +18,7 @@ IfMatch = Annotated[str | None, Header(description="The ETag of a dry run.")]
 
 
 def has_tag(header: str, etag: str | None) -> bool:
-    """A proxy that compresses marks a tag as weak, and a shell drops its quotes."""
+    """Whether the header names the tag. A proxy may have marked it as weak, or a shell dropped its quotes."""
     tags = {tag.strip().removeprefix("W/").strip('"') for tag in header.split(",")}
     return etag is not None and bool(tags & {"*", etag.strip('"')})
 
@@ -35,6 +35,8 @@ class Previewed(Exception):
 
 @dataclass(frozen=True)
 class Condition:
+    """What a caller asks of an action: only to show what it would touch, or to touch only what was shown."""
+
     dry_run: bool = False
     if_match: str | None = None
 
@@ -43,7 +45,10 @@ class Condition:
         return self.dry_run or self.if_match is not None
 
     def hold_to(self, preview: Preview) -> None:
-        """To be called under the locks of the action, after all of its own checks."""
+        """Ends a dry run, or refuses a call that would now touch other records than its caller saw.
+
+        An action calls this under its locks, after all of its own checks.
+        """
         if self.if_match is not None and not has_tag(self.if_match, preview.etag):
             raise Changed("This would no longer touch just what was shown, so nothing was done.")
         if self.dry_run:
@@ -51,11 +56,10 @@ class Condition:
 
 
 async def _condition(
-    request: Request,
     dry_run: Annotated[bool, Query(description="Change nothing, and answer what it would touch.")] = False,
     if_match: IfMatch = None,
 ) -> Condition:
-    return Condition(dry_run or request.url.path.endswith(DRY_RUN_PATH), if_match)
+    return Condition(dry_run, if_match)
 
 
 AsSeen = Annotated[Condition, Depends(_condition)]
@@ -64,7 +68,7 @@ NoBody = Annotated[Document, Body(default_factory=Document)]
 
 
 async def refuse_ignored_dry_run(request: Request) -> None:
-    """For every route. An unknown parameter is otherwise passed over, and the call would really act."""
+    """Refuses a `dry_run` that the route would pass over, since the call would then really act."""
     for name in request.query_params if request.method != "GET" else ():
         if re.fullmatch("dry[-_]?run", name, re.IGNORECASE):
             taken = {parameter.name for parameter in get_flat_params(request.scope["route"].dependant)}
@@ -83,7 +87,6 @@ def previewable(router: APIRouter, path: str, status_code: int = 200) -> Callabl
         else:
             dry_run = {"model": Preview, "description": "A dry run."}
             router.post(path, status_code=status_code, responses={200: dry_run})(route)
-        router.post(path + DRY_RUN_PATH, include_in_schema=False)(route)
         return route
 
     return add
