@@ -11,8 +11,8 @@ import openpyxl
 import xlwt
 import yaml
 
-from centercut_job_mgmt.intake.conversion import convert
-from centercut_job_mgmt.intake.messages import IntakeRequest, Reading, Refusal, Rules
+from centercut_job_mgmt.parsing.conversion import convert
+from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Refusal, Rules
 from centercut_shared.contracts.layout import Layout
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

@@ -17,8 +17,8 @@ from decimal import Decimal
 
 import msgspec
 
-from centercut_job_mgmt.intake import limits
-from centercut_job_mgmt.intake.messages import Refusal, Rules
+from centercut_job_mgmt.parsing import limits
+from centercut_job_mgmt.parsing.messages import Refusal, Rules
 from tests.job_mgmt import bank_files
 from tests.job_mgmt.files import KEYED, TYPED, converted, example_layout, parquet, workbook, zipped
 

@@ -8,9 +8,9 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from centercut_job_mgmt.intake import batches
-from centercut_job_mgmt.intake.conversion import convert
-from centercut_job_mgmt.intake.messages import IntakeRequest, Reading, Rules
+from centercut_job_mgmt.parsing import batches
+from centercut_job_mgmt.parsing.conversion import convert
+from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Rules
 from tests.job_mgmt.files import KEYED, TYPED, converted, places, refusal
 
 

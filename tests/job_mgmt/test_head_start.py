@@ -7,11 +7,11 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from centercut_job_mgmt.acceptances.head_start import PART_BYTES, store_while_reading
-from centercut_job_mgmt.acceptances.registration import Registration, next_execution_id
-from centercut_job_mgmt.acceptances.rules import read_rules
-from centercut_job_mgmt.intake.conversion import convert
-from centercut_job_mgmt.intake.messages import IntakeRequest, Reading
+from centercut_job_mgmt.intake.head_start import PART_BYTES, store_while_reading
+from centercut_job_mgmt.intake.registration import Registration, next_execution_id
+from centercut_job_mgmt.intake.rules import read_rules
+from centercut_job_mgmt.parsing.conversion import convert
+from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.problems import Conflict, Invalid
 from centercut_shared.platform.database import Database

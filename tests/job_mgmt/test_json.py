@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from centercut_job_mgmt.intake.messages import Rules
+from centercut_job_mgmt.parsing.messages import Rules
 from tests.job_mgmt.files import TYPED, bodies, places, records, refusal, summary
 
 EXACT = (

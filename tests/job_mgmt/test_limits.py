@@ -7,9 +7,9 @@ import resource
 import pyarrow
 import pytest
 
-from centercut_job_mgmt.acceptances.upload import convert_upload, spool_files
-from centercut_job_mgmt.intake import limits
-from centercut_job_mgmt.intake.messages import IntakeRequest, Reading, Rules
+from centercut_job_mgmt.intake.upload import convert_upload, spool_files
+from centercut_job_mgmt.parsing import limits
+from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Rules
 from centercut_shared.contracts.problems import TooLarge
 from centercut_shared.formats.input_files import MEDIA_TYPES
 from tests.harness.postgres import migrated_database

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from centercut_job_mgmt.intake.messages import Reading, Rules
+from centercut_job_mgmt.parsing.messages import Reading, Rules
 from tests.job_mgmt.files import KEYED, bodies, places, records, refusal, summary, workbook, zipped
 
 HEADER, ROWS = "account,name,amount\n", "1001,Ann,10.50\n1002,Bob,20.00\n"

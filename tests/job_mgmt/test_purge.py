@@ -2,7 +2,7 @@
 
 import asyncio
 
-from centercut_job_mgmt.acceptances.purge import forget_old_idempotency_keys, purge_expired
+from centercut_job_mgmt.intake.purge import forget_old_idempotency_keys, purge_expired
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.settings import Settings
 from tests.harness.receiver import reply

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from centercut_job_mgmt.intake.messages import Rules
+from centercut_job_mgmt.parsing.messages import Rules
 from tests.job_mgmt.files import TYPED, bodies, places, records, refusal, summary
 
 HEADER = "account,name,amount,due,active\n"

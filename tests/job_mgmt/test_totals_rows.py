@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from centercut_job_mgmt.intake.messages import Reading, Rules
+from centercut_job_mgmt.parsing.messages import Reading, Rules
 from tests.job_mgmt.files import KEYED, bodies, parquet, places, refusal, summary, workbook
 
 TABLE = "account,name,amount\n1001,Ann,10.50\n1002,Bob,20.00\n"

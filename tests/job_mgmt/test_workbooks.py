@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from centercut_job_mgmt.intake.messages import Rules
+from centercut_job_mgmt.parsing.messages import Rules
 from tests.job_mgmt.files import (
     KEYED,
     TYPED,

@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from centercut_job_mgmt.acceptances import purge
-from centercut_job_mgmt.acceptances import routes as acceptances
 from centercut_job_mgmt.access import audit_log
+from centercut_job_mgmt.intake import purge
+from centercut_job_mgmt.intake import routes as acceptances
 from centercut_main_service.executions import routes as executions
 from centercut_main_service.executions import starting
 from centercut_main_service.runs import lifecycle

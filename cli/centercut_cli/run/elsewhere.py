@@ -22,7 +22,7 @@ from centercut.sources import is_pipe
 from centercut_cli.commands.files import naming_options
 from centercut_cli.run.destination import Destination
 from centercut_cli.terminal.output import Failure, note
-from centercut_job_mgmt.intake.names import fold
+from centercut_job_mgmt.parsing.names import fold
 from centercut_shared.contracts.acceptance import DryRun
 from centercut_shared.contracts.execution import ACTIVE, Execution
 

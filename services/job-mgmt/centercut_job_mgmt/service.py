@@ -4,22 +4,22 @@ from functools import partial
 
 from fastapi import APIRouter, FastAPI
 
-from centercut_job_mgmt.acceptances import routes as acceptances
 from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
-from centercut_job_mgmt.acceptances.purge import (
+from centercut_job_mgmt.definitions import routes as definitions
+from centercut_job_mgmt.definitions.kinds import JOBS
+from centercut_job_mgmt.intake import routes as intake
+from centercut_job_mgmt.intake.purge import (
     clear_expired_output,
     forget_old_idempotency_keys,
     purge_expired,
 )
-from centercut_job_mgmt.definitions import routes as definitions
-from centercut_job_mgmt.definitions.kinds import JOBS
 from centercut_job_mgmt.notifying.courier import Courier
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service
 
 CLEAN_UP_EVERY_S = 600
 
-ROUTERS = (*definitions.ROUTERS, acceptances.router)
+ROUTERS = (*definitions.ROUTERS, intake.router)
 
 # Not in the modules of their routes, which may be loaded later.
 JOBS.checks.append(keep_files_waiting)

@@ -22,7 +22,7 @@ from centercut_job_mgmt.definitions.kinds import (
     Reference,
 )
 from centercut_job_mgmt.definitions.store import Store
-from centercut_job_mgmt.intake.dto import compile_schema
+from centercut_job_mgmt.parsing.dto import compile_schema
 from centercut_shared.contracts.base import Code, JobId, Page, check_storable
 from centercut_shared.contracts.batch_job import NamedBatchJob
 from centercut_shared.contracts.chain import NamedChain, NamedTrigger, Target, TargetName

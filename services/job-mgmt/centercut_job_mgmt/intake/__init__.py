@@ -1,4 +1,1 @@
-"""Turns an uploaded file into checked rows for COPY.
-
-This runs in a process of its own for each large upload, so it imports neither FastAPI nor pydantic.
-"""
+"""Where a file comes in: it is received, registered as an acceptance, listed, and at last purged."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from asyncpg import Record
 
-from centercut_job_mgmt.intake.dto import Dto, FieldType
-from centercut_job_mgmt.intake.messages import Rules
+from centercut_job_mgmt.parsing.dto import Dto, FieldType
+from centercut_job_mgmt.parsing.messages import Rules
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reconciliation import ReconcileOptions
 from centercut_shared.ledger.lookup import require_column

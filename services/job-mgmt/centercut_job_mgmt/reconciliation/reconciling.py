@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 from asyncpg import Record
 
-from centercut_job_mgmt.acceptances.registration import bulk_work
-from centercut_job_mgmt.intake.messages import Summary
+from centercut_job_mgmt.intake.registration import bulk_work
+from centercut_job_mgmt.parsing.messages import Summary
 from centercut_job_mgmt.reconciliation.comparison import Comparison
 from centercut_job_mgmt.reconciliation.matches import Match
 from centercut_job_mgmt.reconciliation.other_files import mark_ambiguous

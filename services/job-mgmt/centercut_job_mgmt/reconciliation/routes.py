@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from centercut_job_mgmt.acceptances.reading import reading_of
-from centercut_job_mgmt.acceptances.routes import FILE_AS_BODY, AcceptanceNo
-from centercut_job_mgmt.acceptances.upload import convert_upload, receive, spool_files, unless_draining
-from centercut_job_mgmt.intake.messages import IntakeRequest
+from centercut_job_mgmt.intake.reading import reading_of
+from centercut_job_mgmt.intake.routes import FILE_AS_BODY, AcceptanceNo
+from centercut_job_mgmt.intake.upload import convert_upload, receive, spool_files, unless_draining
+from centercut_job_mgmt.parsing.messages import IntakeRequest
 from centercut_job_mgmt.reconciliation import reconciling
 from centercut_job_mgmt.reconciliation.matches import matches_of, statement_rules
 from centercut_shared.contracts.base import JobId

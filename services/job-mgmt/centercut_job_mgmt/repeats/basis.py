@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from centercut_job_mgmt.intake.names import Names, fold
+from centercut_job_mgmt.parsing.names import Names, fold
 from centercut_job_mgmt.repeats.hashing import Order
 from centercut_shared.ledger.fingerprints import basis_of_columns, basis_of_ids
 

@@ -6,9 +6,9 @@ from itertools import islice
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from centercut_job_mgmt.intake.faults import quoted
-from centercut_job_mgmt.intake.messages import Summary
-from centercut_job_mgmt.intake.provenance import line_of
+from centercut_job_mgmt.parsing.faults import quoted
+from centercut_job_mgmt.parsing.messages import Summary
+from centercut_job_mgmt.parsing.provenance import line_of
 from centercut_job_mgmt.repeats.basis import Basis
 from centercut_job_mgmt.repeats.hashing import SHOWN_FAULTS
 from centercut_job_mgmt.repeats.matching import repeated

@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from centercut_job_mgmt.intake.names import fold
+from centercut_job_mgmt.parsing.names import fold
 from centercut_job_mgmt.repeats import spelling
 from centercut_job_mgmt.repeats.outline import Outline
 from centercut_job_mgmt.repeats.print_file import ANY_CHECK, PrintWriter

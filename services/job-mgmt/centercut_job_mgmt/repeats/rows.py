@@ -8,7 +8,7 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
-from centercut_job_mgmt.intake.messages import Summary
+from centercut_job_mgmt.parsing.messages import Summary
 
 COLUMNS, SEQ_AT, AMOUNT_AT, BODY_AT = 6, 1, 4, 5
 BLOCK_BYTES = 128 * 1024

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import msgspec
 
-from centercut_job_mgmt.intake.dates import DateReader
-from centercut_job_mgmt.intake.numbers import NumberReader
+from centercut_job_mgmt.parsing.dates import DateReader
+from centercut_job_mgmt.parsing.numbers import NumberReader
 
 # A date is spelled with the lesser of day and month first. Where both could be the month, a mark says
 # which is. JSON text holds none of these characters.

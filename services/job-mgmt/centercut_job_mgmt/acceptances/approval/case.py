@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from centercut_job_mgmt.acceptances.routes import SQL as ACCEPTANCES
+from centercut_job_mgmt.intake.routes import SQL as ACCEPTANCES
 from centercut_shared.contracts.acceptance import Acceptance
 from centercut_shared.contracts.approval import Approval
 from centercut_shared.contracts.job import Job

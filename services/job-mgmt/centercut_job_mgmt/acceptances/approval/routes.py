@@ -5,8 +5,8 @@ from fastapi import APIRouter, Response
 from centercut_job_mgmt.acceptances.approval import deciding
 from centercut_job_mgmt.acceptances.approval.case import read_case
 from centercut_job_mgmt.acceptances.approval.review import review
-from centercut_job_mgmt.acceptances.routes import AcceptanceNo
 from centercut_job_mgmt.definitions.exact_route import ExactRoute
+from centercut_job_mgmt.intake.routes import AcceptanceNo
 from centercut_shared.contracts.approval import Approval, Approving, Rejecting, Review
 from centercut_shared.contracts.base import JobId
 from centercut_shared.formats import exact_json

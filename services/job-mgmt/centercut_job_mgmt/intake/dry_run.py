@@ -1,0 +1,86 @@
+"""What an upload would do. It makes every check of a registration, and stores no record."""
+
+from typing import BinaryIO
+
+import msgspec
+from fastapi import Response
+
+from centercut_job_mgmt.access.redaction import map_values, without_literals
+from centercut_job_mgmt.intake.registration import COMPARING_IDLE_S, Registration, amount_of
+from centercut_job_mgmt.intake.rules import SQL
+from centercut_shared.contracts.acceptance import DryRun, RequestPreview
+from centercut_shared.contracts.addresses import literal_credentials
+from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.platform.access import Caller, Role
+from centercut_shared.platform.database import Database
+from centercut_shared.requests.building import Requests
+from centercut_shared.requests.template import UnfitRecord
+
+
+async def dry_run(db: Database, caller: Caller, registration: Registration, rows: BinaryIO) -> Response:
+    async with (
+        registration.guarded(db, rows) as guard,
+        db.transaction(idle_s=COMPARING_IDLE_S) as transaction,
+    ):
+        exact_copy, finding = await guard.exact_copy(transaction), await guard.compare(transaction)
+        if refusal := exact_copy or finding.refusal:
+            await guard.with_remedy(transaction, refusal)
+    kept = finding.kept.summary
+    answer = DryRun(
+        processing_date=registration.processing_date,
+        records=kept.records,
+        amount=amount_of(kept),
+        columns=kept.columns,
+        first_records=[],
+        first_requests=await first_requests(db, caller, registration.job_id, kept.first_records),
+        duplicate_of=refusal.errors[0]["acceptance_no"] if refusal and refusal.errors else None,
+        is_exact_copy=exact_copy is not None,
+        refusal=refusal.detail if refusal else None,
+        refusal_code=refusal.code if refusal else None,
+        remedies=list(refusal.remedies) if refusal else [],
+        overlaps=finding.overlaps,
+        taken=finding.taken,
+        skipped=registration.summary.records - kept.records,
+        file_amount=amount_of(registration.summary),
+        corrects=finding.corrects,
+    )
+    # Encoded here, since the model would round the records' numbers.
+    records = {"first_records": [msgspec.Raw(body) for body in kept.first_records]}
+    return Response(
+        msgspec.json.encode(answer.model_dump(mode="json") | records), media_type="application/json"
+    )
+
+
+# The real keys are drawn at registration.
+_SAMPLE_KEY = "00000000-0000-4000-8000-%012x"
+
+
+async def first_requests(
+    db: Database, caller: Caller, job_id: str, records: list[str]
+) -> list[RequestPreview]:
+    row = await db.fetchrow(SQL["definitions"], job_id)
+    assert row is not None
+    job, service = Job.to_act_on(row["job"]), OnlineService.to_act_on(row["service"])
+    requests = Requests(_as_seen_by(caller, service), job, None)
+    token = {"authorization": "Bearer [token]"} if service.oauth2 else {}
+
+    def preview(seq: int, record: str) -> RequestPreview:
+        try:
+            request = requests.of(seq, _SAMPLE_KEY % seq, record)
+        except UnfitRecord as unfit:
+            return RequestPreview(seq=seq, method=service.method, fault=f"{unfit.code}: {unfit}")
+        headers = requests.fixed_headers | dict(request.headers) | token | {"idempotency-key": request.key}
+        body = None if service.method == "GET" else request.body.decode()
+        return RequestPreview(seq=seq, method=service.method, url=request.url, headers=headers, body=body)
+
+    return [preview(seq, record) for seq, record in enumerate(records, 1)]
+
+
+def _as_seen_by(caller: Caller, service: OnlineService) -> OnlineService:
+    credentials = {("headers", name) for name in literal_credentials(service.headers)}
+
+    def show(place: tuple[object, ...], value: str) -> str:
+        return value if caller.role >= Role.ADMIN and place not in credentials else without_literals(value)
+
+    return service.model_copy(update=map_values({"url": service.url, "headers": service.headers}, show))

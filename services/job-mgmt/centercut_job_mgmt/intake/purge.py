@@ -1,0 +1,67 @@
+"""Deletes the records of finished acceptances, on request or when they expire. Their totals stay."""
+
+from contextlib import suppress
+
+from centercut_job_mgmt.intake.registration import bulk_work
+from centercut_job_mgmt.repeats.store import remember_before_purge
+from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
+from centercut_shared.ledger import lookup, records
+from centercut_shared.platform.audit import ENGINE, audit
+from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, load_queries
+
+SQL = load_queries(__file__)
+IDEMPOTENCY_KEY_DAYS = 7
+OUTPUTS_AT_ONCE = 500
+
+
+async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> None:
+    async with bulk_work, db.transaction() as transaction:
+        found = await transaction.fetchval(SQL["lock"], job_id, acceptance_no, timeout=BULK_TIMEOUT_S)
+        if found is None:
+            raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
+        await _purge(transaction, found, actor)
+
+
+async def purge_expired(db: Database, retention_days: float) -> None:
+    """One acceptance a transaction, so that no lock is held for more than its own records."""
+    after = 0
+    while True:
+        async with bulk_work, db.transaction() as transaction:
+            after = await transaction.fetchval(SQL["lock_next_expired"], retention_days, after)
+            if after is None:
+                return
+            with suppress(Conflict):
+                await _purge(transaction, after, ENGINE)
+
+
+async def clear_expired_output(db: Database, retention_days: float) -> None:
+    """A batch job may have printed records."""
+    while await db.fetch(SQL["clear_expired_output"], retention_days, OUTPUTS_AT_ONCE):
+        pass
+
+
+async def forget_old_idempotency_keys(db: Database) -> None:
+    await db.execute(SQL["forget_idempotency_keys"], IDEMPOTENCY_KEY_DAYS)
+
+
+async def _purge(transaction: Connection, acceptance_id: int, actor: str) -> None:
+    """Raises `Conflict` before it writes anything."""
+    state = await transaction.fetchrow(SQL["state"], acceptance_id)
+    assert state is not None
+    number = state["acceptance_no"]
+    if state["purged"]:
+        return
+    if state["unfinished"]:
+        raise Conflict(
+            ProblemCode.UNFINISHED, f"Acceptance {number} is unfinished. Finish or cancel it first."
+        )
+    if state["in_doubt"]:
+        raise Conflict(
+            ProblemCode.HAS_DOUBTS,
+            f"Acceptance {number} has records in doubt ({state['in_doubt']:,}), which nobody could look up "
+            "after a purge. Reconcile or resolve them first.",
+        )
+    await remember_before_purge(transaction, state["job_id"], acceptance_id)
+    await records.purge(transaction, acceptance_id, state["executions"])
+    await lookup.forget(transaction, state["executions"])
+    await audit(transaction, actor, "purge", f"jobs/{state['job_id']}/acceptances/{number}")

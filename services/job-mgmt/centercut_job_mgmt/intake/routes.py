@@ -1,0 +1,103 @@
+"""/jobs/{id}/acceptances: register a file, list what was registered, purge it."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from centercut_job_mgmt.intake.dry_run import dry_run
+from centercut_job_mgmt.intake.head_start import store_while_reading
+from centercut_job_mgmt.intake.purge import purge
+from centercut_job_mgmt.intake.reading import FORMATS, reading_of
+from centercut_job_mgmt.intake.registration import Registration, next_execution_id
+from centercut_job_mgmt.intake.rules import read_rules
+from centercut_job_mgmt.intake.upload import (
+    convert_upload,
+    receive,
+    spool_files,
+    unless_draining,
+)
+from centercut_job_mgmt.parsing.messages import IntakeRequest
+from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
+from centercut_shared.contracts.base import MAX_INT, JobId, Page
+from centercut_shared.contracts.problems import Invalid, NotFound
+from centercut_shared.platform.access import Admin, Operator, Viewer
+from centercut_shared.platform.database import load_queries
+from centercut_shared.platform.idempotency import Retry
+from centercut_shared.platform.parameters import Paging
+from centercut_shared.platform.runtime import CurrentRuntime, Db
+
+SQL = load_queries(__file__)
+router = APIRouter(prefix="/jobs/{job_id}/acceptances", tags=["acceptances"])
+
+AcceptanceNo = Annotated[int, Path(ge=0, le=MAX_INT)]
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+FILE_AS_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": dict.fromkeys(FORMATS, _FILE)}}
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=Acceptance,
+    responses={200: {"model": DryRun, "description": "A dry run"}},
+    openapi_extra=FILE_AS_BODY,
+    max_body_size=2**63,  # Lifts the limit for documents; `receive` applies the configured one.
+)
+async def register(
+    caller: Operator,
+    runtime: CurrentRuntime,
+    job_id: JobId,
+    options: Annotated[UploadOptions, Query()],
+    retry: Retry,
+    request: Request,
+) -> Acceptance | Response:
+    """The body is the file. Either all of its records are registered, or none."""
+    db, settings = runtime.db, runtime.settings
+    rules, reading = await read_rules(db, job_id), await reading_of(db, request, options, job_id)
+    if options.expect_amount is not None and rules.amount_field is None:
+        raise Invalid.field("expect_amount", "needs a job with an amount_field")
+    async with spool_files() as (upload, rows):
+        async with unless_draining(runtime.draining):
+            await receive(request, upload, settings.max_upload_bytes)
+        execution_id = 0 if options.dry_run else await next_execution_id(db)
+        intake = IntakeRequest(reading, rules, execution_id, settings.max_upload_bytes)
+
+        async def read() -> Registration:
+            async with unless_draining(runtime.draining):
+                summary = await convert_upload(intake, upload, rows)
+            processing_date = options.processing_date or settings.today()
+            registration = Registration(job_id, options, processing_date, intake, summary)
+            registration.check_control_totals()
+            return registration
+
+        if options.dry_run:
+            return await dry_run(db, caller, await read(), rows)
+        if options.skip_sent:
+            return await (await read()).store(db, rows, retry, caller.name)
+        return await store_while_reading(db, job_id, intake, read(), rows, retry, caller.name)
+
+
+@router.get("")
+async def list_acceptances(
+    _: Viewer, db: Db, job_id: JobId, page: Paging, processing_date: date | None = None
+) -> Page[Acceptance]:
+    async with db.transaction() as transaction:  # Planned with its arguments, and never compiled.
+        rows = await transaction.fetch(SQL["find"], job_id, page.after, page.rows_to_fetch, processing_date)
+    if not rows and not await db.fetchval(SQL["job_exists"], job_id):
+        raise NotFound(f"There is no job {job_id}.")
+    return Page[Acceptance].of(rows, page, lambda row: Acceptance(**row), lambda row: row["acceptance_no"])
+
+
+@router.get("/{acceptance_no}")
+async def get_acceptance(_: Viewer, db: Db, job_id: JobId, acceptance_no: AcceptanceNo) -> Acceptance:
+    row = await db.fetchrow(SQL["find"], job_id, acceptance_no - 1, 1, None)
+    if row is None or row["acceptance_no"] != acceptance_no:
+        raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
+    return Acceptance(**row)
+
+
+@router.delete("/{acceptance_no}/records", status_code=204)
+async def purge_records(caller: Admin, db: Db, job_id: JobId, acceptance_no: AcceptanceNo) -> None:
+    """Deletes a finished acceptance's records and replies, in all its rounds. Its totals stay."""
+    await purge(db, job_id, acceptance_no, caller.name)

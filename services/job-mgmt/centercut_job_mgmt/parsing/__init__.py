@@ -1,0 +1,4 @@
+"""Turns an uploaded file into checked rows for COPY.
+
+This runs in a process of its own for each large upload, so it imports neither FastAPI nor pydantic.
+"""

@@ -1,0 +1,115 @@
+"""The records of a Parquet file, a batch at a time. Their lines are the numbers of its rows."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+
+from centercut_job_mgmt.parsing import limits
+from centercut_job_mgmt.parsing.faults import Fault, Faults, PastLimit, quoted
+from centercut_job_mgmt.parsing.fields import Fields, Record
+from centercut_job_mgmt.parsing.header import HEAD_ROWS, Row
+from centercut_job_mgmt.parsing.messages import Reading
+from centercut_job_mgmt.parsing.parquet_values import values_of
+from centercut_job_mgmt.parsing.source import record_too_long
+from centercut_job_mgmt.parsing.totals_rows import TotalsRows, as_cells
+from centercut_job_mgmt.parsing.unpacking import Content
+
+_BATCH_ROWS = 1024
+# What a value takes in a record at the least, beside its name. A run of equal values takes none in the file.
+_VALUE_BYTES = 16
+_DAMAGE = (pyarrow.ArrowException, OSError, ValueError, OverflowError)
+
+
+class Parquet:
+    def __init__(self, content: Content, reading: Reading, fields: Fields, faults: Faults) -> None:
+        self._limit, self._reading, self._fields, self._faults = content.limit, reading, fields, faults
+        try:
+            self._file = pyarrow.parquet.ParquetFile(
+                content.file, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+            )
+            stored = self._file.schema_arrow.names
+            self._check_size(stored)
+        except _DAMAGE as error:
+            raise _damaged(error) from None
+        # pandas stores a frame's row numbers as a column.
+        self._places = [at for at, name in enumerate(stored) if not name.startswith("__index_level_")]
+        self.columns = fields.names.of_columns([stored[at] for at in self._places], None)
+
+    def records(self) -> Iterator[Record]:
+        if not self._fields.has_columns(self.columns, None, self._faults):
+            return
+        names, omitted = self.columns, self._fields.omitted_when_null(self.columns)
+        totals = TotalsRows(names, [*islice(self._text_rows(), HEAD_ROWS)], self._fields, self._reading)
+        line, row, glance = 0, (), totals.glance_at_values
+        for line, row in self._rows():
+            glance(row)
+            values = dict(zip(names, row))  # noqa: B905  The keyword costs more than the zip.
+            for name in omitted:
+                if values[name] is None:
+                    del values[name]
+            yield line, values, {}
+        if line:
+            totals.refuse((line, as_cells(row)), line, self._text_rows, self._faults)
+
+    def _check_size(self, names: list[str]) -> None:
+        about = self._file.metadata
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        rows = sum(group.num_rows for group in groups)
+        as_records = rows * sum(len(name) + _VALUE_BYTES for name in names)
+        if (
+            max(as_records, sum(group.total_byte_size for group in groups)) > self._limit
+            or rows > limits.LINES
+        ):
+            raise self._too_large()
+
+    def _too_large(self) -> PastLimit:
+        return PastLimit(f"is larger than {self._limit:,} bytes, or {limits.LINES:,} rows, when unpacked")
+
+    def _rows(self) -> Iterator[tuple[int, Any]]:
+        line, size, last = 1, 0, self._reading.last_line or limits.LINES
+        for batch in self._batches():
+            if (size := size + batch.nbytes) > self._limit:
+                raise self._too_large()
+            columns = [
+                values_of(batch.column(at), name, line, self._fields)
+                for at, name in zip(self._places, self.columns, strict=True)
+            ]
+            rows = [*zip(*columns, strict=True)]
+            if batch.nbytes > limits.RECORD_CHARACTERS:
+                _check_lengths(rows, line)
+            yield from zip(range(line, last + 1), rows, strict=False)
+            if (line := line + len(rows)) > last:
+                return
+        if self.columns and line - 1 != self._file.metadata.num_rows:
+            raise _damaged(ValueError(f"it states {self._file.metadata.num_rows} rows, and holds {line - 1}"))
+
+    def _batches(self) -> Iterator[Any]:
+        try:
+            for batch in self._file.iter_batches(_BATCH_ROWS, use_threads=False):
+                batch.validate(full=True)
+                # A dictionary's text counts as often as it is used.
+                yield pyarrow.table([*map(_plain, batch.columns)], names=batch.schema.names)
+        except _DAMAGE as error:
+            raise _damaged(error) from None
+
+    def _text_rows(self) -> Iterator[Row]:
+        return ((line, as_cells(row)) for line, row in self._rows())
+
+
+def _plain(column: Any) -> Any:
+    return column.dictionary_decode() if pyarrow.types.is_dictionary(column.type) else column
+
+
+def _check_lengths(rows: list[tuple[object, ...]], first_line: int) -> None:
+    for line, row in enumerate(rows, first_line):
+        if sum(map(len, as_cells(row))) > limits.RECORD_CHARACTERS:
+            raise record_too_long(line)
+
+
+def _damaged(error: Exception) -> Exception:
+    if isinstance(error, MemoryError):
+        return error
+    return Fault(f"is not a Parquet file, or is cut off, damaged or encrypted: {quoted(error)}")
