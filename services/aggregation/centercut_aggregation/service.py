@@ -2,9 +2,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
-from centercut_aggregation import acceptance_totals, finding, results
+from centercut_aggregation import acceptance_totals, breakdown, exports, finding, results
+from centercut_aggregation.attention import routes as attention
 from centercut_aggregation.attention.gauges import refresh_attention
 from centercut_aggregation.attention.review import Reviewer
 from centercut_aggregation.gauges import refresh_gauges
@@ -15,14 +16,7 @@ from centercut_shared.platform.runtime import Runtime, Service
 REVIEW_EVERY_S = 1
 
 # `finding` is before /results/{execution_id}, which would take its path.
-ROUTERS = (acceptance_totals.router, finding.router, results.router)
-
-
-def later_routers() -> list[APIRouter]:
-    from centercut_aggregation import breakdown, exports
-    from centercut_aggregation.attention import routes as attention
-
-    return [exports.router, breakdown.router, attention.router]
+ROUTERS = [part.router for part in (acceptance_totals, finding, results, exports, breakdown, attention)]
 
 
 @asynccontextmanager
@@ -35,4 +29,4 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         yield
 
 
-service = Service("aggregation", ROUTERS, lifespan, later_routers=later_routers)
+service = Service("aggregation", ROUTERS, lifespan)

@@ -2,7 +2,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
 from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.definitions import routes as definitions
@@ -25,16 +25,6 @@ ROUTERS = (*definitions.ROUTERS, intake.router)
 JOBS.checks.append(keep_files_waiting)
 
 
-def later_routers() -> list[APIRouter]:
-    from centercut_job_mgmt.acceptances.approval import routes as approval
-    from centercut_job_mgmt.access import routes as access
-    from centercut_job_mgmt.notifying import routes as notifiers
-    from centercut_job_mgmt.reconciliation import routes as reconciliation
-
-    parts = approval, reconciliation, notifiers, access
-    return [part.router for part in parts]
-
-
 @asynccontextmanager
 async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     tasks = [repeat(partial(forget_old_idempotency_keys, runtime.db), CLEAN_UP_EVERY_S)]
@@ -47,4 +37,4 @@ async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         yield
 
 
-service = Service("job-mgmt", ROUTERS, lifespan, later_routers=later_routers)
+service = Service("job-mgmt", ROUTERS, lifespan)
