@@ -17,7 +17,6 @@ HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 _OWN_HEADERS = re.compile(
     r"idempotency-key|x-log-level|x-centercut-.*|content-length|transfer-encoding", re.IGNORECASE
 )
-_CREDENTIAL_HEADERS = re.compile(r"^(proxy-)?authorization$|^cookie$|key|token|secret", re.IGNORECASE)
 _PROXY = re.compile(rf"https?://(?:(?:{SECRET.pattern}|[\w.~%-]+):{SECRET.pattern}@)?([^@/?#]+)/?")
 _ONLY_SECRETS = "may use only variables of the form ${CENTERCUT_SECRET_NAME}"
 
@@ -73,15 +72,6 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
 def _check_template(template: str) -> str:
     parse(template)
     return template
-
-
-def literal_credentials(headers: dict[str, str]) -> dict[str, str]:
-    """The headers that are named like a credential, and have neither a secret nor a placeholder."""
-    return {
-        name: value
-        for name, value in headers.items()
-        if _CREDENTIAL_HEADERS.search(name) and value and "{" not in value.replace("{{", "")
-    }
 
 
 # The same for every call: only secrets are filled in.

@@ -11,12 +11,15 @@ from centercut_shared.formats import exact_json
 MAX_NESTING = 64
 MAX_INT = 2**31 - 1
 STORED = "stored"
+# No name begins with a dash, which a command would take for an option, and a spreadsheet for a formula.
+JOB_ID = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}"
+CODE = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
 
 Item = TypeVar("Item")
 Row = TypeVar("Row")
 
-JobId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9]{1,9}$")]
-Code = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$")]
+JobId = Annotated[str, StringConstraints(pattern=f"^{JOB_ID}$")]
+Code = Annotated[str, StringConstraints(pattern=f"^{CODE}$")]
 FieldName = Annotated[str, StringConstraints(min_length=1, max_length=256)]
 Count = Annotated[int, Field(strict=True, ge=1, le=MAX_INT)]
 

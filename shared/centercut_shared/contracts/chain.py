@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from centercut_shared.contracts.base import Code, Document
+from centercut_shared.contracts.base import CODE, JOB_ID, Code, Document
 from centercut_shared.contracts.job import parse_params
 from centercut_shared.contracts.online_service import Seconds
 from centercut_shared.contracts.problems import FieldError
@@ -24,7 +24,7 @@ MAX_PARAM_LENGTH = 8192
 
 TargetKind = Literal["job", "batch", "chain"]
 
-_TARGET = re.compile(r"job:[A-Za-z0-9]{1,9}|(batch|chain):[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
+_TARGET = re.compile(f"job:{JOB_ID}|(batch|chain):{CODE}")
 # A name that began with a dash would reach a script as an option.
 _PARAM_NAME = re.compile(r"\w[\w.-]{0,127}")
 

@@ -12,7 +12,7 @@ LEDGER_PREFIX = "centercut_"
 TYPES_COLUMN = f"{LEDGER_PREFIX}types"
 # Says which record a row is, so that registering the row supersedes that record: PAY/3/5f3a9c01/17.
 ORIGIN_COLUMN = f"{LEDGER_PREFIX}origin"
-_ORIGIN = re.compile(r"([A-Za-z0-9]{1,9}/[0-9]{1,9}/[0-9a-f]{8})/([0-9]{1,9})")
+_ORIGIN = re.compile(r"([A-Za-z0-9_-]{1,64}/[0-9]{1,9}/[0-9a-f]{8})/([0-9]{1,9})")
 
 # A spreadsheet set to another separator starts a new cell after a semicolon, tab or line break.
 _CELL_START = r"(?:\A|(?<=[;\t\r\n]))"

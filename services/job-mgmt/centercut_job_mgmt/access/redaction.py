@@ -1,24 +1,82 @@
-"""What the lesser roles, and the audit log, do not see of a document."""
+"""What the lesser roles, a dry run and the audit log do not see of a definition."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from centercut_shared.contracts.addresses import HIDDEN
+from centercut_shared.contracts.base import Storable
 from centercut_shared.formats.placeholders import SECRET
 from centercut_shared.platform.access import Caller, Role
+from centercut_shared.requests.credentials import (
+    CONTENT,
+    Definition,
+    Place,
+    Replace,
+    literal_credentials,
+    replace_in_content,
+)
 
-Definition = dict[str, Any]
-# Takes a value's place in the definition, and the value. Gives what is shown.
-Show = Callable[[tuple[object, ...], str], str]
+Defined = TypeVar("Defined", bound=Storable)
 
-_WITH_ADDRESSES = ("online-services/", "batch-jobs/")
+_DEFINITION_WITH_CREDENTIALS = re.compile(r"(online-services|batch-jobs|jobs)/[^/]+")
 _URLS = ("url", "inquiry_url", "health_url", "token_url")
 _NO_CREDENTIAL = re.compile(rf"^(?:Bearer|Basic) |{SECRET.pattern}|(?<!\{{)\{{\w+\}}(?!\}})")
 
 
-def without_literals(value: str) -> str:
-    """Placeholders and references to secrets stay."""
+def definition_for(caller: Caller, definition: Definition) -> Definition:
+    """The definition as the caller may read it. Only an admin sees the values that may be credentials."""
+    if caller.role >= Role.ADMIN:
+        return definition
+    return _replace_guarded(
+        definition, lambda place, value: HIDDEN if place[0] == "headers" else _without_literals(value)
+    )
+
+
+def for_dry_run(caller: Caller, defined: Defined) -> Defined:
+    """A job or service to make sample requests of. Not even an admin's sample shows a credential."""
+    fields = {name: value for name, value in defined if name in ("url", "headers", *CONTENT)}
+    if caller.role >= Role.ADMIN:
+        return defined.model_copy(update=_without_credentials(fields))
+    return defined.model_copy(update=_replace_guarded(fields, lambda _, value: _without_literals(value)))
+
+
+def for_audit(before: Definition | None, after: Definition | None) -> tuple[Any, Any]:
+    """A change as the log keeps it, which is for ever: of a guarded value, only that it has changed."""
+    earlier: dict[Place, set[str]] = {}
+
+    def was(place: Place, value: str) -> str:
+        earlier.setdefault(place, set()).add(value)
+        return _without_literals(value)
+
+    def now(place: Place, value: str) -> str:
+        is_same = value in earlier.get(place, {value}) or HIDDEN in value
+        return _without_literals(value).replace(HIDDEN, HIDDEN if is_same else f"{HIDDEN}(changed)")
+
+    return before and _replace_guarded(before, was), after and _replace_guarded(after, now)
+
+
+def audit_details_for(caller: Caller, action: str, target: str, details: Any) -> Any:
+    """An entry's `before` or `after`, as the caller may read it."""
+    if not details:
+        return details
+    # Entries never change, and earlier releases wrote credentials into them.
+    if _DEFINITION_WITH_CREDENTIALS.fullmatch(target):
+        return definition_for(caller, _without_credentials(details))
+    # An operator's note may quote the record.
+    if action in ("resolve", "reject", "acknowledge") and details.get("note") and caller.role < Role.OPERATOR:
+        return details | {"note": HIDDEN}
+    return details
+
+
+def _without_credentials(definition: Definition) -> Definition:
+    credentials = {(place, value) for place, value in literal_credentials(definition) if HIDDEN not in value}
+    return _replace_guarded(
+        definition, lambda place, value: _without_literals(value) if (place, value) in credentials else value
+    )
+
+
+def _without_literals(value: str) -> str:
+    """Hides all of a value but its placeholders and its references to secrets."""
     shown, position = "", 0
     for kept in _NO_CREDENTIAL.finditer(value):
         shown += (HIDDEN if kept.start() > position else "") + kept[0]
@@ -26,57 +84,18 @@ def without_literals(value: str) -> str:
     return shown + (HIDDEN if position < len(value) else "")
 
 
-def definition_for(caller: Caller, definition: Definition) -> Definition:
-    """A header or a query may hold a credential that someone typed in."""
-    if caller.role >= Role.ADMIN:
-        return definition
-    return map_values(
-        definition, lambda place, value: HIDDEN if "headers" in place else without_literals(value)
-    )
-
-
-def for_audit(before: Definition | None, after: Definition | None) -> tuple[Any, Any]:
-    """The log is kept for ever, so it says only that such a value has changed."""
-    earlier: dict[object, str] = {}
-
-    def was(place: tuple[object, ...], value: str) -> str:
-        earlier[place] = value
-        return without_literals(value)
-
-    def now(place: tuple[object, ...], value: str) -> str:
-        shown = without_literals(value)
-        return shown.replace(HIDDEN, f"{HIDDEN}(changed)") if earlier.get(place, value) != value else shown
-
-    return before and map_values(before, was), after and map_values(after, now)
-
-
-def audit_details_for(caller: Caller, action: str, target: str, details: Any) -> Any:
-    # The release before wrote these definitions into the log whole.
-    if details and target.startswith(_WITH_ADDRESSES):
-        return definition_for(caller, details)
-    # An operator's note may quote the record.
-    if (
-        details
-        and action in ("resolve", "reject", "acknowledge")
-        and details.get("note")
-        and caller.role < Role.OPERATOR
-    ):
-        return details | {"note": HIDDEN}
-    return details
-
-
-def map_values(definition: Definition, show: Show) -> Definition:
-    """Applies `show` to each value of a header, a query or the token request."""
-    shown = dict(definition)
+def _replace_guarded(definition: Definition, replace: Replace) -> Definition:
+    """Applies `replace` to each value of a header, a query or the token request, and to each credential."""
+    shown = replace_in_content(definition, replace)
     for field in ("headers", "params"):
         if shown.get(field):
-            shown[field] = {name: show((field, name), value) for name, value in shown[field].items()}
+            shown[field] = {name: replace((field, name), value) for name, value in shown[field].items()}
     for field in _URLS:
         if "?" in (shown.get(field) or ""):
             address, _, query = shown[field].partition("?")
             pairs = [pair.partition("=") if "=" in pair else ("", "", pair) for pair in query.split("&")]
-            query = "&".join(name + sign + show((field, name), value) for name, sign, value in pairs)
+            query = "&".join(name + sign + replace((field, name), value) for name, sign, value in pairs)
             shown[field] = f"{address}?{query}"
     if shown.get("oauth2"):
-        shown["oauth2"] = map_values(shown["oauth2"], show)
+        shown["oauth2"] = _replace_guarded(shown["oauth2"], replace)
     return shown

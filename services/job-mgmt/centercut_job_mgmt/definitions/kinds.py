@@ -1,6 +1,7 @@
 """The kinds of definition: their tables, and what tells one kind from another."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,12 +9,23 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, Column, DateTime, FetchedValue, Table, Text
 from sqlmodel import Field, SQLModel
 
-from centercut_job_mgmt.definitions.credentials import guarding
+from centercut_job_mgmt.access.redaction import for_audit
+from centercut_shared.contracts.base import Storable
 from centercut_shared.contracts.batch_job import BatchJob
 from centercut_shared.contracts.chain import TargetKind
+from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.problems import Invalid
+from centercut_shared.contracts.problems import Invalid, NotUnderstood
 from centercut_shared.platform.database import Connection
+from centercut_shared.requests.credentials import literal_credentials
+
+# What to do in place of typing a credential into each field.
+_INSTEAD = {
+    "headers": "write ${CENTERCUT_SECRET_NAME}",
+    "body": "write ${CENTERCUT_SECRET_NAME}",
+    "exec_param": "write ${CENTERCUT_SECRET_NAME} in the online service's body",
+    "command": "give it to the container as a variable, through the pod template",
+}
 
 
 class DefinitionRow(SQLModel):
@@ -134,6 +146,25 @@ class Reference:
     name: str | None
 
 
+def _without_credentials(model: type[Storable]) -> Callable[[Any, Any], tuple[Any, Any]]:
+    """Refuses a change that brings a literal credential, and gives its before and after for the audit log."""
+
+    def as_shown(spec: Any) -> Any:
+        with suppress(NotUnderstood):
+            return spec and model.from_stored(spec).to_document()
+        return spec
+
+    def guard(before: Any, after: Any) -> tuple[Any, Any]:
+        before, after = as_shown(before), as_shown(after)
+        # One that was stored before they were refused may stay, so that the rest can still be edited.
+        if new := literal_credentials(after or {}) - literal_credentials(before or {}):
+            (field, *_, name), _ = min(new)
+            raise Invalid.field(field, f"{name} is a credential, which is never stored; {_INSTEAD[field]}")
+        return for_audit(before, after)
+
+    return guard
+
+
 async def _count_afresh_when_changed(transaction: Connection, change: Change) -> None:
     """Makes a trigger forget the runs that it has seen, but only if its upstreams have changed."""
     if change.before and change.after and set(change.before["after"]) != set(change.after["after"]):
@@ -143,12 +174,12 @@ async def _count_afresh_when_changed(transaction: Connection, change: Change) ->
 
 
 ONLINE_SERVICES = DefinitionKind(
-    "online-services", "online service", OnlineServiceRow, audited=guarding(OnlineService)
+    "online-services", "online service", OnlineServiceRow, audited=_without_credentials(OnlineService)
 )
 DTOS = DefinitionKind("dtos", "DTO", DtoRow)
 LAYOUTS = DefinitionKind("layouts", "layout", LayoutRow)
-BATCH_JOBS = DefinitionKind("batch-jobs", "batch job", BatchJobRow, audited=guarding(BatchJob))
-JOBS = DefinitionKind("jobs", "job", JobRow)
+BATCH_JOBS = DefinitionKind("batch-jobs", "batch job", BatchJobRow, audited=_without_credentials(BatchJob))
+JOBS = DefinitionKind("jobs", "job", JobRow, audited=_without_credentials(Job))
 CHAINS = DefinitionKind("chains", "chain", ChainRow)
 TRIGGERS = DefinitionKind("triggers", "trigger", TriggerRow, [_count_afresh_when_changed])
 TARGET_KINDS: dict[TargetKind, DefinitionKind] = {"job": JOBS, "batch": BATCH_JOBS, "chain": CHAINS}

@@ -7,7 +7,7 @@ import jsonschema_rs
 from fastapi import APIRouter, Body, Query, Response
 from sqlalchemy import ARRAY, Text, any_, literal
 
-from centercut_job_mgmt.access.redaction import Definition, definition_for
+from centercut_job_mgmt.access.redaction import definition_for
 from centercut_job_mgmt.definitions.exact_route import ExactRoute, exact_response
 from centercut_job_mgmt.definitions.kinds import (
     BATCH_JOBS,
@@ -33,6 +33,7 @@ from centercut_shared.contracts.problems import Invalid
 from centercut_shared.formats.exact_json import check_json
 from centercut_shared.platform.access import Admin, Caller, Viewer
 from centercut_shared.platform.parameters import Paging
+from centercut_shared.requests.credentials import Definition
 
 online_services = APIRouter(prefix="/online-services", tags=["online services"], route_class=ExactRoute)
 dtos = APIRouter(prefix="/dtos", tags=["DTOs"], route_class=ExactRoute)
@@ -58,7 +59,7 @@ async def list_online_services(caller: Viewer, store: Store, page: Paging) -> Re
 
 @online_services.get("/{code}", response_model=NamedOnlineService)
 async def get_online_service(caller: Viewer, store: Store, code: Code) -> Response:
-    """Only an admin sees the values of its headers, and the literal values in its URLs' queries."""
+    """Only an admin sees the values of its headers, of its URLs' queries, and of a credential in its body."""
     return exact_response(_online_service(caller, await store.get(ONLINE_SERVICES, code)))
 
 
@@ -147,13 +148,14 @@ async def delete_layout(caller: Admin, store: Store, name: Code) -> None:
     await store.delete(LAYOUTS, name, caller.name)
 
 
-def _job(row: DefinitionRow) -> NamedJob:
-    return NamedJob.from_stored(JOBS.show(row))
+def _job(caller: Caller, row: DefinitionRow) -> NamedJob:
+    job = NamedJob.from_stored(JOBS.show(row))
+    return job.model_copy(update=definition_for(caller, {"exec_param": job.exec_param}))
 
 
 @jobs.get("", response_model=Page[NamedJob])
 async def list_jobs(
-    _: Viewer,
+    caller: Viewer,
     store: Store,
     page: Paging,
     ids: Annotated[list[JobId], Query(alias="id", default_factory=list, max_length=1000)],
@@ -165,12 +167,12 @@ async def list_jobs(
     if ids:
         filters.append(JOBS.key == any_(literal(ids, ARRAY(Text))))
     rows = await store.page(JOBS, page, *filters)
-    return exact_response(Page[NamedJob].of(rows, page, _job, lambda row: row.position))
+    return exact_response(Page[NamedJob].of(rows, page, partial(_job, caller), lambda row: row.position))
 
 
 @jobs.get("/{job_id}", response_model=NamedJob)
-async def get_job(_: Viewer, store: Store, job_id: JobId) -> Response:
-    return exact_response(_job(await store.get(JOBS, job_id)))
+async def get_job(caller: Viewer, store: Store, job_id: JobId) -> Response:
+    return exact_response(_job(caller, await store.get(JOBS, job_id)))
 
 
 @jobs.put("/{job_id}", response_model=NamedJob)
@@ -208,7 +210,7 @@ def _reference(field: str, target: str) -> Reference:
 
 def _batch_job(caller: Caller, row: DefinitionRow) -> NamedBatchJob:
     job = NamedBatchJob.from_stored(BATCH_JOBS.show(row))
-    return job.model_copy(update=definition_for(caller, {"url": job.url, "headers": job.headers}))
+    return job.model_copy(update=definition_for(caller, dict(job)))
 
 
 @batch_jobs.get("")

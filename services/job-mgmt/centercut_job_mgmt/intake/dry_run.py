@@ -5,14 +5,13 @@ from typing import BinaryIO
 import msgspec
 from fastapi import Response
 
-from centercut_job_mgmt.access.redaction import map_values, without_literals
+from centercut_job_mgmt.access.redaction import for_dry_run
 from centercut_job_mgmt.intake.registration import COMPARING_IDLE_S, Registration, amount_of
 from centercut_job_mgmt.intake.rules import SQL
 from centercut_shared.contracts.acceptance import DryRun, RequestPreview
-from centercut_shared.contracts.addresses import literal_credentials
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.platform.access import Caller, Role
+from centercut_shared.platform.access import Caller
 from centercut_shared.platform.database import Database
 from centercut_shared.requests.building import Requests
 from centercut_shared.requests.template import UnfitRecord
@@ -62,7 +61,7 @@ async def first_requests(
     row = await db.fetchrow(SQL["definitions"], job_id)
     assert row is not None
     job, service = Job.to_act_on(row["job"]), OnlineService.to_act_on(row["service"])
-    requests = Requests(_as_seen_by(caller, service), job, None)
+    requests = Requests(for_dry_run(caller, service), for_dry_run(caller, job), None)
     token = {"authorization": "Bearer [token]"} if service.oauth2 else {}
 
     def preview(seq: int, record: str) -> RequestPreview:
@@ -75,12 +74,3 @@ async def first_requests(
         return RequestPreview(seq=seq, method=service.method, url=request.url, headers=headers, body=body)
 
     return [preview(seq, record) for seq, record in enumerate(records, 1)]
-
-
-def _as_seen_by(caller: Caller, service: OnlineService) -> OnlineService:
-    credentials = {("headers", name) for name in literal_credentials(service.headers)}
-
-    def show(place: tuple[object, ...], value: str) -> str:
-        return value if caller.role >= Role.ADMIN and place not in credentials else without_literals(value)
-
-    return service.model_copy(update=map_values({"url": service.url, "headers": service.headers}, show))

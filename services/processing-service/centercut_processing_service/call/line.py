@@ -7,16 +7,16 @@ from centercut_processing_service.call.oauth import AccessToken
 from centercut_processing_service.call.tls_check import certificate_refusal
 from centercut_processing_service.call.transport import Exchange, exchange, open_client, refused_certificate
 from centercut_processing_service.interruptions import broken_by_missing_secret
-from centercut_shared.contracts.addresses import literal_credentials
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.platform.secrets import Secrets
+from centercut_shared.requests.credentials import literal_credentials
 
 
 class Line:
     def __init__(self, service: OnlineService, headers: dict[str, str], secrets: Secrets) -> None:
         self._service = service
         self._secrets = secrets
-        for value in literal_credentials(service.headers).values():
+        for _, value in literal_credentials(dict(service)):
             secrets.add(value)
         self._proxy = service.proxy and secrets.fill_url(service.proxy)
         if (proxy := urlsplit(self._proxy or "")).password:

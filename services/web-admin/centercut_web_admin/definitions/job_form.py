@@ -16,7 +16,7 @@ _WINDOW, _SUBSEQUENT = ("auto_execution", "window"), ("subsequent.when", ANY)
 _GOES_ON, _AUTOMATIC = ("on_error", "continue"), ("error_handling", "automatic")
 
 _BASIC = [
-    Field("id", "Job ID", hint="1 to 9 letters or digits.", required=True),
+    Field("id", "Job ID", hint="Up to 64 letters, digits, _ and -.", required=True),
     Field("name", "Name", required=True),
     Field("lv2", "Application level 2", hint="Your own classification."),
     Field("lv3", "Application level 3"),

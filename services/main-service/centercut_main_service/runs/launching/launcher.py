@@ -20,6 +20,7 @@ from centercut_shared.platform.database import Connection, load_queries
 from centercut_shared.platform.lease import Lease
 from centercut_shared.platform.loops import cancel
 from centercut_shared.platform.runtime import Runtime
+from centercut_shared.requests.credentials import literal_credentials
 
 SQL = load_queries(__file__)
 LOST = outcome_unknown("the main-service replica that launched it was lost")
@@ -145,6 +146,8 @@ class Launcher:
             row["processing_date"],
             token,
         )
+        for _, value in literal_credentials(dict(job)):
+            launch.output.secrets.add(value)
         launch.output.add(row["output_so_far"].encode())
         watch = Watch(self.coordinator, launch, row["owner_id"])
         return watch, asyncio.create_task(watch.see_through(job.timeout_s - row["age_s"]))
