@@ -10,7 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from centercut_cli.catalogue import COMMANDS, load
 from centercut_cli.local.imports import skip_needless_imports
-from centercut_cli.terminal.output import Failure, LogAsNotes, note
+from centercut_cli.terminal.output import WANTS_JSON, LogAsNotes
 
 
 class _Commands(TyperGroup):
@@ -28,23 +28,10 @@ class _Commands(TyperGroup):
         except (BrokenPipeError, typer.Exit):
             raise  # The first as in `centercut export 7 | head`; Typer ends quietly.
         except Exception as error:
-            first, *rest = _lines_of(error)
-        note(f"Error: {first}", *rest)
+            from centercut_cli.terminal.remedies import failure_of, tell_failure
+
+            tell_failure(failure_of(error), ctx.meta.get(WANTS_JSON, False))
         raise typer.Exit(1)
-
-
-def _lines_of(error: Exception) -> list[object]:
-    from centercut import CentercutError
-    from centercut_cli.terminal.summary import error_lines
-
-    match error:
-        case Failure():
-            return [*error.args]
-        case CentercutError():
-            return [*error_lines(error)]
-        case OSError():
-            return [error]
-    raise error
 
 
 # The client tells through its log what it is waiting for.

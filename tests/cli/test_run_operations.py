@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from aiohttp import web
 
-from centercut_cli.run.destination import operation_of
+from centercut_cli.run.job import operation_of
 
 ENVELOPE = """<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" xmlns:b="urn:bank">
 <s:Header><b:session/></s:Header><s:Body><b:NAME><b:n>{n}</b:n>MORE</b:NAME></s:Body></s:Envelope>"""

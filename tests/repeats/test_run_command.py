@@ -2,7 +2,7 @@
 
 import pytest
 
-from centercut_cli.run.destination import Destination
+from centercut_cli.run.job import PrivateJob
 from tests.cli.shell import Shell, invoke
 from tests.harness.receiver import reply
 from tests.repeats.office import as_csv, debits, edited
@@ -43,19 +43,19 @@ def test_run_leaves_no_trace_of_a_url_that_took_nothing(shell, receiver):
     "url", ["https://BANK.example/pay", "https://bank.example:443/pay", "HTTPS://bank.example/pay/"]
 )
 def test_another_spelling_of_a_url_has_the_ledger_that_the_release_made(url):
-    destination = Destination(url, "", {}, {}, {})
-    assert (destination.job_id, destination.default_folder().name) == (
+    job = PrivateJob(url, "", {}, {}, {})
+    assert (job.id, job.default_folder().name) == (
         "R67327b73",
         "bank.example-3014669fb3ae",
     )
 
 
-def test_register_says_what_is_shared_and_which_option_to_add(office, tmp_path):
+def test_register_says_what_is_shared(office, tmp_path):
     env = {"CENTERCUT_URL": office.system.url, "CENTERCUT_TOKEN": office.system.token}
     office.run(ROWS, failing={2})
     (file := tmp_path / "pay.csv").write_text(as_csv(edited(ROWS, 2, amount="9")))
     for options, status in ((["--dry-run"], 0), ([], 1)):
         output = invoke("register", office.job, file, *options, env=env, expect=status).output
-        assert all(words in output for words in ("acceptance 1", "5 shared, 1 changed", "--skip-sent"))
+        assert all(words in output for words in ("acceptance 1", "5 shared, 1 changed"))
     output = invoke("register", office.job, file, "--skip-sent", env=env).output
     assert all(words in output for words in ("1 record, amount 9", "still to be sent: 5", "supersedes"))

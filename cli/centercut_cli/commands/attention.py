@@ -6,7 +6,10 @@ import typer
 
 from centercut import Client
 from centercut_cli.terminal.output import Failure, JsonOption, answer, table
-from centercut_cli.terminal.summary import headline
+from centercut_cli.terminal.remedies import (
+    remedy_lines,
+)
+from centercut_cli.terminal.summary import standing_lines
 from centercut_shared.contracts.loss import Hold
 
 attention = typer.Typer(name="attention")
@@ -25,6 +28,9 @@ def list_attention(
         items = list(Client().attention(job_id=job, kind=kind))
         rows = ([item.id, item.kind, item.since.replace(microsecond=0), item.text] for item in items)
         lines = table(["id", "kind", "since", "what"], rows) if items else ["Nothing needs a person."]
+        for item in items:
+            if steps := remedy_lines(item.remedies):
+                lines += ["", f"For item {item.id}:", *(f"  {line}" for line in steps)]
         answer(as_json, {"items": items}, *lines)
 
 
@@ -84,4 +90,5 @@ def _report_hold(client: Client, found: Hold, as_json: bool) -> None:
         lines.append(f"It knows of nothing done after {loss.remembers_until.isoformat(timespec='seconds')}.")
     if not loss.released_at:
         lines.append("New files and runs are held too, until `centercut hold release`.")
-    return answer(as_json, found, *lines, *(headline(client.execution(one)) for one in found.executions))
+    lines += [line for one in found.executions for line in standing_lines(client.execution(one))]
+    return answer(as_json, found, *lines)

@@ -13,7 +13,9 @@ from centercut.definitions import definition_path
 from centercut.documents import Document
 from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.terminal.output import Failure, JsonOption, answer, name_of, say
-from centercut_cli.terminal.summary import error_lines
+from centercut_cli.terminal.remedies import (
+    failure_of,
+)
 
 # Each may refer to those before it.
 SECTIONS = ("online_services", "dtos", "layouts", "batch_jobs", "jobs", "chains", "triggers", "notifiers")
@@ -37,7 +39,7 @@ def apply(
             client.define(section, name, sections[section][name])
         except Refused as error:
             outcome = f"{path} was refused, and nothing after it was applied."
-            raise Failure(outcome, *error_lines(error)) from None
+            raise Failure(outcome, *failure_of(error).args, **error.problem) from None
         if not as_json:
             say(f"applied {path}")
     if as_json:

@@ -25,7 +25,10 @@ from centercut_cli.commands.options import (
 )
 from centercut_cli.terminal.output import Failure, JsonOption, answer, note
 from centercut_cli.terminal.progress import follow_round
-from centercut_cli.terminal.summary import STATES, exit_code, headline, totals_lines
+from centercut_cli.terminal.remedies import (
+    remedy_lines,
+)
+from centercut_cli.terminal.summary import STATES, exit_code, headline, standing_lines, totals_lines
 from centercut_shared.contracts.execution import Affected, Execution
 
 WaitUntilStill = Annotated[bool, typer.Option("--wait", help="Wait until the calls in flight are back.")]
@@ -144,7 +147,7 @@ def conclude(client: Client, execution: Execution, wait: bool, as_json: bool) ->
         raise typer.Exit(130) from None
     totals = patiently(client.totals, *all_rounds(execution))
     over = [f"The acceptance, over its {totals.rounds} rounds:"] if totals.rounds > 1 else []
-    lines = [headline(execution), "", *over, *totals_lines(totals)]
+    lines = [headline(execution), "", *over, *totals_lines(totals), *remedy_lines(execution.remedies)]
     answer(as_json, dict(execution) | {"acceptance": totals}, *lines)
     raise typer.Exit(exit_code(execution, totals))
 
@@ -152,7 +155,7 @@ def conclude(client: Client, execution: Execution, wait: bool, as_json: bool) ->
 def _report_halt(client: Client, execution: Execution, wait: bool, as_json: bool) -> None:
     if wait:
         execution = follow_round(client, execution)
-    answer(as_json, execution, headline(execution))
+    answer(as_json, execution, *standing_lines(execution))
 
 
 def _report_all(changed: Affected, as_json: bool) -> None:
@@ -193,7 +196,8 @@ def reregister(
     )
     new = action.take(client, call)
     if not (start or wait):
-        return answer(action.as_json, new, f"{headline(new)}, with {new.counts.total:,} records.")
+        made = f"{headline(new)}, with {new.counts.total:,} records."
+        return answer(action.as_json, new, made, *remedy_lines(new.remedies))
     return conclude(
         client, client.start_round(new, idempotency_key=action.idempotency_key), wait, action.as_json
     )
@@ -242,4 +246,5 @@ def resolve(
     )
     execution = action.take(Client(), call)
     counts = ", ".join(f"{getattr(execution.counts, each):,} {each}" for each in STATES)
-    answer(action.as_json, execution, headline(execution), f"Now {counts}.")
+    lines = [headline(execution), f"Now {counts}.", *remedy_lines(execution.remedies)]
+    answer(action.as_json, execution, *lines)

@@ -1,10 +1,10 @@
 """`register` and `purge`, and the options of every command that reads an input file."""
 
 import inspect
-import re
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from tempfile import TemporaryFile
 from typing import Annotated, Any, BinaryIO, Literal, get_args, get_origin
 
@@ -14,7 +14,14 @@ from pydantic.fields import FieldInfo
 from centercut import Client, Refused
 from centercut.documents import exact_json
 from centercut_cli.commands.options import IdempotencyKey, JobArgument, in_place_of
-from centercut_cli.terminal.output import Failure, JsonOption, answer, plain, say, say_json
+from centercut_cli.terminal.output import STDIN, Failure, JsonOption, answer, name_of, plain, say, say_json
+from centercut_cli.terminal.remedies import (
+    Spelling,
+    as_command,
+    failure_of,
+    flag,
+    remedy_lines,
+)
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
 from centercut_shared.formats.input_files import MEDIA_TYPES
 
@@ -76,32 +83,11 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     if kind not in (bool, int) and get_origin(kind) is not Literal:
         kind = str
     metavar = _METAVARS.get(name) or {int: "N", str: "TEXT"}.get(kind)
-    option = typer.Option(_flag(name), *_ALIASES.get(name, ()), metavar=metavar, help=field.description)
+    option = typer.Option(flag(name), *_ALIASES.get(name, ()), metavar=metavar, help=field.description)
     return _keyword(name, Annotated[kind | None, option])
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-@contextmanager
-def naming_options() -> Iterator[None]:
-    """A refusal names the API's options; add how they are spelt here."""
-    try:
-        yield
-    except Refused as refusal:
-        for line in _flags_in(refusal.detail):
-            refusal.add_note(line)
-        raise
-
-
-def _flags_in(refusal: str) -> Iterator[str]:
-    if names := dict.fromkeys(re.findall(rf"\b({'|'.join(_FIELDS)})\b", refusal)):
-        yield f"On the command line: {', '.join(map(_flag, names))}."
-
-
-def tell_dry_run(found: DryRun, as_json: bool, refusal: list[str] | None = None) -> None:
-    """`refusal` stands in for the API's words."""
+def tell_dry_run(found: DryRun, as_json: bool, spell: Spelling) -> None:
     if as_json:
         return say_json(exact_json.encode(found.model_dump()).decode())
     say(f"The file is valid: {size_of(found)}. Nothing was registered. Its first records:")
@@ -111,7 +97,7 @@ def tell_dry_run(found: DryRun, as_json: bool, refusal: list[str] | None = None)
     for line in side_effects(found):
         say(line)
     if found.refusal:
-        say("It would be refused.", *(refusal or [*found.refusal.splitlines(), *_flags_in(found.refusal)]))
+        say("It would be refused.", *found.refusal.splitlines(), *remedy_lines(found.remedies, spell))
     return None
 
 
@@ -145,6 +131,7 @@ def _output_of(command: str) -> Iterator[BinaryIO]:
 
 @with_upload_options()
 def register(
+    context: typer.Context,
     job: JobArgument,
     file: InputFile,
     idempotency_key: IdempotencyKey = None,
@@ -152,10 +139,16 @@ def register(
     **upload: Any,
 ) -> None:
     """Register a file as a job's next acceptance: all of its records, or none."""
-    with naming_options():
-        if upload.pop("dry_run"):
-            return tell_dry_run(Client().dry_run(job, file, **upload), as_json)
+    is_dry_run, command = upload.pop("dry_run"), context.params["from_command"]
+    name = None if command else "-" if name_of(file) == STDIN else name_of(file)
+    typed = {"from_command": command, "format": upload["format"], "charset": upload["charset"]}
+    spell = partial(as_command, file=name, idempotency_key=idempotency_key, **typed)
+    try:
+        if is_dry_run:
+            return tell_dry_run(Client().dry_run(job, file, **upload), as_json, spell)
         new = Client().register(job, file, idempotency_key=idempotency_key, **upload)
+    except Refused as refusal:
+        raise failure_of(refusal, spell) from None
     return answer(
         as_json,
         new,

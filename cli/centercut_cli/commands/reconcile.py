@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from centercut import Client
-from centercut_cli.commands.files import InputFile, naming_options, with_upload_options
+from centercut_cli.commands.files import InputFile, with_upload_options
 from centercut_cli.commands.options import DryRun, IfMatch, JobArgument, preview_lines
 from centercut_cli.terminal.output import JsonOption, answer, table
 from centercut_shared.contracts.acceptance import UploadOptions
@@ -44,24 +44,8 @@ def reconcile(
     **reading: Any,
 ) -> None:
     """Compare an acceptance with the online service's own statement. Exits 0 only if they agree."""
-    with naming_options():
-        found = (
-            Client()
-            .as_seen(if_match)
-            .reconcile(
-                job,
-                acceptance_no,
-                file,
-                match,
-                amount=amount,
-                since=since,
-                until=until,
-                apply=apply,
-                dry_run=dry_run,
-                limit=limit,
-                **reading,
-            )
-        )
+    options = {"amount": amount, "since": since, "until": until, "apply": apply, "limit": limit, **reading}
+    found = Client().as_seen(if_match).reconcile(job, acceptance_no, file, match, dry_run=dry_run, **options)
     would = preview_lines(found.preview) if found.preview else []
     answer(as_json, found, *_lists(found), *_summary(found, apply and not dry_run), *would)
     if not found.agrees:

@@ -16,6 +16,9 @@ from centercut.documents import exact_json
 from centercut.results import Scope, all_rounds
 from centercut_cli.commands.options import ExecutionId, JobArgument, ProcessingDate, parse_condition
 from centercut_cli.terminal.output import JsonOption, answer, note, plain, say, say_json, table
+from centercut_cli.terminal.remedies import (
+    remedy_lines,
+)
 from centercut_cli.terminal.summary import STATES, headline, status_of, totals_lines
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.pace import in_words
@@ -108,7 +111,9 @@ def _details(execution: Execution, result: Result) -> list[str]:
     lines += ["", *totals_lines(result)]
     columns = ("threads", "succeeded", "failed", "in_doubt")
     nodes = [[name, *(getattr(node, column) for column in columns)] for name, node in result.nodes.items()]
-    return [*lines, "", *table(["node", *columns], nodes)] if nodes else lines
+    if nodes:
+        lines += ["", *table(["node", *columns], nodes)]
+    return [*lines, "", *remedy_lines(execution.remedies)] if execution.remedies else lines
 
 
 def find(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from centercut import Client
+from centercut import Client, Refused
 from centercut_cli.commands.executions import OutOfOrder
 from centercut_cli.commands.files import InputFile, with_upload_options
 from centercut_cli.commands.options import Reconciled
@@ -13,13 +13,16 @@ from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.local.layout import Layout
 from centercut_cli.local.system import local_system
 from centercut_cli.local.up import NodeCount
-from centercut_cli.run.destination import Destination, operation_of, parse_headers, service_of
 from centercut_cli.run.elsewhere import SentNote, unless_sent_to_another_operation
+from centercut_cli.run.job import PrivateJob, operation_of, parse_headers, service_of
 from centercut_cli.run.repeats import latest_round, try_out
-from centercut_cli.run.report import RowFiles, report
+from centercut_cli.run.report import RowFiles, as_upload_flags, report
 from centercut_cli.run.sending import Sender, Wishes, parse_resolution, resolve_once, stop_leftovers
 from centercut_cli.terminal.interrupts import Interrupts
 from centercut_cli.terminal.output import Failure, JsonOption, name_of, note
+from centercut_cli.terminal.remedies import (
+    failure_of,
+)
 from centercut_cli.terminal.summary import ExitCode
 
 _LAYOUT_NAME = "run"
@@ -123,7 +126,7 @@ def run(
         "rejected_statuses": rejected_status,
         "tls": {"ca_file": str(ca_file.absolute())} if ca_file else None,
     }
-    job = {
+    job_options = {
         "threads": threads,
         "pace": pace,
         "division": "parallel" if key is None else "sequential",
@@ -140,35 +143,39 @@ def run(
     try:
         service = service_of(service_file, service_options)
         operation = operation_of(service) if operation is None else operation
-        destination = Destination(service["url"], label, parse_headers(header or []), service, job, operation)
-        destination.check()
-        sent = SentNote.of(file, destination)
+        job = PrivateJob(service["url"], label, parse_headers(header or []), service, job_options, operation)
+        job.check()
+        sent = SentNote.of(file, job)
         if not (also_here or dry_run):
             sent.refuse_if_sent_elsewhere()
-        folder = (folder or destination.default_folder()).absolute()
+        folder = (folder or job.default_folder()).absolute()
         layout = Layout(
             str(folder),
             0 if dry_run else nodes,
             has_web_admin=False,
             drain_s=float(service.get("timeout_s", 30)) + 60,
-            env=destination.node_env(),
+            env=job.node_env(),
         )
         with local_system(layout) as system:
-            client, job_id = system.client(), destination.job_id
+            client, job_id = system.client(), job.id
             stop_leftovers(client, job_id)
-            destination.define(client)
+            job.define(client)
             if upload["layout"]:
                 upload["layout"] = _define_layout(client, upload["layout"])
             if dry_run:
                 return try_out(client, job_id, file, as_json, **upload)
-            others = [] if also_here or sent.exists else destination.other_operations(client)
+            others = [] if also_here or sent.exists else job.other_operations(client)
             with unless_sent_to_another_operation(client, job_id, others, file, upload) as (source, options):
                 execution = latest_round(client, job_id, source, **options)
             resolve_once(client, execution, resolutions, folder)
+            sender = Sender(client, job, wishes, interrupts)
             with sent.kept_unless_nothing_goes(client, execution):
-                execution = Sender(client, destination, wishes, interrupts).carry_on(execution)
+                execution = sender.carry_on(execution)
             with interrupts.deferred():
+                execution = sender.with_remedies(execution)
                 code = report(client, execution, RowFiles(name_of(file), out_dir, folder), as_json)
+    except Refused as refusal:
+        raise failure_of(refusal, as_upload_flags) from None
     except KeyboardInterrupt:
         note("Stopped. Run the same command again to go on.")
         code = ExitCode.STOPPED

@@ -19,31 +19,31 @@ from centercut.discovery import default_folder
 from centercut.outages import patiently
 from centercut.results import all_rounds
 from centercut.sources import is_pipe
-from centercut_cli.commands.files import naming_options
-from centercut_cli.run.destination import Destination
+from centercut_cli.run.job import PrivateJob
 from centercut_cli.terminal.output import Failure, note
 from centercut_job_mgmt.parsing.names import fold
 from centercut_shared.contracts.acceptance import DryRun
 from centercut_shared.contracts.execution import ACTIVE, Execution
+from centercut_shared.contracts.problems import Invalid, ProblemCode
 
 
 @dataclass(frozen=True)
 class SentNote:
     """Says that a file went to a destination. It lies in a folder named after the file's bytes and label."""
 
-    destination: Destination
+    job: PrivateJob
     # None for a pipe, which cannot be read twice.
     path: Path | None
 
     @classmethod
-    def of(cls, file: BinaryIO, destination: Destination) -> Self:
+    def of(cls, file: BinaryIO, job: PrivateJob) -> Self:
         if not file.seekable():
-            return cls(destination, None)
-        start, digest = file.tell(), hashlib.sha256(ascii(destination.label).encode())
+            return cls(job, None)
+        start, digest = file.tell(), hashlib.sha256(ascii(job.label).encode())
         while piece := file.read(1024 * 1024):
             digest.update(piece)
         file.seek(start)
-        return cls(destination, default_folder() / "runs" / "sent" / digest.hexdigest() / destination.job_id)
+        return cls(job, default_folder() / "runs" / "sent" / digest.hexdigest() / job.id)
 
     @property
     def exists(self) -> bool:
@@ -53,12 +53,13 @@ class SentNote:
     def refuse_if_sent_elsewhere(self) -> None:
         if self.path and not self.exists and (other := min(self.path.parent.glob("*"), default=None)):
             place, _, operation = other.read_text().partition("\n")
-            if place == self.destination.place and operation != self.destination.operation:
+            if place == self.job.place and operation != self.job.operation:
                 raise _sent_as(operation)
             raise Failure(
                 f"This file has been sent to another URL, at {place}. Nothing was sent now.",
                 "If that is the same service, run the command with the URL as it was.",
                 "If the records are meant to go to this URL as well, add --also-here.",
+                code=ProblemCode.REPEATED_FILE,
             )
 
     @contextmanager
@@ -67,7 +68,7 @@ class SentNote:
         try:
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-                self.path.write_text(f"{self.destination.place}\n{self.destination.operation}")
+                self.path.write_text(f"{self.job.place}\n{self.job.operation}")
         except OSError as error:  # With --dir, nothing else needs that folder.
             note(f"A run of this file to another URL will not be noticed: {error}.")
         yield
@@ -83,7 +84,7 @@ class SentNote:
 
 @contextmanager
 def unless_sent_to_another_operation(
-    client: Client, job_id: str, others: list[Destination], file: BinaryIO, upload: dict[str, Any]
+    client: Client, job_id: str, others: list[PrivateJob], file: BinaryIO, upload: dict[str, Any]
 ) -> Iterator[tuple[BinaryIO, dict[str, Any]]]:
     """Compares the file with the other operations', and gives what to register: of a pipe, a copy."""
     if not others or file.seekable():
@@ -109,29 +110,29 @@ def _sent_as(operation: str, *, is_certain: bool = True) -> Failure:
         f"{finding} Nothing was sent now.",
         f"If this template does the same, go on where that stopped: add --operation {shlex.quote(operation)}",
         "If the records are meant to go to this operation as well, add --also-here.",
+        code=ProblemCode.REPEATED_FILE,
     )
 
 
 def _compare(
-    client: Client, job_id: str, others: list[Destination], file: BinaryIO, upload: dict[str, Any]
+    client: Client, job_id: str, others: list[PrivateJob], file: BinaryIO, upload: dict[str, Any]
 ) -> None:
     def try_on(job_id: str) -> DryRun:
         start = file.tell()
         try:
-            with naming_options():
-                return client.dry_run(job_id, file, strict=True, **upload | {"skip_sent": None})
+            return client.dry_run(job_id, file, strict=True, **upload | {"skip_sent": None})
         finally:
             file.seek(start)
 
     for other in others:
         try:
-            suspects, is_certain = _copied(try_on(other.job_id)), True
+            suspects, is_certain = _copied(try_on(other.id)), True
         except Refused as refusal:
-            if refusal.status != 422:
+            if refusal.status != Invalid.status:
                 raise
             # One new row or a dropped column is enough not to fit that job, whatever the other rows are.
-            suspects, is_certain = _with_such_columns(client, other.job_id, try_on(job_id).columns), False
-        if any(_has_begun(client, other.job_id, number) for number in suspects):
+            suspects, is_certain = _with_such_columns(client, other.id, try_on(job_id).columns), False
+        if any(_has_begun(client, other.id, number) for number in suspects):
             raise _sent_as(other.operation, is_certain=is_certain)
 
 

@@ -5,15 +5,20 @@ from typing import Any, BinaryIO
 from centercut import Client, Refused
 from centercut.outages import patiently
 from centercut.results import all_rounds
-from centercut_cli.commands.files import naming_options, side_effects, size_of, tell_dry_run
+from centercut_cli.commands.files import side_effects, size_of, tell_dry_run
+from centercut_cli.run.report import as_upload_flags
 from centercut_cli.terminal.output import Failure, note, say
 from centercut_shared.contracts.execution import RESUMABLE, Execution, Status
+from centercut_shared.contracts.problems import ProblemCode
 
-_ANEW = "To send every record anew, give this batch a name of its own with --label."
+NEW_BATCH = "If these are new records that only look the same, such as next month's, name them with --label."
 
 
 def latest_round(client: Client, job_id: str, file: BinaryIO, **upload: Any) -> Execution:
-    """With `skip_sent`, the file takes the place of the unfinished ones that it shares records with."""
+    """The latest round of the file's acceptance, which is registered now if the ledger lacks it.
+
+    With `skip_sent`, the file takes the place of the unfinished ones that it shares records with.
+    """
     may_replace = upload["skip_sent"] and file.seekable()
     start = file.tell() if may_replace else 0
     found = _register(client, job_id, file, upload | {"skip_sent": None} if may_replace else upload)
@@ -23,31 +28,26 @@ def latest_round(client: Client, job_id: str, file: BinaryIO, **upload: Any) -> 
         file.seek(start)
         found = _register(client, job_id, file, upload | {"allow_duplicate": True})
     if isinstance(found, Refused):
-        raise Failure(*_refusal_lines(found.detail), "Nothing was sent now.")
+        found.add_note("Nothing was sent now. That file goes on if it is run as it was, with the same --key.")
+        found.add_note(NEW_BATCH)
+        raise found
     return found
 
 
 def try_out(client: Client, job_id: str, file: BinaryIO, as_json: bool, **upload: Any) -> None:
-    with naming_options():
-        found = client.dry_run(job_id, file, strict=True, **upload)
+    """A dry run. An exact copy is no fault here, since the command would go on with it."""
+    found = client.dry_run(job_id, file, strict=True, **upload)
     if found.is_exact_copy and not as_json:
-        tell_dry_run(found.model_copy(update={"refusal": None}), as_json)
+        tell_dry_run(found.model_copy(update={"refusal": None}), as_json, as_upload_flags)
         return say(f"These records are already registered, as acceptance {found.duplicate_of}.")
-    return tell_dry_run(found, as_json, _refusal_lines(found.refusal or ""))
-
-
-def _refusal_lines(refusal: str) -> list[str]:
-    """With the advice of `run` in place of the API's."""
-    return [
-        *(line for line in refusal.splitlines() if not line.startswith("To ")),
-        "To go on with that file, run it as it was, with the same --key and --amount-field.",
-        "To send only what was not sent, in place of that file, add --skip-sent.",
-        _ANEW,
-    ]
+    return tell_dry_run(found, as_json, as_upload_flags)
 
 
 def refuse_old_repeats(client: Client, execution: Execution, *states: str) -> None:
-    """The files of an earlier release's ledger were not compared with one another when they came."""
+    """Fails if the records in these states are also in another file that has been sent.
+
+    Only a ledger of 0.1.0 can hold such a pair, since that release did not compare a job's files.
+    """
     if client.acceptance(*all_rounds(execution)).skipped is not None:
         return
     uncompared = {each.acceptance_no for each in client.acceptances(execution.job_id) if each.skipped is None}
@@ -68,19 +68,18 @@ def refuse_old_repeats(client: Client, execution: Execution, *states: str) -> No
                 f"{overlap.shared:,} of these records are also in another file, which went to this URL on "
                 f"{overlap.processing_date}. Nothing was sent now.",
                 "To send the others, run a file with only those rows, and add --skip-sent.",
-                _ANEW,
+                code=ProblemCode.REPEATED_FILE,
             )
 
 
 def _register(client: Client, job_id: str, file: BinaryIO, upload: dict[str, Any]) -> Execution | Refused:
     """The latest round of these very records, or the refusal of a file that shares only some."""
     try:
-        with naming_options():
-            new = client.register(job_id, file, strict=True, **upload)
+        new = client.register(job_id, file, strict=True, **upload)
     except Refused as refusal:
-        known = next(iter(refusal.errors), {})
-        if "acceptance_no" not in known:
+        if refusal.code != ProblemCode.REPEATED_FILE:
             raise
+        known = refusal.errors[0]
         if "shared" in known:
             return refusal
         note(f"These records are known since {known['processing_date']}. None is sent twice.")

@@ -12,38 +12,56 @@ from centercut.outages import patiently
 from centercut.results import all_rounds
 from centercut_cli.commands.results import drafted_export
 from centercut_cli.terminal.output import STDIN, answer, note
+from centercut_cli.terminal.remedies import (
+    options_of,
+    remedy_lines,
+)
 from centercut_cli.terminal.summary import ExitCode, exit_code, status_of, totals_lines
 from centercut_shared.contracts.execution import Execution
+from centercut_shared.contracts.remedies import Action, Remedy
 from centercut_shared.contracts.results import AcceptanceTotals
 
 _ROW_WORDS = {"failed": "failed", "in_doubt": "in-doubt"}
 
 
 def report(client: Client, execution: Execution, row_files: "RowFiles", as_json: bool) -> ExitCode:
+    """Writes the files of rows, prints the summary, and gives the exit code."""
     totals = patiently(client.totals, *all_rounds(execution))
     files = dict(row_files.write(client, totals))
     ending = f"Status: {status_of(execution)}" + (f": {execution.reason}" if execution.reason else "")
-    lines = ["", *totals_lines(totals), "", ending, *_advice(execution, totals, files)]
+    lines = ["", *totals_lines(totals), "", ending, *_about_rows(totals, files)]
+    lines += remedy_lines(execution.remedies, as_flags)
     document = dict(execution) | {"acceptance": totals, "files": files, "dir": str(row_files.ledger)}
     answer(as_json, document, *lines, f"The ledger is in {row_files.ledger}.")
     return exit_code(execution, totals)
 
 
-def _advice(execution: Execution, totals: AcceptanceTotals, files: dict[str, str]) -> Iterator[str]:
-    counts = totals.counts
-    for state, file in files.items():
-        yield f"The {_ROW_WORDS[state]} rows are in {file}."
-    if counts.in_doubt:
-        yield "Those in doubt may have been applied. Look them up in the service, and add what you found:"
-        yield "  --resolve succeeded=SEQS, failed=SEQS or pending=SEQS (pending is sent again)."
-    if execution.cause == "trial":
-        yield "Run the command without --limit to send the rest."
-    elif counts.pending and execution.status != "cancelled":
-        yield "Run the same command again to go on."
+def as_flags(remedy: Remedy) -> str | None:
+    """How the same command carries out a remedy of its own file. It has no flag that cancels one."""
+    match remedy.action:
+        case Action.START | Action.RESUME:
+            return "Run the same command again. With --limit, that is a further trial."
+        case Action.REREGISTER:
+            return "Add --retry-failed"
+        case Action.RECONCILE:
+            return "Add --resolve succeeded=SEQS for those that it has, and failed=SEQS for those it refused."
+    return None
+
+
+def as_upload_flags(remedy: Remedy) -> str | None:
+    """How the same command carries out a refusal's remedy. Other actions there concern other files."""
+    if remedy.action == Action.REGISTER and options_of(remedy).get("skip_sent"):
+        return "Add --skip-sent. If the other file is unfinished, this one then takes over its unsent rows."
+    return None
+
+
+def _about_rows(totals: AcceptanceTotals, files: dict[str, str]) -> Iterator[str]:
+    if "failed" in files:
+        yield f"The failed rows are in {files['failed']}. You can correct them there, and run that file."
     if totals.corrected:
         yield f"Of the failed rows, a later file has corrected {totals.corrected:,}. Those do not go again."
-    if execution.status == "processing_error" and counts.failed > totals.corrected:
-        yield "Add --retry-failed to send the failed rows again, or correct them in their file and run that."
+    if "in_doubt" in files:
+        yield f"The in-doubt rows are in {files['in_doubt']}. They may have been applied."
 
 
 @dataclass(frozen=True)

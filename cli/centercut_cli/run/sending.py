@@ -10,12 +10,13 @@ from centercut.documents import Document
 from centercut.outages import patiently
 from centercut_cli.commands.options import parse_seqs
 from centercut_cli.local.folder import write_durably
-from centercut_cli.run.destination import Destination
-from centercut_cli.run.repeats import refuse_old_repeats
+from centercut_cli.run.job import PrivateJob
+from centercut_cli.run.repeats import NEW_BATCH, refuse_old_repeats
 from centercut_cli.terminal.interrupts import Interrupts
 from centercut_cli.terminal.output import Failure, note
 from centercut_cli.terminal.progress import follow_round, request_stop
 from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Execution
+from centercut_shared.contracts.problems import ProblemCode
 
 MAX_ROUNDS = 1000
 
@@ -41,7 +42,7 @@ def stop_leftovers(client: Client, job_id: str) -> None:
 @dataclass(frozen=True)
 class Sender:
     client: Client
-    destination: Destination
+    job: PrivateJob
     wishes: Wishes
     interrupts: Interrupts
 
@@ -51,10 +52,16 @@ class Sender:
         if execution.status == "processing_error" and self.wishes.retry_failed:
             return self._send(self._next_round(execution))
         if execution.status == "cancelled":
-            note("This file was given up. To send what is left of it, add --skip-sent.")
+            note("This file was given up, so nothing of it is sent.")
         else:
-            note("Nothing is left to send. To send these records anew, name the batch with --label.")
+            note("Nothing is left to send.", NEW_BATCH)
         return execution
+
+    def with_remedies(self, execution: Execution) -> Execution:
+        """The execution as it stands once the job allows one more round, as --retry-failed would make it."""
+        if execution.status == "processing_error":
+            self._allow_rounds(execution.round_no + 1)
+        return patiently(self.client.execution, execution.id)
 
     def _finish_round(self, execution: Execution) -> Execution:
         refuse_old_repeats(self.client, execution, "pending")
@@ -65,12 +72,7 @@ class Sender:
     def _next_round(self, execution: Execution) -> Execution:
         refuse_old_repeats(self.client, execution, "failed", "held")
         self._allow_rounds(execution.round_no + 1)
-        try:
-            return self.client.reregister(execution.id, out_of_order=self.wishes.out_of_order)
-        except Refused as error:
-            if "out_of_order" in error.detail:
-                error.add_note("On the command line: --out-of-order.")
-            raise
+        return self.client.reregister(execution.id, out_of_order=self.wishes.out_of_order)
 
     def _send(self, execution: Execution) -> Execution:
         self._allow_rounds(execution.round_no)
@@ -85,20 +87,22 @@ class Sender:
                 "Look the records up in the service, and add --resolve succeeded=SEQS for those that it has.",
                 "Then add --reconciled. For many, use `centercut up --dir LEDGER` and `centercut reconcile`.",
                 "Each new file needs it too, until `centercut hold release` is run under that `up`.",
+                code=ProblemCode.NOT_RECONCILED,
+                remedies=execution.remedies,
             )
         if execution.status in RESUMABLE:
             return self.client.resume(execution.id, stop_after=limit, reconciled=reconciled)
         try:
             return self.client.start_round(execution, stop_after=limit, reconciled=reconciled)
         except Refused as error:
-            if error.status == 409:
-                error.add_note("Run the earlier file to its end, or name this one with --label.")
+            if error.code == ProblemCode.EARLIER_UNFINISHED:
+                error.add_note("Run the earlier file to its end first.")
             raise
 
     def _allow_rounds(self, round_no: int) -> None:
         """Gives the job this many rounds, or many more: while one is left, a failure holds back its key."""
         if (rounds := MAX_ROUNDS if self.wishes.hold_after_failure else round_no) > 1:
-            self.destination.define_job(self.client, rounds)
+            self.job.define_job(self.client, rounds)
 
 
 def parse_resolution(option: str) -> Document:

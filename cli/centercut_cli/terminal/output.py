@@ -12,14 +12,27 @@ from typing import Annotated, BinaryIO
 import typer
 
 STDIN = "<stdin>"
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+# Set in the `meta` of the context by --json, so that a failure is told in JSON too.
+WANTS_JSON = "centercut.json"
 
 # Control characters, the marks that reorder text, and surrogates, which cannot be encoded.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def _remember_json(context: typer.Context, as_json: bool) -> bool:
+    context.meta[WANTS_JSON] = as_json
+    return as_json
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.", callback=_remember_json)]
+
+
 class Failure(Exception):
-    """Ends the command with exit code 1. Each argument is one line of the message."""
+    """Ends the command with exit code 1. `problem` has the fields of a problem document, for --json."""
+
+    def __init__(self, /, *lines: str, **problem: object) -> None:
+        super().__init__(*lines)
+        self.document = {"code": "command_failed", "detail": "\n".join(lines), "remedies": [], **problem}
 
 
 def name_of(file: BinaryIO) -> str:

@@ -11,6 +11,7 @@ from centercut.outages import POLL_S, patiently
 from centercut_cli.terminal.output import note
 from centercut_shared.contracts.execution import ACTIVE, Execution
 from centercut_shared.contracts.pace import in_words
+from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.contracts.results import Result
 
 LINE_EVERY_S = 5
@@ -41,7 +42,7 @@ def request_stop(client: Client, execution: Execution) -> None:
     try:
         client.stop(execution.id)
     except Refused as error:
-        if error.status != 409:  # It ended meanwhile.
+        if error.code != ProblemCode.WRONG_STATUS:  # It ended meanwhile.
             raise
     except Unreachable as error:
         note(error)

@@ -1,9 +1,11 @@
-"""An execution's figures as text, its exit code, and the lines of an error."""
+"""An execution's figures as text, and its exit code."""
 
 from enum import IntEnum
 
-from centercut import CentercutError, Refused
 from centercut_cli.terminal.output import table
+from centercut_cli.terminal.remedies import (
+    remedy_lines,
+)
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.results import AcceptanceTotals, Totals
 
@@ -40,6 +42,11 @@ def headline(execution: Execution) -> str:
     )
 
 
+def standing_lines(execution: Execution) -> list[str]:
+    """Its headline, and what can be done about it."""
+    return [headline(execution), *remedy_lines(execution.remedies)]
+
+
 def status_of(execution: Execution) -> str:
     status, cause = execution.status, execution.cause
     return f"{status} ({cause})" if cause else str(status)
@@ -62,11 +69,3 @@ def _codes(title: str, counts: dict[str, int]) -> list[str]:
         rest = list(counts.values())[MAX_CODES:]
         rows[MAX_CODES:] = [(f"({len(rest):,} more codes)", f"{sum(rest):,}")]
     return ["", *table([title, "records"], rows, numbers=[1])] if rows else []
-
-
-def error_lines(error: CentercutError) -> list[str]:
-    """Each fault gets a line, and so does each piece of advice that a command has added."""
-    first, *rest = str(error).split("\n")
-    if isinstance(error, Refused) and not rest and len(error.errors) > 1:
-        first, rest = "Several faults:", [f"{one.get('field')}: {one['message']}" for one in error.errors]
-    return [first, *(f"  {line}" for line in rest), *getattr(error, "__notes__", ())]

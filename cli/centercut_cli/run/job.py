@@ -1,10 +1,16 @@
-"""The online service and the job that stand behind one `centercut run`."""
+"""The job and the online service that stand behind one `centercut run`.
+
+The job's id says whose history a file is compared with. It errs towards "the same": most changes of a call
+leave it alone, so that they make no file new. Whether a doubt may be sent again is the opposite question,
+which `lifecycle.destination` answers from the definitions that are written here.
+"""
 
 import hashlib
 import os
 import re
 import secrets
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -19,7 +25,7 @@ from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.terminal.output import Failure
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.problems import Invalid
+from centercut_shared.contracts.problems import Invalid, ProblemCode
 from centercut_shared.formats.placeholders import SECRET
 
 # Narrower than a definition's placeholders, so that a header whose value is JSON goes out as it is.
@@ -32,21 +38,21 @@ _GRAPHQL_FIELD = re.compile(
 
 
 @dataclass(frozen=True)
-class Destination:
+class PrivateJob:
     """An online service with its job. The URL, label and operation name the job; all else may change."""
 
     url: str
     label: str
     headers: dict[str, str]
     service: Document
-    job: Document
+    settings: Document
     operation: str = ""
     # Only this command's nodes serve it. What an earlier, killed command left running finds no node, so
     # it cannot go on unasked, past a new --limit or with headers that are meant for another URL.
     processing_service: str = field(default_factory=lambda: f"run-{secrets.token_hex(6)}")
 
     @property
-    def job_id(self) -> str:
+    def id(self) -> str:
         operation = f"\0{self.operation}" if self.operation else ""
         return "R" + _digest(f"{self._canonical_url}\n{self.label}{operation}")[:8]
 
@@ -64,10 +70,10 @@ class Destination:
     def other_operations(self, client: Client) -> list[Self]:
         """The other operations of this URL and label that the ledger knows."""
         candidates = {job.id: replace(self, operation=job.description) for job in client.jobs()}
-        return [other for job_id, other in candidates.items() if job_id == other.job_id != self.job_id]
+        return [other for job_id, other in candidates.items() if job_id == other.id != self.id]
 
     def node_env(self) -> dict[str, str]:
-        values = {_variable(index): _with_secrets(value) for index, value in enumerate(self.headers.values())}
+        values = {variable: _with_secrets(self.headers[name]) for name, variable in self._variables.items()}
         return values | {"CENTERCUT_PROCESSING_SERVICE": self.processing_service}
 
     def check(self) -> None:
@@ -79,14 +85,14 @@ class Destination:
             raise Failure(Invalid.from_pydantic(error.errors()).detail) from None
 
     def define(self, client: Client) -> None:
-        client.define("online_services", self.job_id, self._service_spec())
+        client.define("online_services", self.id, self._service_spec())
         self.define_job(client, total_rounds=1)
 
     def define_job(self, client: Client, total_rounds: int) -> None:
         try:
-            client.define("jobs", self.job_id, self._job_spec() | {"total_rounds": total_rounds})
+            client.define("jobs", self.id, self._job_spec() | {"total_rounds": total_rounds})
         except Refused as error:
-            if error.status == 409:
+            if error.code == ProblemCode.UNFINISHED:
                 error.add_note("Use the same --key as before, until that file is finished.")
             raise
 
@@ -96,20 +102,33 @@ class Destination:
         host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
         return parts._replace(netloc=host, path=parts.path.rstrip("/"), fragment="").geturl()
 
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        """For each header, the variable that brings its value to the nodes.
+
+        The name has a hash of the value as it was typed, so that another value is another destination.
+        The name is stored and the value may be a password, so the hash is a slow one.
+        """
+        names = {}
+        for name, value in self.headers.items():
+            tag = hashlib.scrypt(os.fsencode(value), salt=self.id.encode(), n=2**14, r=8, p=1, dklen=8)
+            names[name] = f"CENTERCUT_SECRET_RUN_HEADER_{tag.hex().upper()}"
+        return names
+
     def _service_spec(self) -> Document:
         amended = {name.lower() for name in self.headers}
         headers = {
             n: value for n, value in self.service.get("headers", {}).items() if n.lower() not in amended
         }
-        for index, (name, value) in enumerate(self.headers.items()):
-            headers[name] = value if _PLACEHOLDER.search(value) else f"${{{_variable(index)}}}"
+        for name, value in self.headers.items():
+            headers[name] = value if _PLACEHOLDER.search(value) else f"${{{self._variables[name]}}}"
         return given(self.service) | {"url": self.url, "headers": headers}
 
     def _job_spec(self) -> Document:
-        return given(self.job) | {
+        return given(self.settings) | {
             "name": f"centercut run {self.label}".strip(),
             "description": self.operation,
-            "online_service": self.job_id,
+            "online_service": self.id,
             "processing_service": self.processing_service,
         }
 
@@ -138,10 +157,6 @@ def _secret_from_environment(reference: re.Match[str]) -> str:
     if reference[1] not in os.environ:
         raise Failure(f"--header uses {reference[1]}, which is not set.")
     return os.environ[reference[1]]
-
-
-def _variable(index: int) -> str:
-    return f"CENTERCUT_SECRET_RUN_HEADER_{index}"
 
 
 def _digest(text: str) -> str:
