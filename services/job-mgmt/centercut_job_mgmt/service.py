@@ -4,7 +4,9 @@ from functools import partial
 
 from fastapi import FastAPI
 
+from centercut_job_mgmt.acceptances.approval import routes as approval
 from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
+from centercut_job_mgmt.access import routes as access
 from centercut_job_mgmt.definitions import routes as definitions
 from centercut_job_mgmt.definitions.kinds import JOBS
 from centercut_job_mgmt.intake import routes as intake
@@ -13,13 +15,22 @@ from centercut_job_mgmt.intake.purge import (
     forget_old_idempotency_keys,
     purge_expired,
 )
+from centercut_job_mgmt.notifying import routes as notifiers
 from centercut_job_mgmt.notifying.courier import Courier
+from centercut_job_mgmt.reconciliation import routes as reconciliation
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service
 
 CLEAN_UP_EVERY_S = 600
 
-ROUTERS = (*definitions.ROUTERS, intake.router)
+ROUTERS = (
+    *definitions.ROUTERS,
+    intake.router,
+    approval.router,
+    reconciliation.router,
+    notifiers.router,
+    access.router,
+)
 
 # Not in the modules of their routes, which may be loaded later.
 JOBS.checks.append(keep_files_waiting)
