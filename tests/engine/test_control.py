@@ -2,7 +2,8 @@
 
 import pytest
 
-from centercut_shared.contracts.execution import TRANSITIONS, Status
+from centercut_shared.contracts.execution import Status
+from centercut_shared.lifecycle.moves import TRANSITIONS
 from tests.harness.receiver import CUT, numbered, reply
 from tests.harness.waiting import until
 

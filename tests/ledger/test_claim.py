@@ -6,7 +6,7 @@ import pytest
 
 from centercut_processing_service.interruptions import LaneLost
 from centercut_shared.contracts.replies import Verdict
-from centercut_shared.ledger.rescue import rescue
+from centercut_shared.lifecycle.control import rescue_work
 from tests.ledger.stage import LEASE_S, send, take
 
 
@@ -65,7 +65,7 @@ async def test_a_rescued_claim_can_neither_write_nor_send_also_under_its_nodes_n
     await send(claim, records[1])
     assert claim.may_send
     await stage.backdate(node.lease)
-    await rescue(stage.db, LEASE_S)
+    await rescue_work(stage.db, LEASE_S)
 
     with pytest.raises(LaneLost):
         await claim.mark(2)

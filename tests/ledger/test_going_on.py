@@ -9,9 +9,9 @@ import asyncpg
 import pytest
 
 from centercut_main_service.driver import adopter
-from centercut_main_service.executions import starting
-from centercut_main_service.maintenance.settled_doubts import resume_settled
-from centercut_main_service.maintenance.verdict import give_verdict
+from centercut_main_service.maintenance import resume_settled
+from centercut_shared.lifecycle import starting
+from centercut_shared.lifecycle.holds import check_for_loss
 from centercut_shared.platform.runtime import Runtime
 from centercut_shared.platform.settings import Settings
 from tests.ledger.stage import EXECUTION
@@ -90,6 +90,6 @@ async def test_under_a_short_lease_a_witness_still_has_time_for_hung_connections
     await stage.db.execute(question, silent_s)
     stage.driver.seconds = 3
     with suppress(asyncpg.CannotConnectNowError):  # Nothing commits while the question is open.
-        await give_verdict(stage.db, stage.driver)
+        await check_for_loss(stage.db, stage.driver)
 
     assert await stage.db.fetchval("SELECT count(*) FROM losses") == losses

@@ -7,7 +7,7 @@ import pytest
 from centercut_processing_service.interruptions import LaneLost
 from centercut_processing_service.walk import journal_writer
 from centercut_shared.ledger import journal
-from centercut_shared.ledger.rescue import rescue
+from centercut_shared.lifecycle.control import rescue_work
 from tests.harness.proxy import Proxy
 from tests.ledger.stage import EXECUTION, LEASE_S, send, take
 
@@ -80,7 +80,7 @@ async def test_a_mark_is_refused_if_the_lane_was_rescued_while_its_write_was_los
     node, lane, claim = after_a_call
     proxy.black_hole()
     await stage.backdate(node.lease)
-    await rescue(stage.db, LEASE_S)
+    await rescue_work(stage.db, LEASE_S)
 
     with pytest.raises(LaneLost):
         await asyncio.wait_for(claim.mark(2), 30)

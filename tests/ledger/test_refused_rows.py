@@ -5,13 +5,13 @@ import asyncio
 import asyncpg
 import pytest
 
-from centercut_main_service.driver import lifecycle
-from centercut_main_service.executions import control
+from centercut_main_service.driver import between_walks
 from centercut_processing_service.interruptions import LaneLost
 from centercut_shared.contracts.problems import Conflict
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import set_aside
-from centercut_shared.ledger.rescue import rescue
+from centercut_shared.lifecycle import control
+from centercut_shared.lifecycle.control import rescue_work
 from tests.ledger.stage import EXECUTION, LEASE_S, send, take
 
 
@@ -79,7 +79,7 @@ async def test_a_refused_doubt_holds_up_no_rescue(stage):
     node, _ = await send_together(stage, "AB")
     await refuse(stage, "seq = 1")
     await stage.backdate(node.lease)
-    await rescue(stage.db, LEASE_S)
+    await rescue_work(stage.db, LEASE_S)
 
     assert (await stage.outcomes(), (await status_and_reason(stage))[0]) == ({2: "in_doubt"}, "stopping")
     assert await stage.db.fetch("SELECT FROM lanes WHERE owner_id IS NOT NULL") == []
@@ -95,7 +95,7 @@ async def test_a_cancel_does_not_give_up_a_record_that_was_applied(stage):
         await control.cancel(transaction, EXECUTION, "ann")
     await release_together(claims)
 
-    assert not await lifecycle.conclude(stage.db, EXECUTION, stage.driver.owner_id)
+    assert not await between_walks.conclude(stage.db, EXECUTION, stage.driver.owner_id)
     await allow(stage)
-    assert await lifecycle.conclude(stage.db, EXECUTION, stage.driver.owner_id)
+    assert await between_walks.conclude(stage.db, EXECUTION, stage.driver.owner_id)
     assert (await stage.outcomes(), (await status_and_reason(stage))[0]) == ({1: "succeeded"}, "cancelled")

@@ -6,15 +6,16 @@ from centercut_job_mgmt.access import audit_log
 from centercut_job_mgmt.intake import purge
 from centercut_job_mgmt.intake import routes as acceptances
 from centercut_main_service.executions import routes as executions
-from centercut_main_service.executions import starting
 from centercut_main_service.runs import lifecycle
+from centercut_shared.lifecycle import remedies
 from tests.plans.guard import ALL, FEW, guard
 from tests.plans.stock import PAST_FILES
 
 
 @guard(FEW)
 async def starting_after_many_files(db):
-    assert await db.fetchval(starting.SQL["earlier_unfinished"], "LONG", PAST_FILES + 1) == PAST_FILES
+    (waiting,) = await db.fetch("SELECT id FROM open_acceptances('LONG') id")
+    assert (await remedies.of_acceptances(db, [waiting["id"]], date.max))[waiting["id"]]
     assert await lifecycle.waiting_acceptances(db, "LONG", None) == []
 
 

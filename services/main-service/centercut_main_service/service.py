@@ -4,36 +4,32 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
+from centercut_main_service import probes
 from centercut_main_service.driver.adopter import Adopter
 from centercut_main_service.driver.node_directory import NodeDirectory
-from centercut_main_service.executions import events, routes, turns
-from centercut_main_service.maintenance.automatic_execution import execute_automatically
-from centercut_main_service.maintenance.due_rounds import create_due_rounds, create_large_rounds
-from centercut_main_service.maintenance.settled_doubts import resume_settled
-from centercut_main_service.maintenance.verdict import give_verdict
+from centercut_main_service.executions import rounds, routes
+from centercut_main_service.maintenance import (
+    create_due_rounds,
+    create_large_rounds,
+    execute_automatically,
+    resume_settled,
+)
 from centercut_main_service.runs import from_executions
+from centercut_main_service.runs import routes as run_routes
 from centercut_main_service.runs import service as runs
-from centercut_main_service.sending import hold_routes
-from centercut_main_service.sending import routes as sending
 from centercut_main_service.waiting import answer_at_commit, looking_out
-from centercut_shared.ledger.rescue import rescue
+from centercut_shared.lifecycle import events
+from centercut_shared.lifecycle.control import rescue_work
+from centercut_shared.lifecycle.holds import check_for_loss
 from centercut_shared.platform.database import UNREACHABLE
 from centercut_shared.platform.lease import hold_lease
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service, peer_client
 from centercut_shared.platform.testimony import wait_until_known
 
-ROUTERS = (sending.router, hold_routes.router, routes.router)
-
-
-def later_routers() -> list[APIRouter]:
-    from centercut_main_service import probes
-    from centercut_main_service.executions import repair_routes
-    from centercut_main_service.runs.routes import router
-
-    return [repair_routes.router, router, probes.router]
+ROUTERS = (routes.router, run_routes.router, probes.router)
 
 
 @asynccontextmanager
@@ -45,7 +41,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         peer_client(settings, timeout_s=2) as client,
     ):
         with suppress(*UNREACHABLE):  # So that the first call after a declared restore gets no 503.
-            await give_verdict(db, lease)
+            await check_for_loss(db, lease)
         adopter = Adopter(runtime, lease, NodeDirectory(client, lease))
         next_file, large_round = asyncio.Event(), asyncio.Event()
         with (
@@ -59,12 +55,12 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                     in_background(
                         repeat(adopter.adopt, 0.25, adopter.wake),
                         repeat(adopter.follow_nodes, 0.5),
-                        repeat(partial(rescue, db, settings.lease_s), 0.5),
-                        repeat(partial(give_verdict, db, lease), settings.lease_s / 10),
+                        repeat(partial(rescue_work, db, settings.lease_s), 0.5),
+                        repeat(partial(check_for_loss, db, lease), settings.lease_s / 10),
                         repeat(partial(create_due_rounds, db, large_round), 0.5),
                         *(
                             repeat(partial(create_large_rounds, db), runs.UNWOKEN_S, large_round)
-                            for _ in range(turns.LARGE_AT_ONCE)
+                            for _ in range(rounds.LARGE_AT_ONCE)
                         ),
                         repeat(partial(execute_automatically, db, settings.time_zone), 0.5, next_file),
                         repeat(partial(resume_settled, db, settings.time_zone), 2),
@@ -77,4 +73,4 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                 await adopter.close()
 
 
-service = Service("main-service", ROUTERS, lifespan, later_routers=later_routers)
+service = Service("main-service", ROUTERS, lifespan)

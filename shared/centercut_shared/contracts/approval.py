@@ -1,6 +1,5 @@
-"""A second person's approval of a file, and the destination that it holds for."""
+"""A second person's approval of a file."""
 
-import hashlib
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
@@ -9,29 +8,8 @@ from pydantic import Field
 
 from centercut_shared.contracts.acceptance import Acceptance, Amount, RequestPreview
 from centercut_shared.contracts.base import MAX_INT, Document, Model
-from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.formats import exact_json
 
 ApprovalState = Literal["not_needed", "awaiting", "approved", "void", "rejected"]
-
-_OF_SERVICE = {"url", "method", "headers", "body_format", "body", "proxy", "tls", "oauth2"}
-# The nodes of another processing service may have other values for the secrets in a URL.
-_OF_JOB = {"exec_param", "processing_service"}
-
-
-def destination_of(job: Job, service: OnlineService) -> dict[str, Any]:
-    """All that decides what is sent and where. Without defaults, so that an upgrade voids nothing."""
-    return {
-        "method": service.method,
-        **service.to_document(include=_OF_SERVICE, exclude_defaults=True),
-        **job.to_document(include=_OF_JOB, exclude_defaults=True),
-    }
-
-
-def destination_digest(job: Job, service: OnlineService) -> str:
-    destination = destination_of(job, service) | {"headers": dict(sorted(service.headers.items()))}
-    return hashlib.sha256(exact_json.dumps(dict(sorted(destination.items()))).encode()).hexdigest()
 
 
 class Approving(Document):

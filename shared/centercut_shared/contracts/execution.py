@@ -2,13 +2,13 @@
 
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from centercut_shared.contracts.base import Count, Document, FieldName, JobId, Model
 from centercut_shared.contracts.job import NodeThreads, Rate, Threads
-from centercut_shared.contracts.loss import AWAITS_STANDBY, MAY_HAVE_BEEN_SENT, Reconciled
+from centercut_shared.contracts.loss import Reconciled
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.problems import FieldError
 from centercut_shared.contracts.remedies import Remedy
@@ -41,24 +41,52 @@ ACTIVE = frozenset({Status.RUNNING, Status.STOPPING})
 RESUMABLE = frozenset({Status.STOPPED, Status.ABNORMAL_TERMINATION})
 ENDED = frozenset({Status.PROCESSING_COMPLETED, Status.PROCESSING_ERROR})
 
-TRANSITIONS: dict[tuple[Status, Status], str] = {
-    (Status.REGISTERED, Status.RUNNING): "started",
-    (Status.REGISTERED, Status.CANCELLED): "cancelled before it started",
-    (Status.RUNNING, Status.STOPPING): "asked to stop; calls in flight may finish",
-    (Status.RUNNING, Status.STOPPED): "only doubts, and the records behind them, are left",
-    (Status.RUNNING, Status.PROCESSING_COMPLETED): "every record succeeded",
-    (Status.RUNNING, Status.PROCESSING_ERROR): "every fate is known, and some failed",
-    (Status.STOPPING, Status.STOPPED): "the last call came back",
-    (Status.STOPPING, Status.PROCESSING_COMPLETED): "the calls in flight were the last ones",
-    (Status.STOPPING, Status.PROCESSING_ERROR): "the calls in flight were the last ones",
-    (Status.STOPPING, Status.ABNORMAL_TERMINATION): "the engine could not go on",
-    (Status.STOPPING, Status.CANCELLED): "cancelled, and the last call came back",
-    (Status.STOPPED, Status.RUNNING): "resumed",
-    (Status.STOPPED, Status.CANCELLED): "given up",
-    (Status.ABNORMAL_TERMINATION, Status.RUNNING): "resumed",
-    (Status.ABNORMAL_TERMINATION, Status.CANCELLED): "given up",
-    (Status.PROCESSING_ERROR, Status.CANCELLED): "its held records and later rounds are given up",
-}
+
+class ReasonCode(StrEnum):
+    """What a program can tell an execution's `reason` by."""
+
+    # What a running execution waits for.
+    WAITING_FOR_SERVICE = "waiting_for_service"
+    WAITING_FOR_NODE = "waiting_for_node"
+    WAITING_FOR_DATABASE = "waiting_for_database"
+    WAITING_FOR_UPGRADE = "waiting_for_upgrade"
+    TOO_FEW_OPEN_FILES = "too_few_open_files"
+
+    # Why it stopped.
+    TRIAL = "trial"
+    ERROR = "error"
+    IN_DOUBT = "in_doubt"
+    UNCLEAR_REPLIES = "unclear_replies"
+    SERVICE_UNAVAILABLE = "service_unavailable"
+    UNAUTHORIZED = "unauthorized"
+    MISCONFIGURED = "misconfigured"
+    WRONG_ADDRESS = "wrong_address"
+    WINDOW_CLOSED = "window_closed"
+    DATABASE_REWOUND = "database_rewound"
+
+    # Why the engine could not go on.
+    NO_NODE = "no_node"
+    NODE_CANNOT_CALL = "node_cannot_call"
+    OUTCOME_REFUSED = "outcome_refused"
+    INTERNAL_ERROR = "internal_error"
+
+    CANCELLED = "cancelled"
+    REJECTED = "rejected"
+    # A reason that was stored without a code.
+    OTHER = "other"
+
+
+class Reason(NamedTuple):
+    code: ReasonCode
+    text: str
+
+
+_AWAITS_STANDBY = Reason(
+    ReasonCode.WAITING_FOR_DATABASE, "waiting for the database: commits wait for its synchronous standby"
+)
+_MAY_HAVE_BEEN_SENT = Reason(
+    ReasonCode.DATABASE_REWOUND, "the database may have forgotten that its records were sent"
+)
 
 
 class Counts(Model):
@@ -80,7 +108,7 @@ class Execution(Model):
     # Text, where the next release has set a cause that this one does not know.
     cause: Cause | str | None = Field(union_mode="left_to_right")
     reason: str | None
-    reason_code: str | None = None
+    reason_code: ReasonCode | str | None = Field(None, union_mode="left_to_right")
     remedies: list[Remedy] = Field(default=[])
     # The database may have forgotten what it sent, so a start or resume needs `reconciled`.
     needs_reconciling: bool = False
@@ -101,10 +129,11 @@ class Execution(Model):
         fields = dict(row)
         max_rate = row["plan"] and row["plan"]["job"]["max_rate"]
         pace = (row["status"] == Status.RUNNING and row["pace"]) or {}
+        fields["reason_code"] = (row["reason_code"] or ReasonCode.OTHER) if row["reason"] else None
         if fields.get("awaits_standby"):
-            fields["reason"] = AWAITS_STANDBY
+            fields["reason_code"], fields["reason"] = _AWAITS_STANDBY
         elif fields.get("needs_reconciling") and not row["reason"]:
-            fields["reason"] = MAY_HAVE_BEEN_SENT
+            fields["reason_code"], fields["reason"] = _MAY_HAVE_BEEN_SENT
         return cls.model_validate({**fields, "counts": fields, "max_rate": max_rate, "pace": pace})
 
 

@@ -9,9 +9,6 @@ from pydantic import Field
 from centercut_shared.contracts.base import Document, Model
 from centercut_shared.contracts.problems import Conflict, ProblemCode
 
-AWAITS_STANDBY = "waiting for the database: commits wait for its synchronous standby"
-MAY_HAVE_BEEN_SENT = "the database may have forgotten that its records were sent"
-
 Reconciled = Annotated[
     bool,
     Field(

@@ -24,6 +24,7 @@ class Need(StrEnum):
 
     FILE = "file"  # The file that was just refused, as the body.
     STATEMENT = "statement"  # The service's own list of postings, as the body.
+    MATCH = "match"  # The fields that tell a record in that statement, as the parameter `match`.
     TOTALS = "totals"  # The count and the sum, from the approver's own source.
 
 

@@ -12,25 +12,27 @@ log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
 
 
-async def rescue(db: Database, lease_s: float) -> None:
-    if not await db.fetchval(SQL["any_silent"], lease_s):
-        return
-    async with db.transaction() as transaction:
-        await _take_work(transaction, await transaction.fetch(SQL["revoke"], lease_s))
+async def is_anyone_silent(db: Database, lease_s: float) -> bool:
+    return bool(await db.fetchval(SQL["any_silent"], lease_s))
 
 
-async def revoke_all(transaction: Connection) -> None:
-    """After a loss: what the living believe they own is not what the database says."""
-    await _take_work(transaction, await transaction.fetch(SQL["revoke_all"]))
+async def revoke_silent(transaction: Connection, lease_s: float) -> list[set_aside.Refusal]:
+    return await _take_work(transaction, await transaction.fetch(SQL["revoke"], lease_s))
 
 
-async def _take_work(transaction: Connection, dead: list[Record]) -> None:
+async def revoke_all(transaction: Connection) -> list[set_aside.Refusal]:
+    """Ends every lease. After a loss, what the living believe they own is not what the database says."""
+    return await _take_work(transaction, await transaction.fetch(SQL["revoke_all"]))
+
+
+async def _take_work(transaction: Connection, dead: list[Record]) -> list[set_aside.Refusal]:
     """In one transaction: the fence, the doubts and the free lanes are seen together or not at all."""
     require(Mover.RESCUER, State.PENDING, State.IN_DOUBT)
     ids, names = [row["id"] for row in dead], [row["name"] for row in dead]
     doubts = [dict(row) for row in await transaction.fetch(SQL["lost_marks"], ids, names)]
-    await set_aside.store_or_keep(transaction, doubts)
+    refusals = await set_aside.store_or_keep(transaction, doubts)
     await transaction.execute(SQL["free_executions"], ids)
     await transaction.execute(SQL["free_lanes"], ids)
     if dead:
         log.info("leases ended", extra={"owners": names, "in_doubt": len(doubts)})
+    return refusals

@@ -2,7 +2,7 @@
 
 from asyncpg import Record
 
-from centercut_shared.contracts.job import SKIPPED
+from centercut_shared.contracts.job import SKIPPED, Job
 from centercut_shared.ledger import bulk, tallies
 from centercut_shared.ledger.resolve import RESOLVED_FAILED
 from centercut_shared.ledger.states import Mover, State, stored_sources
@@ -56,3 +56,15 @@ async def create(transaction: Connection, execution_id: int, seqs: list[int], *,
     )
     await tallies.fold(transaction, execution_id)  # No driver will, and `unfinished_of` looks at these.
     return new_id
+
+
+async def to_reprocess(
+    transaction: Connection, execution_id: int, job: Job, limit: int | None = None
+) -> list[int]:
+    """The failures that the job wants in a next round."""
+    rows = await transaction.fetch(SQL["failure_codes"], execution_id)
+    codes = [row["error_code"] for row in rows if job.reprocesses(row["error_code"])]
+    are_listed = bool(job.reprocess_error_codes)
+    return await failed_records(
+        transaction, execution_id, codes, None, also_maybe_pending=are_listed, limit=limit
+    )

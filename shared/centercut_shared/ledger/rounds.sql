@@ -13,6 +13,11 @@ SELECT ARRAY(
     ORDER BY seq LIMIT $7
 );
 
+-- name: failure_codes
+SELECT error_code FROM current_tallies
+WHERE execution_id = $1 AND state = 'failed' AND NOT moved
+GROUP BY error_code HAVING sum(records) > 0;
+
 -- name: later_rounds
 -- Of this acceptance, and of the job's later ones that have the same key.
 SELECT e.id, e.acceptance_id, e.status IN ('running', 'stopping') OR a.purged_at IS NOT NULL AS is_unknown

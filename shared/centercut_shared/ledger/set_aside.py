@@ -1,9 +1,9 @@
-"""Keeps an outcome whose row the database refuses, and ends its execution rather than its node's work."""
+"""Keeps an outcome whose row the database refuses, so that a node's other work goes on."""
 
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.platform.database import Connection, is_refusal, load_queries, name_of
@@ -14,29 +14,40 @@ SQL = load_queries(__file__)
 Row = dict[str, Any]
 
 
-async def keep(transaction: Connection, execution_id: int, rows: Sequence[Row], error: Exception) -> None:
-    """The execution stops in this commit: to a walk, these records are pending."""
+class Refusal(NamedTuple):
+    """The caller must stop this execution in the same commit: to a walk, its records are pending."""
+
+    execution_id: int
+    text: str
+
+
+async def keep(transaction: Connection, execution_id: int, rows: Sequence[Row], error: Exception) -> Refusal:
     what = f"the outcome of record {rows[0]['seq']}" if rows else "a write to the journal"
-    reason = f"the database refused {what} ({name_of(error)}); nothing is lost: mend that, then resume"
-    log.error(reason, extra={"execution_id": execution_id})
-    await transaction.execute(SQL["stop"], execution_id, reason)
+    text = f"the database refused {what} ({name_of(error)}); nothing is lost: mend that, then resume"
+    log.error(text, extra={"execution_id": execution_id})
     texts = [json.dumps(row) for row in rows]
     await transaction.execute(SQL["keep"], execution_id, [row["seq"] for row in rows], texts)
+    return Refusal(execution_id, text)
 
 
 async def free_lane(transaction: Connection, owner_id: int, execution_id: int, lane: int, turn: int) -> None:
     await transaction.execute(SQL["free_lane"], execution_id, lane, turn, owner_id)
 
 
-async def store_or_keep(transaction: Connection, rows: Sequence[Row]) -> None:
+async def store_or_keep(transaction: Connection, rows: Sequence[Row]) -> list[Refusal]:
+    refusals = []
     if rows and await _refusal_of(transaction, rows):
         for row in rows:
             if error := await _refusal_of(transaction, [row]):
-                await keep(transaction, row["execution_id"], [row], error)
+                refusals.append(await keep(transaction, row["execution_id"], [row], error))
+    return refusals
 
 
 async def restore(transaction: Connection, execution_id: int) -> None:
-    """Comes before whatever takes a pending record for unsent. Raises `Conflict` while a row is refused."""
+    """Stores the outcomes that were set aside, or raises `Conflict` while one is still refused.
+
+    It comes before whatever takes a pending record for unsent.
+    """
     for (text,) in await transaction.fetch(SQL["read"], execution_id):
         row = json.loads(text)
         without_reply = row | {"response": None, "captured": None}

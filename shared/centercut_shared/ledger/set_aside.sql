@@ -1,8 +1,3 @@
--- name: stop
--- With no cause, it ends in abnormal termination. A stop that is under way keeps a cause that needs a person.
-UPDATE executions SET status = 'stopping', cause = nullif(cause, 'window_closed'), reason = $2
-WHERE id = $1 AND status IN ('running', 'stopping');
-
 -- name: keep
 INSERT INTO outcomes_set_aside (execution_id, seq, outcome)
 SELECT $1, * FROM unnest($2::integer[], $3::text[])

@@ -1,1 +1,7 @@
-"""The life of an execution. No other code writes its status."""
+"""The life of an execution. No other code writes its status, its cause or its reason.
+
+- `moves` has the table of statuses and the one function that applies it; `locks` come first.
+- `starting` and `control` are the actions: start and resume; stop and cancel.
+- `obstacles` says what forbids an action now, such as an `approval`, or the `holds` after a lost commit.
+- `remedies` asks the same questions to say what a person can do next.
+"""

@@ -11,3 +11,18 @@ JOIN online_services s ON s.code = j.online_service
 LEFT JOIN approvals p ON p.acceptance_id = e.acceptance_id
 WHERE e.status IN ('registered', 'stopped', 'abnormal_termination')
   AND (j.spec ->> 'approval' = 'true' OR p.acceptance_id IS NOT NULL);
+
+-- name: latest_round
+SELECT id, status FROM executions WHERE acceptance_id = $1 ORDER BY round_no DESC LIMIT 1;
+
+-- name: decide
+-- With no destination, it is a rejection.
+INSERT INTO approvals (acceptance_id, decided_by, decided_at, destination, is_rejected)
+VALUES ($1, $2, now(), $3, $3::text IS NULL)
+ON CONFLICT (acceptance_id) DO UPDATE
+SET decided_by = excluded.decided_by, decided_at = excluded.decided_at,
+    destination = excluded.destination, is_rejected = excluded.is_rejected;
+
+-- name: keep_waiting
+INSERT INTO approvals (acceptance_id) SELECT id FROM unfinished_of($1)
+ON CONFLICT DO NOTHING;

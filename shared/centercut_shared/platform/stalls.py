@@ -1,16 +1,14 @@
 """Why a database that can be reached does not get on, for error documents and executions' reasons."""
 
 import asyncio
-from collections.abc import Collection
 from contextlib import suppress
 
 import asyncpg
 
-from centercut_shared.platform.database import UNREACHABLE, Database, Queryable, is_questioned, load_queries
+from centercut_shared.platform.database import UNREACHABLE, Database, is_questioned, load_queries
 from centercut_shared.platform.settings import Settings
 
 SQL = load_queries(__file__)
-_WAITING = "waiting for the database: "
 _LOOK_TIMEOUT_S = 2
 
 
@@ -56,15 +54,3 @@ class Inspector:
     async def _look(self, error: Exception) -> str | None:
         async with Database(self._settings, size=1) as db:
             return await cause_of(db, error)
-
-
-async def show(db: Database, execution_ids: Collection[int], cause: str) -> None:
-    """As far as the stall allows. It decides nothing, so it needs neither a receipt's room nor a standby."""
-    with suppress(*UNREACHABLE, asyncpg.PostgresError):
-        async with db.connection() as connection, connection.transaction():
-            await connection.execute("SET LOCAL lock_timeout = 200; SET LOCAL synchronous_commit = off")
-            await connection.execute(SQL["show"], list(execution_ids), _WAITING + cause)
-
-
-async def clear(db: Queryable, execution_ids: Collection[int]) -> None:
-    await db.execute(SQL["clear"], list(execution_ids), _WAITING)

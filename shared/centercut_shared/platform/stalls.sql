@@ -15,9 +15,3 @@ FROM holders JOIN pg_stat_activity USING (pid)
 WHERE is_awaited OR coalesce(xact_start < now() - interval '4 s' AND backend_type = 'client backend', usename <> user)
 ORDER BY cardinality(pg_blocking_pids(pid)), is_awaited DESC, xact_start
 LIMIT 1;
-
--- name: show
-UPDATE executions SET reason = $2 WHERE id = ANY($1) AND status = 'running' AND reason IS DISTINCT FROM $2;
-
--- name: clear
-UPDATE executions SET reason = NULL WHERE id = ANY($1) AND status = 'running' AND starts_with(reason, $2);

@@ -12,9 +12,9 @@ SQL = load_queries(__file__)
 
 
 async def find(scene: Scene) -> AsyncIterator[Concern]:
-    held_back = await approval.held_back(scene.transaction) if scene.rounds else {}
+    unapproved = await approval.unapproved(scene.transaction) if scene.rounds else {}
     for row in scene.rounds:
-        if state := held_back.get(row["acceptance_id"]):
+        if state := unapproved.get(row["acceptance_id"]):
             yield of_round(
                 row,
                 AttentionKind.AWAITING_APPROVAL,

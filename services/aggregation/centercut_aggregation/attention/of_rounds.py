@@ -6,7 +6,7 @@ from asyncpg import Record
 
 from centercut_aggregation.attention.concern import GRACE, Concern, Scene, of_round
 from centercut_shared.contracts.attention import AttentionKind as Kind
-from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Cause, Status
+from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Cause, ReasonCode, Status
 
 DISABLED = " The job is disabled."
 
@@ -41,8 +41,7 @@ def stopped(row: Record, _: Scene) -> Concern | None:
     unsent = "with no outcome" if cause == Cause.DATABASE_REWOUND else "not yet sent"
     advice += f"; {{records}} {unsent}." if row["pending"] else "."
     advice += "" if row["is_enabled"] else DISABLED
-    # That reason is only the number of doubts at the time of the stop.
-    reason = None if cause == Cause.IN_DOUBT else row["reason"]
+    reason = _lasting_reason(row)
     return of_round(row, Kind.STOPPED, advice, "pending", cause=cause, reason=reason)
 
 
@@ -53,8 +52,7 @@ def in_doubt(row: Record, _: Scene) -> Concern | None:
     advice = "{count} may or may not have been applied{worth}. Check with the service, then resolve."
     if row["cause"] != Cause.IN_DOUBT:
         return of_round(row, Kind.IN_DOUBT, advice, "in_doubt")
-    # Its first sentence is the number of doubts at the time of the stop. A rule to add may follow.
-    reason = (row["reason"] or "").partition(". ")[2] or None
+    reason = _lasting_reason(row)
     return of_round(row, Kind.IN_DOUBT, advice, "in_doubt", cause=row["cause"], reason=reason)
 
 
@@ -90,6 +88,11 @@ def completed(row: Record, scene: Scene) -> Concern | None:
     if row["acceptance_id"] not in scene.completed or row["unmended"] or not has_ended(row):
         return None
     return of_round(row, Kind.COMPLETED, "Completed: {records} succeeded.", "succeeded")
+
+
+def _lasting_reason(row: Record) -> str | None:
+    """The round's reason, unless that only counts the doubts that there were when it stopped."""
+    return None if row["reason_code"] == ReasonCode.IN_DOUBT else row["reason"]
 
 
 def has_ended(row: Record) -> bool:

@@ -28,7 +28,7 @@ SELECT clock_timestamp() AS now, (SELECT count(*) FROM marks) AS taken,
 -- Each acceptance with its latest round. Counts are over all its rounds, and each has its `_amount`.
 SELECT a.id AS acceptance_id, a.job_id, a.acceptance_no, a.processing_date, a.currency, a.registered_at AS came_at,
        a.cancelled_at IS NOT NULL AS is_cancelled, a.purged_at IS NOT NULL AS is_purged,
-       e.id AS execution_id, e.round_no, e.status, e.cause, e.reason, e.starts, needs_reconciling(e.id),
+       e.id AS execution_id, e.round_no, e.status, e.cause, e.reason, e.reason_code, e.starts, needs_reconciling(e.id),
        e.registered_at, e.resumed_at, e.ended_at,
        j.spec ->> 'enabled' IS DISTINCT FROM 'false' AS is_enabled,
        coalesce(j.spec ->> 'auto_execution' <> 'never', false) AS is_automatic,

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from asyncpg import Record
 from fastapi import APIRouter, Depends, Query, Request
 
 from centercut_aggregation.attention.concern import item_of
@@ -9,6 +10,7 @@ from centercut_aggregation.attention.review import Reviewer
 from centercut_shared.contracts.attention import Acknowledgement, AttentionItem, AttentionKind, AttentionPage
 from centercut_shared.contracts.base import JobId, Page
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
+from centercut_shared.lifecycle import remedies
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import load_queries
@@ -41,7 +43,15 @@ async def list_attention(
     filters = (job_id, kind, execution_id, with_acknowledged)
     async with reviewer.db.transaction() as transaction:
         rows = await transaction.fetch(SQL["list"], *filters, page.after, page.rows_to_fetch)
-    shown = Page[AttentionItem].of(rows, page, lambda row: item_of(row, reviewer.settings), lambda r: r["id"])
+        concerned = {row["acceptance_id"] for row in rows if row["acceptance_id"]}
+        found = await remedies.of_acceptances(transaction, concerned, reviewer.settings.today())
+
+    def item(row: Record) -> AttentionItem:
+        return item_of(row, reviewer.settings).model_copy(
+            update={"remedies": found.get(row["acceptance_id"], [])}
+        )
+
+    shown = Page[AttentionItem].of(rows, page, item, lambda row: row["id"])
     return AttentionPage(items=shown.items, next=shown.next, total=rows[0]["total"] if rows else 0)
 
 

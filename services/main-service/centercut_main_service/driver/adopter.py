@@ -7,17 +7,16 @@ from contextlib import suppress
 
 from asyncpg import Record
 
-from centercut_main_service.driver import lifecycle
+from centercut_main_service.driver import between_walks
 from centercut_main_service.driver.driver import Driver
 from centercut_main_service.driver.lane_queue import NotTheOwner
 from centercut_main_service.driver.lookout import Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
 from centercut_main_service.driver.node_line import NodeLine
-from centercut_main_service.executions import control, store
-from centercut_shared.contracts.execution import Status
+from centercut_shared.contracts.execution import Reason, ReasonCode, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood
-from centercut_shared.platform import stalls
+from centercut_shared.lifecycle import control, moves
 from centercut_shared.platform.database import UNREACHABLE, load_queries
 from centercut_shared.platform.lease import Lease
 from centercut_shared.platform.loops import cancel, in_background
@@ -29,7 +28,10 @@ SQL = load_queries(__file__)
 _RETRY_AFTER_S = 0.5
 _IDLE_REFRESH_S = 2
 _MOST_FAULTS = 5
-_NEEDS_NEWER_REPLICA = "waiting for a main-service replica of the newer release that started it"
+_NEEDS_NEWER_REPLICA = Reason(
+    ReasonCode.WAITING_FOR_UPGRADE, "waiting for a main-service replica of the newer release that started it"
+)
+_REPEATED_ERRORS = Reason(ReasonCode.INTERNAL_ERROR, "repeated errors; see main-service's log")
 
 
 class Adopter:
@@ -67,7 +69,7 @@ class Adopter:
         try:
             while True:
                 try:
-                    adopted = await store.read(self._runtime.db, execution_id)
+                    adopted = await moves.read(self._runtime.db, execution_id)
                     if adopted["pending"] != pending:  # Errors count only while they allow no progress.
                         faults, pending = 0, adopted["pending"]
                     if faults >= _MOST_FAULTS:
@@ -81,7 +83,7 @@ class Adopter:
                     cause = await self._runtime.inspector.cause_of(error)
                     log.warning("driver waits for the database", extra={"error": repr(error), "cause": cause})
                     if cause:  # The next driver's first revision replaces it.
-                        await stalls.show(self._runtime.db, [execution_id], cause)
+                        await moves.show_stall(self._runtime.db, [execution_id], cause)
                 except Exception:
                     faults += 1
                     log.exception("driver failed", extra={"execution_id": execution_id})
@@ -94,9 +96,9 @@ class Adopter:
         if adopted["status"] == Status.RUNNING:  # Any release may bring a stop to its end.
             Plan.to_act_on(adopted["plan"])
         async with in_background(self._directory.refresh()) as (refreshing,):
-            is_fresh = await lifecycle.prepare(db, execution_id, owner_id)
+            is_fresh = await between_walks.prepare(db, execution_id, owner_id)
             await refreshing
-        execution = await store.read(db, execution_id)
+        execution = await moves.read(db, execution_id)
         if execution["owner_id"] != owner_id:
             raise NotTheOwner
         await Driver(
@@ -106,13 +108,13 @@ class Adopter:
     async def _leave_to_newer_replica(self, execution_id: int, owner_id: int, error: NotUnderstood) -> None:
         log.warning("execution left to a newer replica", extra={"id": execution_id, "error": error.detail})
         with suppress(*UNREACHABLE):
-            await self._runtime.db.execute(SQL["leave"], execution_id, owner_id, _NEEDS_NEWER_REPLICA)
+            async with self._runtime.db.transaction() as transaction:
+                if await transaction.fetchval(SQL["leave"], execution_id, owner_id):
+                    await moves.show_wait(transaction, [execution_id], _NEEDS_NEWER_REPLICA)
         # While this task lives, this replica does not adopt it again.
         await asyncio.sleep(self._lease.seconds / 2)
 
     async def _give_up(self, execution_id: int, owner_id: int) -> None:
         async with self._runtime.db.transaction() as transaction:
-            await lifecycle.lock_own(transaction, execution_id, owner_id)
-            await control.interrupt(
-                transaction, execution_id, None, "repeated errors; see main-service's log"
-            )
+            await between_walks.lock_own(transaction, execution_id, owner_id)
+            await control.interrupt(transaction, execution_id, _REPEATED_ERRORS)

@@ -10,5 +10,4 @@ WHERE id IN (
 RETURNING id;
 
 -- name: leave
-UPDATE executions SET owner_id = NULL, reason = CASE status WHEN 'running' THEN $3 ELSE reason END
-WHERE id = $1 AND owner_id = $2;
+UPDATE executions SET owner_id = NULL WHERE id = $1 AND owner_id = $2 RETURNING true;

@@ -8,11 +8,11 @@ from math import ceil
 
 from asyncpg import Record
 
-from centercut_main_service.driver import lifecycle
+from centercut_main_service.driver import between_walks
 from centercut_main_service.driver.assignment import assign
 from centercut_main_service.driver.chunk_calls import ChunkCall, ChunkCalls
 from centercut_main_service.driver.lane_queue import Lane, LaneQueue
-from centercut_main_service.driver.limits import Limits, Stop
+from centercut_main_service.driver.limits import Limits
 from centercut_main_service.driver.lookout import LOOK_EVERY_S, Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
 from centercut_main_service.driver.node_line import NodeLine
@@ -20,11 +20,11 @@ from centercut_main_service.driver.node_watch import NodeWatch
 from centercut_main_service.driver.pacing import Pacing
 from centercut_main_service.driver.shares import ServiceShare
 from centercut_main_service.driver.sizes import ChunkLimit
-from centercut_main_service.executions import control
 from centercut_shared.contracts.chunk import ChunkOrder, Halt, Trouble
-from centercut_shared.contracts.execution import Cause, Status
+from centercut_shared.contracts.execution import Reason, ReasonCode, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.formats import exact_json
+from centercut_shared.lifecycle import control, moves
 from centercut_shared.platform import open_files
 from centercut_shared.platform.database import load_queries
 from centercut_shared.platform.loops import wait_for
@@ -32,12 +32,12 @@ from centercut_shared.platform.runtime import Runtime
 
 SQL = load_queries(__file__)
 
-_CAUSES = {
-    Trouble.UNAUTHORIZED: Cause.UNAUTHORIZED,
-    Trouble.MISCONFIGURED: Cause.MISCONFIGURED,
-    Trouble.BRAKE: Cause.SERVICE_UNAVAILABLE,
-    Trouble.ERROR: Cause.ERROR,
-    Trouble.BROKEN: None,
+_REASON_CODES = {
+    Trouble.UNAUTHORIZED: ReasonCode.UNAUTHORIZED,
+    Trouble.MISCONFIGURED: ReasonCode.MISCONFIGURED,
+    Trouble.BRAKE: ReasonCode.SERVICE_UNAVAILABLE,
+    Trouble.ERROR: ReasonCode.ERROR,
+    Trouble.BROKEN: ReasonCode.NODE_CANNOT_CALL,
 }
 
 
@@ -74,8 +74,8 @@ class Driver:
         self._revision = 0
         self._needs_revision = True
         self._is_stopping = False
-        self._stop: Stop | None = None
-        self._shown_reason: str | None = None
+        self._stop: Reason | None = None
+        self._shown_reason: Reason | None = None
         self._look_at = self._count_at = 0.0
 
     async def run(self) -> None:
@@ -105,9 +105,9 @@ class Driver:
             await self._count(is_quiet)
         stop = self._stop or self._pacing.reason_to_stop(time.monotonic()) or self._limits.reached()
         if stop and not self._is_stopping:
-            await self._begin_to_stop(*stop)
+            await self._begin_to_stop(stop)
         if is_quiet and (self._is_stopping or not self._lanes.has_free_lane):
-            if await lifecycle.conclude(self._db, self._id, self._owner_id):
+            if await between_walks.conclude(self._db, self._id, self._owner_id):
                 return True
             await self._lanes.load()
         if not self._is_stopping:
@@ -137,8 +137,10 @@ class Driver:
         if report.trouble and report.trouble != Trouble.REFUSED:
             # The node has closed this revision, so work there goes on only under a new one.
             self._needs_revision |= call.order.revision == self._revision
-        if report.trouble in _CAUSES:
-            self._stop = self._stop or (_CAUSES[report.trouble], f"{report.reason} (on {call.node})")
+        if report.trouble in _REASON_CODES:
+            self._stop = self._stop or Reason(
+                _REASON_CODES[report.trouble], f"{report.reason} (on {call.node})"
+            )
 
     async def _look(self) -> None:
         """Take in what has changed elsewhere: the status, the tuning, the orphans, the shares, the nodes."""
@@ -162,50 +164,58 @@ class Driver:
         self._calls.abandon_calls_except_to(set(urls.values()))
         is_sure = self._directory.has_answered
         if reason := self._node_watch.reason_to_stop(now, job, urls, self._calls.refusal, is_sure=is_sure):
-            self._stop = self._stop or (None, reason)
+            self._stop = self._stop or Reason(ReasonCode.NO_NODE, reason)
         if (assignment := assign(job, self._pacing.max_rate(job), urls, self._id)) != self._calls.assignment:
             self._calls.assignment, self._needs_revision = assignment, True
 
     async def _count(self, is_quiet: bool) -> None:
         async with self._db.transaction() as transaction:
-            counts = await lifecycle.record_progress(
+            counts = await between_walks.record_progress(
                 transaction, self._id, self._pacing.shown(self._plan.job)
             )
             # A crash's doubts, unlike a call's, come with no report.
             if self._plan.job.on_error == "stop" and (
                 seq := await transaction.fetchval(SQL["new_error"], self._id)
             ):
-                self._stop = self._stop or (Cause.ERROR, f"record {seq} did not succeed")
+                self._stop = self._stop or Reason(ReasonCode.ERROR, f"record {seq} did not succeed")
         self._limits.count_stored(counts, is_quiet=is_quiet)
         self._count_at = time.monotonic() + self._lookout.count_every_s
 
-    async def _begin_to_stop(self, cause: Cause | None, reason: str) -> None:
+    async def _begin_to_stop(self, reason: Reason) -> None:
         self._halt_for_good()
         async with self._db.transaction() as transaction:
-            await lifecycle.lock_own(transaction, self._id, self._owner_id)
-            await control.interrupt(transaction, self._id, cause, reason)
+            await between_walks.lock_own(transaction, self._id, self._owner_id)
+            await control.interrupt(transaction, self._id, reason)
 
     def _halt_for_good(self) -> None:
         self._is_stopping = True
         self._calls.halt(Halt(self._id, self._revision + 1))
 
+    def _waits_for(self) -> Reason | None:
+        if not self._calls.assignment:
+            text = f"waiting for a node of processing service {self._plan.job.processing_service}"
+            return Reason(ReasonCode.WAITING_FOR_NODE, text)
+        if trouble := self._pacing.controller.outage.reason:
+            return Reason(ReasonCode.WAITING_FOR_SERVICE, f"waiting for the online service ({trouble})")
+        if self._pacing.decision.threads > self._most_chunks:
+            text = f"held to {self._most_chunks} threads by a limit of {open_files.limit()} open files"
+            return Reason(ReasonCode.TOO_FEW_OPEN_FILES, text)
+        return None
+
     async def _publish(self) -> None:
         """Store the threads and what the run waits for; and begin a new revision, if one is needed."""
-        trouble = self._pacing.controller.outage.reason
-        reason = trouble and f"waiting for the online service ({trouble})"
-        if not reason and self._pacing.decision.threads > self._most_chunks:
-            reason = f"held to {self._most_chunks} threads by a limit of {open_files.limit()} open files"
-        if not self._calls.assignment:
-            reason = f"waiting for a node of processing service {self._plan.job.processing_service}"
+        reason = self._waits_for()
         if not self._needs_revision and reason == self._shown_reason:
             return
         if self._needs_revision:
             self._calls.halt(Halt(self._id, self._revision + 1))
         threads = {name: share.threads for name, share in self._calls.assignment.items()}
-        fields = self._id, self._owner_id, self._needs_revision, threads, reason
+        fields = self._id, self._owner_id, self._needs_revision, threads
         # Witnessed: a standby that has this commit also knows every node that gets work.
         async with self._db.transaction() as transaction:
             revision = await transaction.fetchval(SQL["publish"], *fields)
+            if revision is not None:
+                await moves.show_wait(transaction, [self._id], reason)
         if revision is None:
             await self._look()
         else:

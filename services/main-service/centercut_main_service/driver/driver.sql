@@ -1,5 +1,5 @@
 -- name: publish
-UPDATE executions SET revision = revision + $3::boolean::integer, threads = $4, reason = $5
+UPDATE executions SET revision = revision + $3::boolean::integer, threads = $4
 WHERE id = $1 AND owner_id = $2 AND status = 'running'
 RETURNING revision;
 

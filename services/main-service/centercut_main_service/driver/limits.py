@@ -3,10 +3,8 @@
 from asyncpg import Record
 
 from centercut_shared.contracts.chunk import ChunkOrder
-from centercut_shared.contracts.execution import Cause
+from centercut_shared.contracts.execution import Reason, ReasonCode
 from centercut_shared.contracts.job import Job
-
-Stop = tuple[Cause | None, str]
 
 
 class Limits:
@@ -51,11 +49,11 @@ class Limits:
             if self._stop_after is not None:
                 self.trial_budget = max(0, self._stop_after - self._sent)
 
-    def reached(self) -> Stop | None:
+    def reached(self) -> Reason | None:
         if self._most_failures is not None and self._failures > self._most_failures:
-            return Cause.ERROR, f"{self._failures} failures passed the job's threshold"
+            return Reason(ReasonCode.ERROR, f"{self._failures} failures passed the job's threshold")
         if self._stop_after is not None and self._sent >= self._stop_after:
-            return Cause.TRIAL, f"the trial has reached {self._stop_after} records"
+            return Reason(ReasonCode.TRIAL, f"the trial has reached {self._stop_after} records")
         return None
 
     @property

@@ -6,12 +6,11 @@ from asyncpg import Record
 
 from centercut_main_service.driver.assignment import Assignment, apportion
 from centercut_main_service.driver.lane_queue import Lane, LaneQueue
-from centercut_main_service.driver.limits import Stop
 from centercut_main_service.driver.shares import ServiceShare, Use
 from centercut_main_service.pace.controller import Controller, Decision
 from centercut_main_service.pace.dead_end_row import LATER_DEAD_ENDS, DeadEndRow
 from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Trouble
-from centercut_shared.contracts.execution import Cause
+from centercut_shared.contracts.execution import Reason, ReasonCode
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.pace import LimitedBy, Pace, Readings, Terms
 from centercut_shared.contracts.plan import Plan
@@ -54,11 +53,11 @@ class Pacing:
             in_doubt = report.in_doubt > 0
             self.controller.interrupted(now, reason, report.retry_after_s, was_try=was_try, in_doubt=in_doubt)
 
-    def reason_to_stop(self, now: float) -> Stop | None:
+    def reason_to_stop(self, now: float) -> Reason | None:
         if self._dead_ends.finding:
-            return Cause.MISCONFIGURED, self._dead_ends.finding
+            return Reason(ReasonCode.WRONG_ADDRESS, self._dead_ends.finding)
         reason = self.controller.hopeless(now)
-        return (Cause.SERVICE_UNAVAILABLE, reason) if reason else None
+        return Reason(ReasonCode.SERVICE_UNAVAILABLE, reason) if reason else None
 
     def max_rate(self, job: Job) -> float | None:
         return min(filter(None, (job.max_rate, self._share.rate)), default=None)

@@ -1,1 +1,1 @@
-"""What people and schedules do to an execution: start, tune, stop, resolve, re-register."""
+"""The calls under /executions. They stand above runs, since a start may set those going."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from asyncpg import Record
 
-from centercut_main_service.executions import starting, store
 from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Resolution, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.preview import Effect
@@ -12,6 +11,8 @@ from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.ledger import lookup, set_aside
 from centercut_shared.ledger.resolve import confirm_pending, decide_doubts, keep_notes, skip_pending
 from centercut_shared.ledger.touched import Survey
+from centercut_shared.lifecycle import moves, starting
+from centercut_shared.lifecycle.obstacles import standing_of
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
@@ -28,13 +29,13 @@ async def resolve(
     if resolution.where:
         # Before the lock, since it reads the whole round, and a record's content never changes.
         matches = await _matches(transaction, execution_id, resolution.where)
-        execution = await store.lock(transaction, execution_id)
+        execution = await moves.read_locked(transaction, execution_id)
         chosen = await _undecided(transaction, execution_id, matches, resolution)
         # The audit log outlives a purge, and viewers read it: it gets no value of a record.
         details["where"] = list(resolution.where)
         resolution = resolution.model_copy(update={"records": chosen, "where": None})
     else:
-        execution = await store.lock(transaction, execution_id)
+        execution = await moves.read_locked(transaction, execution_id)
     doubts, pending = await _decide(transaction, execution, resolution)
     if condition.is_set:
         survey = Survey(transaction)
@@ -90,7 +91,11 @@ async def _decide(
         )
     await set_aside.restore(transaction, execution_id)
     stored = execution["plan"]
-    plan = Plan.from_stored(stored) if stored else await starting.next_plan(transaction, execution)
+    plan = (
+        Plan.from_stored(stored)
+        if stored
+        else starting.next_plan(await standing_of(transaction, execution_id))
+    )
     seqs: list[int] = []
     pending: list[int] = []
     if not resolution.only_pending:

@@ -1,28 +1,52 @@
 """Re-registration: failed records, and those held behind them, become the acceptance's next round."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 
 from asyncpg import Record
 
-from centercut_main_service.executions import starting, store
-from centercut_shared.contracts.execution import Reregistration, Status
+from centercut_shared.contracts.execution import Reregistration
 from centercut_shared.contracts.job import SKIPPED, Job
 from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.ledger import rounds
 from centercut_shared.ledger.touched import Survey
+from centercut_shared.lifecycle import moves, starting
+from centercut_shared.lifecycle.obstacles import standing_of
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.conditions import Condition
-from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.platform.database import Connection, Database, load_queries
 
 SQL = load_queries(__file__)
+
+LARGE_RECORDS = 10_000
+# Half of the pool. Further ones wait without a connection.
+LARGE_AT_ONCE = 2
+# Between its statements, a repair may sift millions of seqs.
+_REPAIR_IDLE_S = 30
+
+_large_repairs = asyncio.Semaphore(LARGE_AT_ONCE)
+
+
+def is_large(execution: Record) -> bool:
+    return sum(execution[state] for state in ("failed", "held", "in_doubt")) > LARGE_RECORDS
+
+
+@asynccontextmanager
+async def repairing(db: Database, execution_id: int) -> AsyncIterator[Connection]:
+    """A transaction that may change every record that did not succeed. Large ones form a queue."""
+    queue = _large_repairs if is_large(await moves.read(db, execution_id)) else nullcontext()
+    async with queue, db.transaction(idle_s=_REPAIR_IDLE_S) as transaction:
+        yield transaction
 
 
 async def reregister(
     transaction: Connection, execution_id: int, actor: str, wanted: Reregistration, condition: Condition
 ) -> int:
-    execution = await starting.lock_with_job(transaction, execution_id)
-    job = await store.job_of(transaction, execution)
-    await _check_round_is_possible(transaction, execution, job)
+    execution = await moves.read_locked(transaction, execution_id, with_job=True)
+    job = await starting.job_of(transaction, execution)
+    if obstacle := (await standing_of(transaction, execution_id)).obstacle_to_new_round():
+        raise obstacle
     seqs = await rounds.failed_records(transaction, execution_id, wanted.error_codes, wanted.records)
     if strays := sorted(set(wanted.records or ()).difference(seqs)):
         message = "must be failed records that match, neither re-registered nor corrected, unlike these"
@@ -53,12 +77,12 @@ async def reregister(
 
 
 async def reregister_automatically(transaction: Connection, execution_id: int) -> None:
-    """By the job as it is now: an operator may have changed it during the wait."""
-    execution = await starting.lock_with_job(transaction, execution_id)
+    """Makes the round that is due, by the job as it is now: an operator may have changed it meanwhile."""
+    execution = await moves.read_locked(transaction, execution_id, with_job=True)
     if execution["next_round_at"] is None:
         return
     await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
-    job = await store.job_of(transaction, execution)
+    job = await starting.job_of(transaction, execution)
     if execution["round_no"] >= job.total_rounds:
         return
     if seqs := await _due_automatically(transaction, execution, job):
@@ -68,7 +92,7 @@ async def reregister_automatically(transaction: Connection, execution_id: int) -
 async def _due_automatically(transaction: Connection, execution: Record, job: Job) -> list[int]:
     if job.error_handling != "automatic":
         return []
-    seqs = await store.records_to_reprocess(transaction, execution["id"], job)
+    seqs = await rounds.to_reprocess(transaction, execution["id"], job)
     late = set(await rounds.out_of_order(transaction, execution, seqs))
     return [seq for seq in seqs if seq not in late]
 
@@ -76,9 +100,9 @@ async def _due_automatically(transaction: Connection, execution: Record, job: Jo
 async def _check_nothing_due_is_left_out(
     transaction: Connection, execution: Record, job: Job, seqs: list[int]
 ) -> None:
-    """A round by hand takes the place of an automatic one that is still to come."""
+    """Refuses a round by hand that lacks records of the automatic round whose place it would take."""
     if due_id := await transaction.fetchval(SQL["awaiting_round"], execution["acceptance_id"]):
-        due = await _due_automatically(transaction, await store.read(transaction, due_id), job)
+        due = await _due_automatically(transaction, await moves.read(transaction, due_id), job)
         if left_out := sorted(set(due).difference(seqs)):
             raise Conflict(
                 ProblemCode.ROUND_DUE,
@@ -87,30 +111,10 @@ async def _check_nothing_due_is_left_out(
             )
 
 
-async def _check_round_is_possible(transaction: Connection, execution: Record, job: Job) -> None:
-    name = f"Acceptance {execution['acceptance_no']} of job {execution['job_id']}"
-    latest = await transaction.fetchrow(SQL["latest_round"], execution["acceptance_id"])
-    assert latest is not None
-    if execution["cancelled_at"] or latest["purged_at"]:
-        raise Conflict(
-            ProblemCode.CANCELLED, f"{name} is {'cancelled' if execution['cancelled_at'] else 'purged'}."
-        )
-    if latest["status"] not in (Status.PROCESSING_ERROR, Status.PROCESSING_COMPLETED):
-        raise Conflict(
-            ProblemCode.ROUND_UNFINISHED,
-            f"{name} has a round that has not ended: {latest['round_no']} is {latest['status']}.",
-        )
-    if latest["round_no"] >= job.total_rounds:
-        raise Conflict(
-            ProblemCode.ROUNDS_USED_UP,
-            f"{name} has used up its total_rounds ({job.total_rounds}); raise it on the job.",
-        )
-
-
 async def _create_round(
     transaction: Connection, execution: Record, seqs: list[int], actor: str, wanted: Reregistration | None
 ) -> int:
-    """`wanted` is None for an automatic round."""
+    """Makes the next round of these records. `wanted` is None for an automatic round."""
     await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
     new_id = await rounds.create(transaction, execution["id"], seqs, automatically=wanted is None)
     details = {"execution_id": new_id, **(wanted.model_dump(exclude_defaults=True) if wanted else {})}

@@ -19,3 +19,21 @@ SELECT id FROM execution_views
 WHERE (status = 'running' OR status IN ('stopping', 'stopped') AND cause = 'window_closed')
   AND ($1::date IS NULL OR processing_date = $1)
 ORDER BY status = 'running' AND prepared DESC, id;
+
+-- name: to_resume
+SELECT e.id, e.job_id, e.acceptance_id FROM executions e JOIN acceptances a ON a.id = e.acceptance_id
+WHERE stopped_with_all AND status IN ('stopping', 'stopped') AND ($1::date IS NULL OR processing_date = $1)
+ORDER BY e.id;
+
+-- name: job_exists
+SELECT true FROM jobs WHERE id = $1;
+
+-- name: find_registered
+SELECT e.id, a.acceptance_no
+FROM executions e JOIN acceptances a ON a.id = e.acceptance_id
+WHERE e.job_id = $1 AND e.status = 'registered'
+  AND ($2::integer IS NULL OR a.acceptance_no = $2)
+  AND ($3::date IS NULL OR a.processing_date = $3)
+  AND ($4::integer IS NULL OR e.round_no = $4)
+ORDER BY a.acceptance_no
+LIMIT 10;

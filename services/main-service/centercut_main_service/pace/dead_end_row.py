@@ -3,12 +3,6 @@
 from centercut_shared.contracts.pace import FIRST_DEAD_ENDS, DeadEnds
 
 LATER_DEAD_ENDS = 1000
-_ADVICE_END = "in its rejected_statuses"
-
-
-def is_finding(reason: str | None) -> bool:
-    """A redirect or a refused certificate stops a run for the same cause, but with no row to take back."""
-    return (reason or "").endswith(_ADVICE_END)
 
 
 class DeadEndRow:
@@ -33,5 +27,5 @@ class DeadEndRow:
             )
             self.finding = (
                 f"{calls} got HTTP {self._status} with no result code; mend the online service's"
-                f" address or access, or list {self._status} {_ADVICE_END}"
+                f" address or access, or list {self._status} in its rejected_statuses"
             )

@@ -5,12 +5,12 @@ from enum import Enum, auto
 
 from asyncpg import Record
 
-from centercut_main_service.executions import control, starting, turns
 from centercut_main_service.runs import holding, lifecycle
 from centercut_main_service.runs.coordinator import Coordinator
 from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending
 from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Status
 from centercut_shared.contracts.problems import Conflict
+from centercut_shared.lifecycle import control, locks, starting
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
@@ -36,7 +36,7 @@ async def follow_acceptances(coordinator: Coordinator) -> None:
         async with coordinator.change() as transaction:
             # A round that starts meanwhile is either seen by this run, or finds it ended and gets a run of
             # its own. Without waiting: a large repair holds these for long, and all runs wait for this one.
-            if not await turns.lock_at_once(transaction, seen["execution_id"]):
+            if not await locks.lock_at_once(transaction, seen["execution_id"]):
                 await transaction.execute(SQL["look_later"], seen["id"], RETRY_LOCK_S)
             elif run := await transaction.fetchrow(SQL["latest_rounds"], seen["id"]):
                 await _make_move(transaction, run)

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
-from centercut_main_service.executions.events import ROUND_ENDED, STARTED
 from centercut_shared.contracts.execution import Status
 from centercut_shared.contracts.job import Job, parse_params
+from centercut_shared.lifecycle.events import ROUND_ENDED, STARTED
 from centercut_shared.platform.audit import ENGINE
 from centercut_shared.platform.database import Connection, load_queries
 

@@ -1,7 +1,7 @@
 """Batch jobs that the database may have forgotten are launched only on a person's word."""
 
-from centercut_main_service.executions.holding import what_happened
 from centercut_shared.contracts.loss import NotReconciled
+from centercut_shared.lifecycle.holds import what_happened
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)

@@ -12,8 +12,8 @@ from centercut_shared.contracts.execution import ENDED
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
 from centercut_shared.contracts.run import Resumption
-from centercut_shared.ledger.giving_up import add_given_up
 from centercut_shared.ledger.touched import Survey
+from centercut_shared.lifecycle.control import add_given_up
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import Connection, load_queries

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from centercut_shared.ledger import journal, set_aside
+from centercut_shared.lifecycle import control, moves
 from centercut_shared.platform import stalls
 from centercut_shared.platform.database import Connection, Database, name_of
 
@@ -30,11 +31,11 @@ class Stall:
         log.warning("journal waits for the database", extra={"error": name_of(error), "cause": cause})
         if cause:
             self._shown_in.update(*map(_executions_of, batch))
-            await stalls.show(self._db, self._shown_in, cause)
+            await moves.show_stall(self._db, self._shown_in, cause)
 
     async def end(self, connection: Connection) -> None:
         if self._shown_in:
-            await stalls.clear(connection, self._shown_in)
+            await moves.clear_stall(connection, self._shown_in)
         self._shown_in, self.since = set(), None
 
 
@@ -45,8 +46,8 @@ async def give_up_entry(db: Database, entry: "Entry", epoch: int, node_name: str
     async with db.transaction() as transaction:
         if await journal.write(transaction, entry.owner_id, epoch, node_name, [], []) is None:
             return
-        for execution_id in _executions_of(entry):
-            await set_aside.keep(transaction, execution_id, rows, error)
+        refusals = [await set_aside.keep(transaction, each, rows, error) for each in _executions_of(entry)]
+        await control.stop_for_refusals(transaction, refusals)
         if entry.claim:
             await set_aside.free_lane(transaction, entry.owner_id, *entry.claim)
 

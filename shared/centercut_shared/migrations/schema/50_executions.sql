@@ -41,6 +41,8 @@ CREATE TABLE executions (
     ended_at timestamptz,
     -- The time between its stops and resumes.
     paused_s double precision NOT NULL DEFAULT 0,
+    -- What a program can tell `reason` by.
+    reason_code text,
     UNIQUE (acceptance_id, round_no),
     CONSTRAINT stopped_has_cause CHECK (status <> 'stopped' OR cause IS NOT NULL)
 );

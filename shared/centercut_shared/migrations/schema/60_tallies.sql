@@ -71,9 +71,14 @@ CREATE TRIGGER tally_updated_from AFTER UPDATE ON outcomes REFERENCING OLD TABLE
 
 -- Executions with their counts. The cost of a row does not grow with its records.
 CREATE VIEW execution_views AS
-SELECT e.*, a.acceptance_no, a.processing_date, a.sequence_key, a.cancelled_at,
+SELECT e.id, e.acceptance_id, e.job_id, e.round_no, e.total, e.amount, e.nonce, e.status, e.cause, e.reason, e.plan,
+       e.overrides, e.threads, e.stop_after, e.failed_before, e.registered_automatically, e.automatic,
+       e.stopped_with_all, e.owner_id, e.revision, e.starts, e.prepared, e.next_round_at, e.subsequent_run_id,
+       e.registered_at, e.started_at, e.resumed_at, e.ended_at, e.paused_s,
+       a.acceptance_no, a.processing_date, a.sequence_key, a.cancelled_at,
        t.succeeded, t.failed, t.in_doubt, t.held,
-       e.total - t.succeeded - t.failed - t.in_doubt - t.held AS pending
+       e.total - t.succeeded - t.failed - t.in_doubt - t.held AS pending,
+       e.reason_code
 FROM executions e
 JOIN acceptances a ON a.id = e.acceptance_id
 CROSS JOIN LATERAL (

@@ -4,24 +4,23 @@ from centercut_job_mgmt.acceptances.approval.case import Case, read_case
 from centercut_job_mgmt.acceptances.approval.people import why_not_checker
 from centercut_job_mgmt.access.redaction import for_audit
 from centercut_job_mgmt.definitions.kinds import Change
-from centercut_shared.contracts.approval import Approving, destination_digest
-from centercut_shared.contracts.execution import ACTIVE, ENDED, TRANSITIONS, Status
+from centercut_shared.contracts.approval import Approving
 from centercut_shared.contracts.problems import Conflict, Forbidden, ProblemCode
-from centercut_shared.ledger.giving_up import add_given_up, cancel_acceptance
 from centercut_shared.ledger.touched import Survey
+from centercut_shared.lifecycle import approval, locks
+from centercut_shared.lifecycle.destination import destination_digest
 from centercut_shared.platform.access import Caller
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
-from centercut_shared.platform.database import Connection, load_queries
-
-SQL = load_queries(__file__)
-# A round that may be cancelled, has not ended, and has no driver whose move that would be.
-_WAITING = [status for status, to in TRANSITIONS if to == Status.CANCELLED and status not in ACTIVE | ENDED]
+from centercut_shared.platform.database import Connection
 
 
 async def lock_case(transaction: Connection, job_id: str, acceptance_no: int) -> Case:
-    await transaction.execute(SQL["lock_job"], job_id)
-    await transaction.execute(SQL["lock_acceptance"], job_id, acceptance_no)
+    """Takes the locks of a start, so that a decision and a start never overlap."""
+    await locks.lock_job(transaction, job_id)
+    await locks.lock_acceptance(
+        transaction, (await read_case(transaction, job_id, acceptance_no)).acceptance_id
+    )
     return await read_case(transaction, job_id, acceptance_no)
 
 
@@ -45,7 +44,7 @@ async def approve(
         seen.hold_to(survey.preview())
     if case.approval.state == "approved":
         return
-    await transaction.execute(SQL["decide"], case.acceptance_id, caller.name, digest)
+    await approval.approve(transaction, case.acceptance_id, caller.name, digest)
     _, address = for_audit(None, {"url": case.service.url})
     facts = case.acceptance.model_dump(mode="json", include={"records", "amount"})
     await audit(transaction, caller.name, "approve", case.target, after=facts | address)
@@ -53,22 +52,8 @@ async def approve(
 
 async def reject(transaction: Connection, case: Case, caller: Caller, note: str, seen: Condition) -> None:
     _check_is_open(case)
-    survey = Survey(transaction)
-    if seen.is_set:
-        await add_given_up(survey, await survey.rounds(case.acceptance_id))
-    reason = f"rejected by {caller.name}"
-    execution_id = await transaction.fetchval(
-        SQL["cancel_waiting_round"], case.acceptance_id, reason, _WAITING
-    )
-    if execution_id is None:
-        raise Conflict(
-            ProblemCode.WRONG_STATUS, f"{case} has no round that waits. If one is running, stop or cancel it."
-        )
-    seen.hold_to(survey.preview())
-    await cancel_acceptance(transaction, case.acceptance_id)
-    await transaction.execute(SQL["decide"], case.acceptance_id, caller.name, None)
+    await approval.reject(transaction, case.acceptance_id, caller.name, seen)
     await audit(transaction, caller.name, "reject", case.target, after={"note": note})
-    await audit(transaction, caller.name, "cancel", f"executions/{execution_id}")
 
 
 def _check_is_open(case: Case) -> None:
@@ -98,6 +83,5 @@ def _check_totals(case: Case, stated: Approving) -> None:
 
 
 async def keep_files_waiting(transaction: Connection, change: Change) -> None:
-    """Or whoever may change the job could release a file alone, by turning `approval` off for a moment."""
     if change.before and change.after and change.before.get("approval") and not change.after["approval"]:
-        await transaction.execute(SQL["keep_waiting"], change.name)
+        await approval.keep_waiting(transaction, change.name)

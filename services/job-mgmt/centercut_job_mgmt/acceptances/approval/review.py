@@ -4,7 +4,8 @@ from centercut_job_mgmt.acceptances.approval.case import Case, read_acceptance
 from centercut_job_mgmt.acceptances.approval.people import why_not_checker
 from centercut_job_mgmt.access.redaction import definition_for
 from centercut_job_mgmt.intake.dry_run import first_requests
-from centercut_shared.contracts.approval import Review, SampleRecord, destination_digest, destination_of
+from centercut_shared.contracts.approval import Review, SampleRecord
+from centercut_shared.lifecycle.destination import destination_digest, destination_of
 from centercut_shared.platform.access import Caller
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Database, load_queries
 

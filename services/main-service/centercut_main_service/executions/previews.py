@@ -4,11 +4,11 @@ from datetime import date
 
 from asyncpg import Record
 
-from centercut_main_service.executions import starting
 from centercut_main_service.runs.forecast import Forecast
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Conflict
 from centercut_shared.ledger.touched import Survey
+from centercut_shared.lifecycle import starting
 from centercut_shared.platform.conditions import Condition, Previewed
 from centercut_shared.platform.database import Connection
 from centercut_shared.platform.runtime import Runtime

@@ -6,21 +6,20 @@ from asyncpg import Record
 
 from centercut_main_service.driver import shares, sizes
 from centercut_main_service.driver.lane_queue import NotTheOwner
-from centercut_main_service.executions import events, store
-from centercut_main_service.pace import dead_end_row
-from centercut_shared.contracts.execution import Cause, Status
+from centercut_shared.contracts.execution import Cause, Reason, ReasonCode, Status
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import Conflict
 from centercut_shared.contracts.replies import RULES_TO_ADD
-from centercut_shared.ledger import dead_ends, doubts, lanes, set_aside, tallies
+from centercut_shared.ledger import dead_ends, doubts, lanes, rounds, set_aside, tallies
+from centercut_shared.lifecycle import events, moves
 from centercut_shared.platform.database import Connection, Database, load_queries
 
 SQL = load_queries(__file__)
 
 
 async def lock_own(transaction: Connection, execution_id: int, owner_id: int) -> Record:
-    execution = await store.lock(transaction, execution_id)
+    execution = await moves.read_locked(transaction, execution_id)
     if execution["owner_id"] != owner_id:
         raise NotTheOwner
     return execution
@@ -65,14 +64,14 @@ async def conclude(db: Database, execution_id: int, owner_id: int) -> bool:
             return False
         if is_running and execution["pending"] and not execution["in_doubt"]:
             raise RuntimeError(f"{execution['pending']} records are pending, but in no lane")
-        if execution["cause"] == Cause.MISCONFIGURED and dead_end_row.is_finding(execution["reason"]):
+        if execution["cause"] == Cause.MISCONFIGURED and execution["reason_code"] == ReasonCode.WRONG_ADDRESS:
             await dead_ends.take_back(transaction, execution_id)
-            execution = await store.read(transaction, execution_id)
+            execution = await moves.read(transaction, execution_id)
         await shares.give_back(transaction, execution_id)
         status, cause, reason = _ending(execution)
-        if cause in (Cause.IN_DOUBT, Cause.SERVICE_UNAVAILABLE) and execution["in_doubt"]:
-            reason = f"{reason}{await _rule_to_add(transaction, execution_id)}"
-        await store.move(transaction, execution, status, cause, reason)
+        if reason and cause in (Cause.IN_DOUBT, Cause.SERVICE_UNAVAILABLE) and execution["in_doubt"]:
+            reason = await _with_rule_to_add(transaction, execution_id, reason)
+        await moves.move(transaction, execution, status, cause, reason)
         await record_progress(transaction, execution_id)
         if status == Status.PROCESSING_ERROR:
             await _schedule_round(transaction, execution_id, plan)
@@ -92,7 +91,7 @@ async def record_progress(transaction: Connection, execution_id: int, pace: Pace
 
 
 async def _has_all_outcomes(transaction: Connection, execution_id: int) -> bool:
-    """What is pending in a cancelled execution may be sent in another file."""
+    """Stores what was set aside, if it can. What is pending after a cancel may be sent in another file."""
     try:
         await set_aside.restore(transaction, execution_id)
     except Conflict:
@@ -100,27 +99,35 @@ async def _has_all_outcomes(transaction: Connection, execution_id: int) -> bool:
     return True
 
 
-async def _rule_to_add(transaction: Connection, execution_id: int) -> str:
-    code = await transaction.fetchval(SQL["commonest_doubt"], execution_id, list(RULES_TO_ADD))
-    return f". For {code}, add to the online service's replies: {RULES_TO_ADD[code]}" if code else ""
+async def _with_rule_to_add(transaction: Connection, execution_id: int, reason: Reason) -> Reason:
+    """Adds the reply rule that would have spared the commonest doubts, where there is one."""
+    error_code = await transaction.fetchval(SQL["commonest_doubt"], execution_id, list(RULES_TO_ADD))
+    if error_code is None:
+        return reason
+    advice = f"For {error_code}, add to the online service's replies: {RULES_TO_ADD[error_code]}"
+    if reason.code == ReasonCode.IN_DOUBT:
+        return Reason(ReasonCode.UNCLEAR_REPLIES, f"unclear replies left records in doubt. {advice}")
+    return Reason(reason.code, f"{reason.text}. {advice}")
 
 
 async def _schedule_round(transaction: Connection, execution_id: int, plan: Plan) -> None:
     if (
         plan.job.error_handling == "automatic"
         and plan.has_next_round
-        and await store.records_to_reprocess(transaction, execution_id, plan.job, limit=1)
+        and await rounds.to_reprocess(transaction, execution_id, plan.job, limit=1)
     ):
         await transaction.execute(SQL["schedule_round"], execution_id, plan.job.reprocess_wait_minutes * 60)
 
 
-def _ending(execution: Record) -> tuple[Status, str | None, str | None]:
+def _ending(execution: Record) -> tuple[Status, Cause | None, Reason | None]:
+    """The status in which an execution ends when no call is in flight."""
     if execution["cancelled_at"]:
         return Status.CANCELLED, None, None
     if not execution["pending"] and not execution["in_doubt"]:
         return Status.PROCESSING_ERROR if execution["failed"] else Status.PROCESSING_COMPLETED, None, None
     if execution["status"] == Status.RUNNING:
-        return Status.STOPPED, Cause.IN_DOUBT, f"{execution['in_doubt']} in doubt; resolve, then resume"
+        reason = Reason(ReasonCode.IN_DOUBT, f"{execution['in_doubt']} in doubt; resolve, then resume")
+        return Status.STOPPED, Cause.IN_DOUBT, reason
     if execution["cause"] is None:
-        return Status.ABNORMAL_TERMINATION, None, execution["reason"]
-    return Status.STOPPED, execution["cause"], execution["reason"]
+        return Status.ABNORMAL_TERMINATION, None, moves.reason_of(execution)
+    return Status.STOPPED, execution["cause"], moves.reason_of(execution)

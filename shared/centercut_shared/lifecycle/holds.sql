@@ -1,3 +1,33 @@
+-- name: note_reconciled
+INSERT INTO reconciled_acceptances (acceptance_id, loss_id, last_round)
+SELECT $1, id, CASE WHEN 0 < (
+    SELECT sum(records) FROM current_tallies
+    WHERE execution_id = ANY(ARRAY(SELECT id FROM executions WHERE acceptance_id = $1))
+      AND state IN ('failed', 'held') AND NOT moved
+) THEN $2::integer END
+FROM latest_loss
+ON CONFLICT (acceptance_id) DO UPDATE SET loss_id = excluded.loss_id, last_round = excluded.last_round;
+
+-- name: reason
+SELECT reason FROM latest_loss;
+
+-- name: loss
+SELECT noticed_at, reason, remembers_until, released_at, released_by FROM latest_loss;
+
+-- name: checking
+SELECT coalesce(change_since(lineage), change) FROM lineage;
+
+-- name: executions
+SELECT ARRAY(
+    SELECT id FROM executions
+    WHERE status IN ('registered', 'stopping', 'stopped', 'abnormal_termination') AND needs_reconciling(id)
+    ORDER BY id);
+
+-- name: release
+UPDATE losses SET released_at = clock_timestamp(), released_by = $1
+WHERE released_at IS NULL
+RETURNING true;
+
 -- name: outlook
 SELECT EXISTS (SELECT FROM lineage WHERE questioned_at IS NOT NULL) AS is_questioned,
        EXISTS (SELECT FROM witnesses WHERE seen_at < now() - make_interval(secs => $1)) AS has_silent_witness;
@@ -26,14 +56,11 @@ INSERT INTO losses (reason, remembers_until) VALUES ($1, $2);
 SELECT setval(ids, nextval(ids) + $1::integer)
 FROM unnest(ARRAY['owners', 'acceptances', 'executions', 'runs']) name, pg_get_serial_sequence(name, 'id') ids;
 
--- name: stop_executions
--- A stopped one may have been resumed. Nodes keep a plan under `starts`, and orders name a `revision`.
-UPDATE executions
-SET status = CASE status WHEN 'running' THEN 'stopping' ELSE status END,
-    cause = CASE WHEN status IN ('running', 'stopping', 'stopped') THEN $1 ELSE cause END,
-    reason = CASE WHEN status IN ('running', 'stopping', 'stopped') THEN $2 ELSE reason END,
-    stopped_with_all = false, starts = starts + $3, revision = revision + $3
-WHERE status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination');
+-- name: outdate_executions
+-- Nodes keep a plan under `starts`, and orders name a `revision`; they may know higher ones than the database.
+UPDATE executions SET stopped_with_all = false, starts = starts + $1, revision = revision + $1
+WHERE status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination')
+RETURNING id, status;
 
 -- name: forget_transaction_ids
 -- They mean nothing on another server; see `folded_below`.

@@ -1,1 +1,0 @@
-"""The calls that set executions going. They stand above runs, since a start may trigger those."""

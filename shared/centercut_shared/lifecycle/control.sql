@@ -1,0 +1,15 @@
+-- name: note_stop_all
+UPDATE executions SET stopped_with_all = $2 WHERE id = $1;
+
+-- name: lock_if_active
+-- Without its acceptance, which a repair may hold for longer than the journal or the rescuer can wait.
+SELECT id, status, cause FROM executions WHERE id = $1 AND status IN ('running', 'stopping') FOR NO KEY UPDATE;
+
+-- name: other_rounds
+SELECT id, status FROM executions WHERE acceptance_id = $1 AND id <> $2;
+
+-- name: cancel_acceptance
+WITH no_more_rounds AS (
+    UPDATE executions SET next_round_at = NULL WHERE acceptance_id = $1 AND next_round_at IS NOT NULL
+)
+UPDATE acceptances SET cancelled_at = coalesce(cancelled_at, now()) WHERE id = $1;
