@@ -112,11 +112,15 @@ class ExecutionCalls(ResultCalls):
         error_codes: Sequence[str] | None = None,
         records: Sequence[int] | None = None,
         out_of_order: bool = False,
+        start: bool = False,
         idempotency_key: str | None = None,
     ) -> Execution:
-        """Registers the next round, of the failed records and those held behind them. It is not started."""
+        """Registers the next round, of the failed records and those held behind them.
+
+        With `start`, it is started too, or else not made at all.
+        """
         choice = {"error_codes": error_codes, "records": records, "out_of_order": out_of_order}
-        return self._steer(execution_id, "reregister", idempotency_key, **choice)
+        return self._steer(execution_id, "reregister", idempotency_key, **choice, start=start or None)
 
     def resolve(
         self, /, execution_id: int, state: Literal["succeeded", "failed", "pending"], **which: object

@@ -63,6 +63,30 @@ def test_a_trial_then_resume_then_a_round_by_hand(cli, system, receiver):
     receiver.assert_each_once(range(1, 11))
 
 
+def test_a_round_is_made_and_started_under_the_key_that_start_used(cli, system, receiver):
+    refuse(receiver, {2: 2})
+    job = system.define(receiver.url, total_rounds=3)
+    number = system.register(job, numbered(3))
+    key = ("--wait", "--idempotency-key", job)
+    cli("start", job, *key, expect=3)
+    for _ in range(2):
+        cli("reregister", number, *key, expect=3)
+    assert sorted(call.n for call in receiver.calls) == [1, 2, 2, 3]
+
+
+def test_a_round_that_cannot_be_started_is_not_made(cli, system, receiver):
+    refuse(receiver, {2: 1})
+    job = system.define(receiver.url, total_rounds=3)
+    number = system.run(job, numbered(3))["id"]
+    command = ("reregister", number, "--wait", "--idempotency-key", job, "--json")
+    system.redefine(f"/jobs/{job}", enabled=False)
+    assert json.loads(cli(*command, expect=1).stdout)["code"] == "job_disabled"
+    assert [each["id"] for each in system.get(f"/executions?job_id={job}")["items"]] == [number]
+    system.redefine(f"/jobs/{job}", enabled=True)
+    cli(*command)
+    receiver.assert_each_once([1, 2, 3])
+
+
 def test_resolve(cli, system, receiver):
     answers = {1: APPLY_AND_CUT, 2: reply(500), 3: reply(502)}
     receiver.behave = lambda call: answers.pop(call.n, None)

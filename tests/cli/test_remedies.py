@@ -10,6 +10,8 @@ import pytest
 
 from centercut_cli.terminal.remedies import as_command
 from centercut_shared.contracts.remedies import Action, Remedy
+from tests.harness.receiver import APPLY_AND_CUT, numbered, reply
+from tests.harness.waiting import until
 
 
 def printed(output):
@@ -69,3 +71,41 @@ def test_each_action_has_a_command_that_exists(cli, action):
     body = {"job_id": "PAY", "acceptance_no": 1, "round_no": 1} if action == Action.START else None
     remedy = Remedy(action=action, text="", method="POST", path="/", body=body, **subject)
     assert "Usage" in cli(*shlex.split(as_command(remedy))[1:], "--help").stdout
+
+
+def test_printed_commands_take_a_file_through_a_trial_a_doubt_and_a_failure(cli, system, receiver):
+    def follow(output, name, *more, expect=0):
+        command = printed(output)[name].replace("STATEMENT", "statement.csv").replace("FIELD", "n")
+        return cli(*words_in_bash(command), *more, expect=expect).stdout
+
+    answers = {5: APPLY_AND_CUT, 6: reply(422, "NO_FUNDS")}
+    receiver.behave = lambda call: answers.pop(call.n, None)
+    job = system.define(receiver.url, total_rounds=2, threads=1)
+    number = system.register(job, numbered(8))
+    output = follow(cli("status", number).stdout, "start", "--stop-after", 2, "--wait", expect=4)
+    assert printed(output).keys() == {"resume", "cancel"}
+    assert printed(cli("attention", "--job", job).stdout) == printed(output)
+    shown = json.loads(cli("status", number, "--json").stdout)
+    assert (shown["reason_code"], shown["remedies"][0]["action"]) == ("trial", "resume")
+
+    output = follow(output, "resume", "--wait", expect=4)
+    assert printed(output).keys() == {"reconcile"}
+    Path("statement.csv").write_text("n\n" + "".join(f"{n}\n" for n in receiver.numbers()))
+    follow(output, "reconcile")
+    until(lambda: system.execution(number)["status"] == "processing_error")
+    output = follow(cli("status", number).stdout, "reregister")
+    assert printed(follow(output, "start", "--wait")) == {}
+    receiver.assert_each_once(range(1, 9))
+
+
+def test_run_names_the_flags_to_add(shell, receiver):
+    (shell.folder / "pay.csv").write_text(rows(4))
+    answers = {"001": APPLY_AND_CUT, "002": reply(422, "NO_FUNDS")}
+    receiver.behave = lambda call: answers.pop(call.n, None)
+    command = ("run", "pay.csv", "--url", receiver.url)
+    output = shell.run(*command, expect=4)
+    assert ("--resolve succeeded=SEQS" in output, "pending=" in output, printed(output)) == (True, False, {})
+    output = shell.run(*command, "--resolve", "succeeded=2", expect=3)
+    (flag,) = (line.split()[1] for line in output.splitlines() if line.startswith("  Add "))
+    assert "  Add " not in shell.run(*command, flag)
+    receiver.assert_each_once(f"{n:03}" for n in range(4))

@@ -60,13 +60,13 @@ def start(
         reconciled=reconciled,
         idempotency_key=action.idempotency_key,
     )
-    conclude(client, action.take(client, call), wait, action.as_json)
+    _conclude(client, action.take(client, call), wait, action.as_json)
 
 
 def wait(execution_id: ExecutionId, as_json: JsonOption = False) -> None:
     """Wait for an execution that was started before, as `start --wait` does."""
     client = Client()
-    conclude(client, client.execution(execution_id), True, as_json)
+    _conclude(client, client.execution(execution_id), True, as_json)
 
 
 def stop(execution_id: ExecutionId, wait: WaitUntilStill = False, as_json: JsonOption = False) -> None:
@@ -99,7 +99,7 @@ def resume(
         reconciled=reconciled,
         idempotency_key=action.idempotency_key,
     )
-    conclude(client, action.take(client, call), wait, action.as_json)
+    _conclude(client, action.take(client, call), wait, action.as_json)
 
 
 def stop_all(processing_date: ProcessingDate = None, as_json: JsonOption = False) -> None:
@@ -135,7 +135,7 @@ def tune(
     answer(as_json, execution, f"Changed execution {execution_id}.")
 
 
-def conclude(client: Client, execution: Execution, wait: bool, as_json: bool) -> None:
+def _conclude(client: Client, execution: Execution, wait: bool, as_json: bool) -> None:
     """Report an execution that has just been set going; with `wait`, its whole acceptance once it ends."""
     if not wait:
         return answer(as_json, execution, headline(execution))
@@ -192,15 +192,14 @@ def reregister(
         error_codes=error_code,
         records=seqs,
         out_of_order=out_of_order,
+        start=start or wait,
         idempotency_key=action.idempotency_key,
     )
     new = action.take(client, call)
     if not (start or wait):
         made = f"{headline(new)}, with {new.counts.total:,} records."
         return answer(action.as_json, new, made, *remedy_lines(new.remedies))
-    return conclude(
-        client, client.start_round(new, idempotency_key=action.idempotency_key), wait, action.as_json
-    )
+    return _conclude(client, new, wait, action.as_json)
 
 
 @acting

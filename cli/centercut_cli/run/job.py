@@ -8,7 +8,6 @@ which `lifecycle.destination` answers from the definitions that are written here
 import hashlib
 import os
 import re
-import secrets
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +26,7 @@ from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid, ProblemCode
 from centercut_shared.formats.placeholders import SECRET
+from centercut_shared.lifecycle.destination import private_processing_service
 
 # Narrower than a definition's placeholders, so that a header whose value is JSON goes out as it is.
 _PLACEHOLDER = re.compile(r"(?<![{$])\{\w[\w .-]*\}")
@@ -49,7 +49,7 @@ class PrivateJob:
     operation: str = ""
     # Only this command's nodes serve it. What an earlier, killed command left running finds no node, so
     # it cannot go on unasked, past a new --limit or with headers that are meant for another URL.
-    processing_service: str = field(default_factory=lambda: f"run-{secrets.token_hex(6)}")
+    processing_service: str = field(default_factory=private_processing_service)
 
     @property
     def id(self) -> str:

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 from enum import StrEnum
+from operator import not_
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -170,6 +171,12 @@ class Reregistration(Document):
     error_codes: list[str] | None = Field(default=None, min_length=1)
     records: list[Count] | None = Field(default=None, min_length=1)
     out_of_order: bool = False
+    start: bool = Field(
+        default=False,
+        description="Start the new round too. If it cannot be started, no round is made.",
+        # So that a call has the digest that the last release stored under its Idempotency-Key.
+        exclude_if=not_,
+    )
 
 
 class Resolution(Document):

@@ -221,10 +221,12 @@ async def reregister(
     execution_id: RowId,
     wanted: Annotated[Reregistration, Body(default_factory=Reregistration)],
 ) -> Execution:
-    """Answers with the next round, which is registered and not started."""
+    """Answers with the next round, which waits for its start unless the call says `start`."""
 
     async def work() -> Execution:
         new_id = await rounds.reregister(transaction, execution_id, caller.name, wanted, condition)
+        if wanted.start:
+            await starting.start(transaction, new_id, caller.name)
         return await _show(transaction, runtime, new_id)
 
     async with rounds.repairing(runtime.db, execution_id) as transaction:
