@@ -25,7 +25,6 @@ async def scratch(system):
         *((State.SUCCEEDED, target) for target in State),
         *((State.REREGISTERED, target) for target in State),
         (State.IN_DOUBT, State.REREGISTERED),
-        (State.WAITING, State.SUCCEEDED),
     ],
 )
 def test_nobody_may_make_a_move_that_could_send_twice_or_misreport(source, target):
@@ -34,13 +33,18 @@ def test_nobody_may_make_a_move_that_could_send_twice_or_misreport(source, targe
             require(mover, source, target)
 
 
-def test_only_a_wrong_address_takes_back_a_failure_and_what_it_held():
-    movers = {
-        mover
-        for mover, source, target in MOVES
-        if source in (State.FAILED, State.HELD) and target == State.WAITING
-    }
-    assert movers == {Mover.WRONG_ADDRESS}
+def movers(source, target):
+    return {mover for mover in Mover if (mover, source, target) in MOVES}
+
+
+def test_only_a_wrong_address_makes_a_failure_pending():
+    assert movers(State.FAILED, State.WAITING) == {Mover.WRONG_ADDRESS}
+    assert movers(State.HELD, State.WAITING) == {Mover.WRONG_ADDRESS, Mover.LATE_ANSWER}
+
+
+@pytest.mark.parametrize("source", [State.WAITING, State.HELD, State.FAILED])
+def test_only_a_late_answer_makes_a_success_of_what_was_taken_for_unpaid(source):
+    assert movers(source, State.SUCCEEDED) == {Mover.LATE_ANSWER}
 
 
 @pytest.mark.parametrize(

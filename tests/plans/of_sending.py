@@ -3,7 +3,7 @@
 from centercut_main_service.driver import driver
 from centercut_shared.contracts.chunk import ChunkOrder
 from centercut_shared.contracts.replies import Verdict
-from centercut_shared.ledger import dead_ends, doubts, journal, lanes, rescue, set_aside
+from centercut_shared.ledger import dead_ends, doubts, journal, lanes, late_answers, rescue, set_aside
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
 from tests.plans.stock import (
     BAD,
@@ -37,7 +37,7 @@ async def walking(db):
         )
         assert len(await journal.read_chunk(db, order, by_key=execution_id == NEARLY_DONE_BY_KEY)) == 20
         outcome = journal.Outcome(execution_id, PENDING, 1, "succeeded")
-        assert await journal.write(db, owner_id, 0, "node", [outcome], []) == []
+        assert await journal.write(db, owner_id, 0, "node", [outcome], []) == journal.Written([], 0)
         assert await journal.is_stored(db, outcome)
 
 
@@ -70,6 +70,39 @@ async def settling_one_doubt_of_many(db):
     await doubts.give_up_recheck(db, BAD, finding.seq)
     await doubts.report_late(db, finding, 1, holds=False)
     await doubts.learn(db, finding, "inquiry")
+
+
+REOPEN = """
+INSERT INTO outcome_notes (execution_id, seq, source, actor, state) VALUES ($1, $2, 'operator', '', 'failed')
+"""
+
+
+async def succeed_late(db, execution_id, seq):
+    await db.execute(REOPEN, execution_id, seq)
+    finding = doubts.Finding(execution_id, seq, "node", Verdict("succeeded", 200), "late")
+    await late_answers.check_refusal(db, finding, 1)
+    await late_answers.settle_success(db, finding, 1)
+
+
+@guard(
+    FEW,
+    "late_answers.was_taken_for_paid late_answers.successor late_answers.place late_answers.is_marked"
+    " late_answers.succeed late_answers.was_changed late_answers.take_lane",
+)
+async def following_a_late_success(db):
+    await running(db, NEARLY_DONE_BY_KEY)
+    await succeed_late(db, NEARLY_DONE_BY_KEY, PENDING)
+    await db.execute(late_answers.SQL["was_changed"], BAD, 1, NEW, 1)
+    await db.execute(late_answers.SQL["take_lane"], NEARLY_DONE_BY_KEY, PENDING)
+
+
+@guard(ALL, "late_answers.free_held late_answers.fail_first_held")
+async def releasing_a_key(db):
+    key = await db.fetchval(
+        "SELECT key FROM outcomes WHERE execution_id = $1 AND state = 'held' LIMIT 1", BAD
+    )
+    await db.execute(late_answers.SQL["fail_first_held"], BAD, key, 0, late_answers.NOT_SENT)
+    await db.execute(late_answers.SQL["free_held"], BAD, key, 0)
 
 
 @guard(FEW, "rescue.lost_marks set_aside.store")

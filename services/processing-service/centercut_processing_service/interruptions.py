@@ -28,5 +28,9 @@ def broken_by_missing_secret() -> Iterator[None]:
         raise Interrupted(Trouble.BROKEN, str(missing)) from None
 
 
+class ChunkOutdated(Exception):
+    """The record at hand is not sent: the lane goes back, and the rest of the chunk is read again."""
+
+
 class LaneLost(Exception):
     """The lane is someone else's: this node was fenced, or its claim came too late."""

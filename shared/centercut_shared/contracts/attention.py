@@ -26,8 +26,18 @@ class AttentionKind(StrEnum):
     NO_FILE = "no_file"
     LATE = "late"
     DATABASE_REWOUND = "database_rewound"
+    CONTRADICTED = "contradicted"
     # Never listed. A notifier gets it only if it asks for it.
     COMPLETED = "completed"
+
+
+class Contradiction(StrEnum):
+    """The `cause` of a `contradicted` item: how a late answer belies what was done about its doubt."""
+
+    SENT_AGAIN = "sent_again"  # It was applied, and has been sent again.
+    NOT_APPLIED = "not_applied"  # It was not applied, and has been resolved as succeeded.
+    UNCORRECTED = "uncorrected"  # It was applied, and its correction has other values.
+    NOT_STORED = "not_stored"  # It was applied, but it is purged, or the database refuses its outcome.
 
 
 class AttentionItem(Model):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import bulk
-from centercut_shared.ledger.states import Mover, State, stored_sources
+from centercut_shared.ledger.states import Mover, State, require, stored_sources
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 
 SQL = load_queries(__file__)
@@ -33,10 +33,12 @@ async def learn(transaction: Connection, finding: Finding, source: Literal["rese
 
 
 async def report_late(transaction: Connection, finding: Finding, turn: int, *, holds: bool) -> None:
+    """Keeps a fenced thread's answer as a note, and settles its doubt if that is still open."""
     state = finding.verdict.state
-    settles = [] if state == State.IN_DOUBT else stored_sources(Mover.LATE_ANSWER, state)
+    if state != State.IN_DOUBT:
+        require(Mover.LATE_ANSWER, State.IN_DOUBT, state)
     extras = finding.verdict.captured, finding.verdict.by_rule
-    await transaction.execute(SQL["late"], *finding.columns, turn, state, holds, settles, *extras)
+    await transaction.execute(SQL["late"], *finding.columns, turn, state, holds, *extras)
 
 
 async def give_up_recheck(transaction: Connection, execution_id: int, seq: int) -> None:

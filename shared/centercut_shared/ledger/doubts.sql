@@ -14,14 +14,15 @@ VALUES ($1, $2, $8, $3, (SELECT state::text FROM settled), $7);
 UPDATE outcomes SET recheck = false WHERE execution_id = $1 AND seq = $2 AND recheck;
 
 -- name: late
--- A fenced thread may settle the doubt that the rescuer raised over its own attempt, and nothing else.
+-- A fenced thread may settle the doubt that the rescuer raised over its own attempt. For a doubt that
+-- has been decided since, see late_answers.py.
 -- Where a resend may have gone out meanwhile, only a success is conclusive.
 WITH settled AS (
     UPDATE outcomes
     SET state = $9::outcome_state, holds = $10, recheck = false, http_status = $4, response = $5, error_code = $6,
-        captured = $12::text::json, by_rule = $13
+        captured = $11::text::json, by_rule = $12
     WHERE execution_id = $1 AND seq = $2 AND turn = $8 AND node = $3
-      AND state = ANY($11::outcome_state[]) AND error_code = 'NODE_LOST'
+      AND state = 'in_doubt' AND $9 <> 'in_doubt' AND error_code = 'NODE_LOST'
       AND ($9 = 'succeeded' OR resend_until IS NULL)
     RETURNING state
 )

@@ -49,6 +49,13 @@ class LaneChange(Struct, gc=False):
     position: int = 0
 
 
+class Written(Struct, gc=False):
+    # The positions of the lane changes that were refused.
+    refused: list[int]
+    # Rises when a late success has settled a pending record, and so has outdated the chunks that were read.
+    late_successes: int
+
+
 async def read_chunk(db: Database, order: ChunkOrder, *, by_key: bool) -> list[Record]:
     """Empty if the execution has moved on from the order's revision."""
     place = order.execution_id, order.revision, by_key, order.lane, order.cursor
@@ -63,8 +70,8 @@ async def write(
     outcomes: Sequence[Outcome],
     changes: Sequence[LaneChange],
     receipt: Receipt | None = None,
-) -> list[int] | None:
-    """Returns the positions of the lane changes that were refused, or None if the writer is fenced.
+) -> Written | None:
+    """Stores outcomes and lane changes in one statement. Returns None if the writer is fenced.
 
     Outside a `Database.transaction`, which leaves its own, it needs a receipt.
     """
@@ -72,10 +79,11 @@ async def write(
         require(Mover.WALK, State.PENDING, state)
     lists = (json.encode(rows).decode() if rows else None for rows in (outcomes, changes))
     to_leave = receipt.columns if receipt else (None,) * 4
-    refused: list[int] | None = await connection.fetchval(
+    row = await connection.fetchrow(
         SQL["write"], owner_id, epoch, node_name, time.monotonic(), *lists, *to_leave
     )
-    return refused
+    assert row is not None
+    return None if row["refused"] is None else Written(*row)
 
 
 async def fence_earlier_writes(connection: Connection, owner_id: int, epoch: int) -> set[tuple[int, ...]]:

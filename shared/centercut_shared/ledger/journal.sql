@@ -2,7 +2,8 @@
 SELECT * FROM read_chunk($1, $2, $3, $4, $5, $6, $7);
 
 -- name: write
-SELECT write_journal_2($1, $2, $3, $4, $5, $6) FROM leave_receipt($7, $8, $9, $10);
+SELECT refused, late_successes_of($1)
+FROM (SELECT write_journal_2($1, $2, $3, $4, $5, $6) AS refused FROM leave_receipt($7, $8, $9, $10) OFFSET 0) written;
 
 -- name: raise_epoch
 -- Waits for a write that is still under way, and fences one that is still in the network.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from centercut_aggregation.attention import (
     of_approvals,
+    of_contradictions,
     of_database,
     of_deadlines,
     of_nodes,
@@ -25,6 +26,7 @@ FINDERS = (
     of_database.find,
     of_nodes.find,
     of_rounds.find,
+    of_contradictions.find,
     of_approvals.find,
     of_approvals.find_rejected_corrections,
     of_runs.find_failed,

@@ -5,7 +5,7 @@ import time
 
 from asyncpg import Record
 
-from centercut_processing_service.interruptions import Interrupted, LaneLost
+from centercut_processing_service.interruptions import ChunkOutdated, Interrupted, LaneLost
 from centercut_processing_service.walk.alarms import Alarms
 from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.doubts import Doubts
@@ -78,6 +78,8 @@ class Chunk:
                     return
         except Interrupted as interruption:
             self._interrupt(self._alarms.at_record(interruption, record["seq"]))
+        except ChunkOutdated:
+            return
         except LaneLost:
             raise
         except Exception:

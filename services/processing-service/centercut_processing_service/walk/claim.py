@@ -19,6 +19,7 @@ class Claim:
         self._order = order
         self._new_future = asyncio.get_running_loop().create_future
         self._owner_id = journal.lease.owner_id
+        self._late_successes = journal.late_successes
         self._held: tuple[int, int, int] | None = None
         self._outcomes: list[Outcome] = []
         self._marked_outcome: Outcome | None = None
@@ -31,6 +32,11 @@ class Claim:
     @property
     def was_granted(self) -> bool:
         return self._held is not None
+
+    @property
+    def is_outdated(self) -> bool:
+        """A late success has settled some pending record since the chunk was read, perhaps one of its own."""
+        return self._late_successes != self._journal.late_successes
 
     @property
     def may_send(self) -> bool:

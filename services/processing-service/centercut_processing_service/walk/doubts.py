@@ -12,15 +12,17 @@ from asyncpg import Record
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
+from centercut_shared.contracts.attention import Contradiction
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.replies import Verdict
-from centercut_shared.ledger import doubts
+from centercut_shared.ledger import doubts, late_answers
 from centercut_shared.platform.database import Connection, Database, is_refusal, name_of
 from centercut_shared.requests.template import UnfitRecord
 
 log = logging.getLogger(__name__)
 
 WAITS_BEFORE_TRIES_S = (0.1, 0.5, 2.0)
+_IN_USE_POLL_S = 0.2
 
 
 class Doubts:
@@ -63,6 +65,19 @@ class Doubts:
         note = "marked, but never sent" if verdict.state == "waiting" else verdict.describe()
         finding = self._finding(seq, verdict, note)
         await self._store(partial(doubts.report_late, finding=finding, turn=turn, holds=holds))
+        if verdict.state == "succeeded":
+            await self._follow_success(finding, turn)
+        elif verdict.state != "in_doubt":
+            await self._store(partial(late_answers.check_refusal, finding=finding, turn=turn))
+
+    async def _follow_success(self, finding: doubts.Finding, turn: int | None) -> None:
+        """Keeps the record from going out again, if its doubt was decided before this success was stored."""
+        try:
+            await self._store(partial(late_answers.settle_success, finding=finding, turn=turn))
+        except Interrupted:
+            cause = Contradiction.NOT_STORED
+            await self._store(partial(late_answers.contradict, finding=finding, cause=cause))
+            raise
 
     async def _resend(self, record: Record, deadline: float) -> Verdict:
         try:
@@ -83,6 +98,8 @@ class Doubts:
     ) -> bool:
         finding = self._finding(seq, verdict, note or verdict.describe())
         await self._store(partial(doubts.learn, finding=finding, source=source))
+        if verdict.state == "succeeded":
+            await self._follow_success(finding, None)
         return verdict.state == "succeeded"
 
     def _finding(self, seq: int, verdict: Verdict, note: str) -> doubts.Finding:
@@ -94,6 +111,8 @@ class Doubts:
                 async with self._db.transaction() as transaction:
                     await write(transaction)
                 return
+            except late_answers.InUse:
+                await asyncio.sleep(_IN_USE_POLL_S)
             except Exception as error:
                 if is_refusal(error):
                     reason = f"the database refused what was learnt of a doubt ({name_of(error)})"

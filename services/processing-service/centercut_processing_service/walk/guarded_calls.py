@@ -2,7 +2,7 @@
 
 import time
 
-from centercut_processing_service.interruptions import Interrupted
+from centercut_processing_service.interruptions import ChunkOutdated, Interrupted
 from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_shared.contracts.chunk import Trouble
@@ -62,6 +62,8 @@ class GuardedCalls:
             began = time.monotonic()
             await claim.mark(mark)
             self._execution.meter.marking_s += time.monotonic() - began
+            if mark is not None and claim.is_outdated:
+                raise ChunkOutdated
             if throttle.spacing:
                 await throttle.keep_spacing()
             if claim.may_send and not throttle.is_closed:

@@ -33,6 +33,8 @@ class JournalWriter:
     def __init__(self, db: Database, lease: Lease, node_name: str) -> None:
         self.lease = lease
         self.node_name = node_name
+        # As of the last write. A chunk that was read at another count may hold a record that is settled.
+        self.late_successes = 0
         self._db = db
         self._queue: list[Entry] = []
         self._has_entries = asyncio.Event()
@@ -136,14 +138,16 @@ class JournalWriter:
                 entry.change.position = position
                 changes.append(entry.change)
         with self._db.witness.committing() as receipt:
-            refused = await journal.write(
+            written = await journal.write(
                 connection, self._owner_id, self._epoch, self.node_name, outcomes, changes, receipt
             )
         self._expected = len(self._queue) + len(batch) - len(changes)
-        for position in refused or ():
-            _answer(batch[position], False)
+        if written:
+            self.late_successes = written.late_successes
+            for position in written.refused:
+                _answer(batch[position], False)
         for entry in batch:
-            _answer(entry, refused is not None)
+            _answer(entry, written is not None)
 
     async def _recover(self, connection: Connection) -> None:
         """Make sure that the lost write cannot land later, and keep only what it did not store."""

@@ -135,6 +135,7 @@ END $$;
 CREATE TRIGGER only_allowed_moves BEFORE UPDATE OF state, moved ON outcomes FOR EACH ROW
     WHEN (NOT CASE
         WHEN NEW.moved <> OLD.moved THEN NEW.moved AND NEW.state = OLD.state AND OLD.state IN ('failed', 'held')
+        WHEN NEW.state = 'succeeded' THEN NOT OLD.moved
         WHEN OLD.state = 'in_doubt' THEN NEW.state <> 'held'
         WHEN OLD.state = 'waiting' THEN NEW.state IN ('waiting', 'failed')
         WHEN OLD.state = 'held' AND NOT OLD.moved THEN NEW.state IN ('held', 'failed', 'waiting')
