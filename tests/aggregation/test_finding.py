@@ -108,7 +108,7 @@ async def test_keys_that_have_no_index_are_found_by_a_scan(system, db, find_here
     assert places(await find_here(job, "key", "1200", cursor=page["next"])) == [(1, 1200)]
 
 
-async def test_a_key_is_found_in_each_part_of_a_file_that_was_indexed_as_it_entered(postgres):
+async def test_a_key_is_found_in_each_part_of_a_large_file(postgres):
     enter = "INSERT INTO records SELECT 1, n, 0, n % 7, NULL, '{}' FROM unnest($1::integer[]) n"
     edge = 2**20
     pieces = [range(first, first + 300) for first in (1, edge - 300, edge, 3 * edge)]
@@ -116,7 +116,6 @@ async def test_a_key_is_found_in_each_part_of_a_file_that_was_indexed_as_it_ente
     async with Database(settings, size=1) as db, db.transaction() as transaction:
         for piece in pieces:
             await transaction.execute(enter, piece)
-            await lookup.index(transaction, 1, more_to_come=True)
         await lookup.index(transaction, 1)
 
         for key, after in product(range(7), (0, edge - 1, edge + 100)):

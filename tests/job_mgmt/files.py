@@ -12,7 +12,7 @@ import xlwt
 import yaml
 
 from centercut_job_mgmt.parsing.conversion import convert
-from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Refusal, Rules
+from centercut_job_mgmt.parsing.messages import ParseRequest, Reading, Refusal, Rules
 from centercut_shared.contracts.layout import Layout
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -36,7 +36,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "layouts"
 
 
 def converted(content, rules, options):
-    order = IntakeRequest(Reading(**{"format": "csv", **options}), rules or Rules(), 1, 2**32)
+    order = ParseRequest(Reading(**{"format": "csv", **options}), rules or Rules(), 1, 2**32)
     content, rows = content.encode() if isinstance(content, str) else content, io.BytesIO()
     return convert(order, io.BytesIO(content), rows), rows.getvalue()
 

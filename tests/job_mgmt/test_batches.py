@@ -10,7 +10,7 @@ import pytest
 
 from centercut_job_mgmt.parsing import batches
 from centercut_job_mgmt.parsing.conversion import convert
-from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Rules
+from centercut_job_mgmt.parsing.messages import ParseRequest, Reading, Rules
 from tests.job_mgmt.files import KEYED, TYPED, converted, places, refusal
 
 
@@ -44,7 +44,7 @@ def test_large_records_after_small_ones_are_not_all_held_at_once(pack):
     with TemporaryFile() as rows:
         tracemalloc.start()
         try:
-            report = convert(IntakeRequest(Reading(format="csv"), Rules(), 1, 2**32), upload, rows)
+            report = convert(ParseRequest(Reading(format="csv"), Rules(), 1, 2**32), upload, rows)
             _, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()

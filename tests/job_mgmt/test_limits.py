@@ -7,9 +7,9 @@ import resource
 import pyarrow
 import pytest
 
-from centercut_job_mgmt.intake.upload import convert_upload, spool_files
+from centercut_job_mgmt.intake.upload import parse, spool_files
 from centercut_job_mgmt.parsing import limits
-from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Rules
+from centercut_job_mgmt.parsing.messages import ParseRequest, Reading, Rules
 from centercut_shared.contracts.problems import TooLarge
 from centercut_shared.formats.input_files import MEDIA_TYPES
 from tests.harness.postgres import migrated_database
@@ -105,4 +105,4 @@ async def test_a_small_file_that_takes_long_to_read_is_refused(monkeypatch):
         file.write(zipped({"a.csv": b"a\n" + b"x\n" * 10 * MIB}))
         file.seek(0)
         with pytest.raises(TooLarge, match="more than the 1 s"):
-            await convert_upload(IntakeRequest(Reading(format="zip"), Rules(), 1, 2**32), file, rows)
+            await parse(ParseRequest(Reading(format="zip"), Rules(), 1, 2**32), file, rows)

@@ -70,3 +70,9 @@ def test_an_id_that_a_correction_gave_is_taken_beside_the_old_one(office):
     (row,) = office.export(office.run(ROWS, failing={2}), "failed")
     office.run([row | {"n": "20"}])
     assert office.upload(debits([2, 20, 21]), skip_sent=True)["records"] == 1
+
+
+def test_a_few_taken_ids_are_all_found_in_a_long_history(new_office):
+    office = new_office(id_field="n")
+    office.upload(debits(range(60_000)))
+    assert counts(office.upload(debits(range(59_900, 70_000)), 409))["shared"] == 100

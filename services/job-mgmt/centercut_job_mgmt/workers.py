@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from subprocess import PIPE
-from typing import Any
 
 # A worker that cannot write ends with the error's number.
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -18,10 +17,8 @@ class WorkerFailed(RuntimeError):
         self.code = code
 
 
-async def run_worker(
-    module: str, files: Sequence[int], order: bytes, *arguments: int, until: asyncio.Task[Any] | None = None
-) -> bytes:
-    """Gives its output. Its input is the order, and stays open until that task has ended."""
+async def run_worker(module: str, files: Sequence[int], order: bytes, *arguments: int) -> bytes:
+    """Runs `module` with `order` as its input, and returns its output. It inherits no CENTERCUT_ setting."""
     worker = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", module, *map(str, (*files, *arguments))),
         stdin=PIPE,
@@ -31,12 +28,7 @@ async def run_worker(
         env={name: value for name, value in os.environ.items() if not name.startswith("CENTERCUT_")},
     )
     try:
-        assert worker.stdin is not None
-        worker.stdin.write(order)
-        if until:
-            await asyncio.wait([until])
-        worker.stdin.close()
-        output, complaint = await worker.communicate()
+        output, complaint = await worker.communicate(order)
     finally:
         if worker.returncode is None:
             worker.kill()

@@ -12,9 +12,9 @@ from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Query
 SQL = load_queries(__file__)
 
 
-async def index(transaction: Connection, execution_id: int, *, more_to_come: bool = False) -> None:
-    """For a first round. A large file's parts are indexed as they enter, while they are still in memory."""
-    for part, last_seq in await transaction.fetch(SQL["parts_to_index"], execution_id, more_to_come):
+async def index(transaction: Connection, execution_id: int) -> None:
+    """Indexes the keys of a first round, in parts that each fit into memory."""
+    for part, last_seq in await transaction.fetch(SQL["parts_to_index"], execution_id):
         await transaction.execute(SQL["group_in_memory"])
         await transaction.execute(SQL["index"], execution_id, part, last_seq, timeout=BULK_TIMEOUT_S)
         await transaction.execute(SQL["group_as_usual"])

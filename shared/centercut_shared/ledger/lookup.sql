@@ -8,12 +8,9 @@ SET LOCAL enable_sort TO DEFAULT;
 SET LOCAL work_mem TO DEFAULT;
 
 -- name: parts_to_index
--- With $2, not the last one, to which records may yet come.
 SELECT part, last.seq
 FROM (SELECT seq FROM records WHERE execution_id = $1 ORDER BY seq DESC LIMIT 1) last,
-     generate_series(
-         coalesce((SELECT part + 1 FROM key_index WHERE execution_id = $1 ORDER BY part DESC LIMIT 1), 0),
-         (last.seq >> 20) - $2::boolean::integer) part;
+     generate_series(0, last.seq >> 20) part;
 
 -- name: index
 INSERT INTO key_index (execution_id, part, bucket, entries)

@@ -1,13 +1,11 @@
 """What an upload would do. It makes every check of a registration, and stores no record."""
 
-from typing import BinaryIO
-
 import msgspec
 from fastapi import Response
 
 from centercut_job_mgmt.access.redaction import for_dry_run
 from centercut_job_mgmt.intake.registration import COMPARING_IDLE_S, Registration, amount_of
-from centercut_job_mgmt.intake.rules import SQL
+from centercut_job_mgmt.intake.upload import SQL
 from centercut_shared.contracts.acceptance import DryRun, RequestPreview
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
@@ -17,15 +15,16 @@ from centercut_shared.requests.building import Requests
 from centercut_shared.requests.template import UnfitRecord
 
 
-async def dry_run(db: Database, caller: Caller, registration: Registration, rows: BinaryIO) -> Response:
+async def dry_run(db: Database, caller: Caller, registration: Registration) -> Response:
+    """Compares the file as a registration would, and reports a refusal instead of raising it."""
     async with (
-        registration.guarded(db, rows) as guard,
+        registration.guarded(db) as guard,
         db.transaction(idle_s=COMPARING_IDLE_S) as transaction,
     ):
-        exact_copy, finding = await guard.exact_copy(transaction), await guard.compare(transaction)
-        if refusal := exact_copy or finding.refusal:
+        exact_copy, admission = await guard.exact_copy(transaction), await guard.compare(transaction)
+        if refusal := exact_copy or admission.refusal:
             await guard.with_remedy(transaction, refusal)
-    kept = finding.kept.summary
+    kept = admission.kept.summary
     answer = DryRun(
         processing_date=registration.processing_date,
         records=kept.records,
@@ -38,11 +37,11 @@ async def dry_run(db: Database, caller: Caller, registration: Registration, rows
         refusal=refusal.detail if refusal else None,
         refusal_code=refusal.code if refusal else None,
         remedies=list(refusal.remedies) if refusal else [],
-        overlaps=finding.overlaps,
-        taken=finding.taken,
+        overlaps=admission.overlaps,
+        taken=admission.taken,
         skipped=registration.summary.records - kept.records,
         file_amount=amount_of(registration.summary),
-        corrects=finding.corrects,
+        corrects=admission.corrects,
     )
     # Encoded here, since the model would round the records' numbers.
     records = {"first_records": [msgspec.Raw(body) for body in kept.first_records]}
@@ -58,6 +57,7 @@ _SAMPLE_KEY = "00000000-0000-4000-8000-%012x"
 async def first_requests(
     db: Database, caller: Caller, job_id: str, records: list[str]
 ) -> list[RequestPreview]:
+    """Builds the requests that would be made of these records, as this caller may see them."""
     row = await db.fetchrow(SQL["definitions"], job_id)
     assert row is not None
     job, service = Job.to_act_on(row["job"]), OnlineService.to_act_on(row["service"])

@@ -15,6 +15,7 @@ OUTPUTS_AT_ONCE = 500
 
 
 async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> None:
+    """Deletes the acceptance's records, unless it is unfinished or has doubts."""
     async with bulk_work, db.transaction() as transaction:
         found = await transaction.fetchval(SQL["lock"], job_id, acceptance_no, timeout=BULK_TIMEOUT_S)
         if found is None:
@@ -23,7 +24,7 @@ async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> No
 
 
 async def purge_expired(db: Database, retention_days: float) -> None:
-    """One acceptance a transaction, so that no lock is held for more than its own records."""
+    """Purges what has outlived the retention, each acceptance in a transaction of its own."""
     after = 0
     while True:
         async with bulk_work, db.transaction() as transaction:
@@ -35,7 +36,7 @@ async def purge_expired(db: Database, retention_days: float) -> None:
 
 
 async def clear_expired_output(db: Database, retention_days: float) -> None:
-    """A batch job may have printed records."""
+    """Deletes the old output of batch jobs, which may have printed records."""
     while await db.fetch(SQL["clear_expired_output"], retention_days, OUTPUTS_AT_ONCE):
         pass
 
@@ -45,7 +46,7 @@ async def forget_old_idempotency_keys(db: Database) -> None:
 
 
 async def _purge(transaction: Connection, acceptance_id: int, actor: str) -> None:
-    """Raises `Conflict` before it writes anything."""
+    """Purges a locked acceptance, or raises `Conflict` before it writes anything."""
     state = await transaction.fetchrow(SQL["state"], acceptance_id)
     assert state is not None
     number = state["acceptance_no"]

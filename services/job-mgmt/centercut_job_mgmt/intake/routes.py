@@ -6,18 +6,18 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from centercut_job_mgmt.intake.dry_run import dry_run
-from centercut_job_mgmt.intake.head_start import store_while_reading
 from centercut_job_mgmt.intake.purge import purge
-from centercut_job_mgmt.intake.reading import FORMATS, reading_of
-from centercut_job_mgmt.intake.registration import Registration, next_execution_id
-from centercut_job_mgmt.intake.rules import read_rules
+from centercut_job_mgmt.intake.registration import Registration, check_control_totals, next_execution_id
 from centercut_job_mgmt.intake.upload import (
-    convert_upload,
+    FORMATS,
+    parse,
+    read_rules,
+    reading_of,
     receive,
     spool_files,
     unless_draining,
 )
-from centercut_job_mgmt.parsing.messages import IntakeRequest
+from centercut_job_mgmt.parsing.messages import ParseRequest
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
 from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.problems import Invalid, NotFound
@@ -53,29 +53,20 @@ async def register(
     request: Request,
 ) -> Acceptance | Response:
     """The body is the file. Either all of its records are registered, or none."""
-    db, settings = runtime.db, runtime.settings
-    rules, reading = await read_rules(db, job_id), await reading_of(db, request, options, job_id)
+    db, max_bytes = runtime.db, runtime.settings.max_upload_bytes
+    rules = await read_rules(db, job_id)
+    reading = await reading_of(db, request, options, job_id)
     if options.expect_amount is not None and rules.amount_field is None:
         raise Invalid.field("expect_amount", "needs a job with an amount_field")
     async with spool_files() as (upload, rows):
         async with unless_draining(runtime.draining):
-            await receive(request, upload, settings.max_upload_bytes)
-        execution_id = 0 if options.dry_run else await next_execution_id(db)
-        intake = IntakeRequest(reading, rules, execution_id, settings.max_upload_bytes)
-
-        async def read() -> Registration:
-            async with unless_draining(runtime.draining):
-                summary = await convert_upload(intake, upload, rows)
-            processing_date = options.processing_date or settings.today()
-            registration = Registration(job_id, options, processing_date, intake, summary)
-            registration.check_control_totals()
-            return registration
-
-        if options.dry_run:
-            return await dry_run(db, caller, await read(), rows)
-        if options.skip_sent:
-            return await (await read()).store(db, rows, retry, caller.name)
-        return await store_while_reading(db, job_id, intake, read(), rows, retry, caller.name)
+            await receive(request, upload, max_bytes)
+            execution_id = 0 if options.dry_run else await next_execution_id(db)
+            summary = await parse(ParseRequest(reading, rules, execution_id, max_bytes), upload, rows)
+        check_control_totals(options, summary)
+        day = options.processing_date or runtime.settings.today()
+        file = Registration(job_id, options, day, rules, execution_id, summary, rows)
+        return await (dry_run(db, caller, file) if options.dry_run else file.store(db, retry, caller.name))
 
 
 @router.get("")

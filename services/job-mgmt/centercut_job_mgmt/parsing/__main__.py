@@ -8,7 +8,7 @@ import msgspec
 
 from centercut_job_mgmt.parsing import limits
 from centercut_job_mgmt.parsing.conversion import convert
-from centercut_job_mgmt.parsing.messages import IntakeRequest
+from centercut_job_mgmt.parsing.messages import ParseRequest
 from centercut_shared.formats.exact_json import number
 
 
@@ -18,8 +18,8 @@ def _confine(seconds: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # pyarrow's own allocator reserves more address space than the limit allows.
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
-    # It would also load numpy, which nothing here needs, and which reserves memory for each core.
-    sys.modules["numpy"] = None  # type: ignore[assignment]
+    # It loads numpy where that is installed, which would reserve memory for each core.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for kind, most in {
         resource.RLIMIT_DATA: limits.WORKER_MEMORY_BYTES,
         resource.RLIMIT_CPU: seconds,
@@ -31,7 +31,7 @@ def _confine(seconds: int) -> None:
 
 def main() -> None:
     _confine(int(sys.argv[3]))
-    request = msgspec.json.Decoder(IntakeRequest, float_hook=number).decode(sys.stdin.buffer.read())
+    request = msgspec.json.Decoder(ParseRequest, float_hook=number).decode(sys.stdin.buffer.read())
     try:
         with (
             os.fdopen(int(sys.argv[1]), "rb") as upload,

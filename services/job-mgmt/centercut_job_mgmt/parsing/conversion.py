@@ -6,14 +6,14 @@ from centercut_job_mgmt.parsing.batches import check_and_write
 from centercut_job_mgmt.parsing.copy_rows import CopyRows
 from centercut_job_mgmt.parsing.faults import EnoughFaults, Fault, Faults
 from centercut_job_mgmt.parsing.fields import Fields
-from centercut_job_mgmt.parsing.messages import IntakeRequest, Reading, Refusal, Summary
+from centercut_job_mgmt.parsing.messages import ParseRequest, Reading, Refusal, Summary
 from centercut_job_mgmt.parsing.provenance import Origins
 from centercut_job_mgmt.parsing.readers import Readers
 from centercut_job_mgmt.parsing.unpacking import Content, unpacked
 from centercut_job_mgmt.parsing.usual_options import settled
 
 
-def convert(request: IntakeRequest, upload: IO[bytes], rows: IO[bytes]) -> Summary | Refusal:
+def convert(request: ParseRequest, upload: IO[bytes], rows: IO[bytes]) -> Summary | Refusal:
     faults = Faults()
     try:
         with unpacked(upload, request.reading.format, request.max_bytes) as content:
@@ -27,7 +27,7 @@ def convert(request: IntakeRequest, upload: IO[bytes], rows: IO[bytes]) -> Summa
     return faults.refusal()
 
 
-def _convert(request: IntakeRequest, content: Content, output: CopyRows, faults: Faults) -> Summary:
+def _convert(request: ParseRequest, content: Content, output: CopyRows, faults: Faults) -> Summary:
     reading, fields = settled(request.reading, content), Fields(request.rules)
     _refuse_broken_pipe(reading, content)
     readers = Readers(reading, fields, faults)

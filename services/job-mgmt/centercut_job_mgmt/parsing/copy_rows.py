@@ -14,7 +14,7 @@ from centercut_job_mgmt.parsing import limits
 from centercut_job_mgmt.parsing.faults import Fault, quoted
 from centercut_job_mgmt.parsing.fields import Record
 from centercut_job_mgmt.parsing.key_lanes import KeyLanes
-from centercut_job_mgmt.parsing.messages import IntakeRequest, Summary
+from centercut_job_mgmt.parsing.messages import ParseRequest, Summary
 from centercut_job_mgmt.parsing.provenance import Lines, Origins
 from centercut_shared.formats.input_files import TEXT_FORMATS
 
@@ -36,7 +36,7 @@ _encode_for_digest = msgspec.json.Encoder(decimal_format="number", order="sorted
 
 
 class CopyRows:
-    def __init__(self, request: IntakeRequest, file: IO[bytes]) -> None:
+    def __init__(self, request: ParseRequest, file: IO[bytes]) -> None:
         rules = request.rules
         self._write: Callable[[bytes], int] = file.write
         placed = b"%d\t%b" if rules.sequence_key else b"\\N\t\\N"

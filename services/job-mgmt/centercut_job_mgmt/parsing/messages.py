@@ -44,7 +44,7 @@ class Rules(Struct, kw_only=True):
     needed: dict[str, str] = {}
 
 
-class IntakeRequest(Struct):
+class ParseRequest(Struct):
     reading: Reading
     rules: Rules
     execution_id: int

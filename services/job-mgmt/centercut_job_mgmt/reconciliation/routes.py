@@ -4,10 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from centercut_job_mgmt.intake.reading import reading_of
 from centercut_job_mgmt.intake.routes import FILE_AS_BODY, AcceptanceNo
-from centercut_job_mgmt.intake.upload import convert_upload, receive, spool_files, unless_draining
-from centercut_job_mgmt.parsing.messages import IntakeRequest
+from centercut_job_mgmt.intake.upload import parse, reading_of, receive, spool_files, unless_draining
+from centercut_job_mgmt.parsing.messages import ParseRequest
 from centercut_job_mgmt.reconciliation import reconciling
 from centercut_job_mgmt.reconciliation.matches import matches_of, statement_rules
 from centercut_shared.contracts.base import JobId
@@ -45,7 +44,7 @@ async def reconcile(
     async with spool_files() as (upload, rows):
         async with unless_draining(runtime.draining):
             await receive(request, upload, max_bytes)
-            summary = await convert_upload(IntakeRequest(reading, rules, 0, max_bytes), upload, rows)
+            summary = await parse(ParseRequest(reading, rules, 0, max_bytes), upload, rows)
         statement = reconciling.Statement(options, matches, summary, rows, runtime.settings.time_zone)
         found = await reconciling.reconcile(db, acceptance, statement, caller.name, if_match)
     if found.preview:

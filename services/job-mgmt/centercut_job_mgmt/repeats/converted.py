@@ -13,25 +13,22 @@ from centercut_job_mgmt.repeats.basis import Basis
 from centercut_job_mgmt.repeats.hashing import SHOWN_FAULTS
 from centercut_job_mgmt.repeats.matching import repeated
 from centercut_job_mgmt.repeats.print_file import Prints
-from centercut_job_mgmt.repeats.printing import Ahead, make_prints
+from centercut_job_mgmt.repeats.printing import make_prints
 from centercut_job_mgmt.repeats.rows import copy_without, values_of
 from centercut_shared.contracts.problems import Invalid, ProblemCode
 
 
 class Converted(ExitStack):
-    def __init__(self, summary: Summary, rows: BinaryIO, ahead: Ahead | None = None) -> None:
+    def __init__(self, summary: Summary, rows: BinaryIO) -> None:
         super().__init__()
-        self.summary, self.rows, self._ahead = summary, rows, ahead
+        self.summary, self.rows = summary, rows
         self._made: dict[int, Prints] = {}
 
     async def prints(self, basis: Basis) -> Prints:
-        """Refuses a file in which an id is missing, or stands twice."""
+        """Makes the fingerprints, once. Refuses a file in which an id is missing, or stands twice."""
         if basis.key not in self._made:
             order = basis.order(self.summary.columns)
-            if self._ahead and self._ahead.order == order:
-                prints, idless = await self._ahead.made
-            else:
-                prints, idless = await make_prints(order, self.rows, self._new_file())
+            prints, idless = await make_prints(order, self.rows, self._new_file())
             if basis.id_field:
                 await asyncio.to_thread(self._check_ids, basis.id_field, prints, idless)
             self._made[basis.key] = prints

@@ -1,7 +1,7 @@
 """Keeps one upload from repeating a record.
 
-The uploads of a job take turns to compare, so each sees the one before. The job's lock, which starts and
-re-registrations need, is taken only at the end, to make sure that what the comparison saw still holds.
+The uploads of a job are compared one after another, so each sees the one before. The job's lock, which
+starts and re-registrations need, is taken only at the end, to make sure that what the comparison saw holds.
 """
 
 from dataclasses import dataclass, replace
@@ -29,7 +29,6 @@ class Admission:
     """What a comparison lets in of a file, or why it lets in nothing."""
 
     comparison: Comparison
-    latest_number: int
     overlaps: list[Overlap]
     refusal: Conflict | None
     # The file, less what is skipped.
@@ -56,16 +55,13 @@ class Guard:
         return Basis.of(self.job_id, self.id_field, self.file.summary.columns)
 
     async def prepare(self, db: Database) -> None:
-        """In transactions of their own, so that a refusal does not undo the work."""
+        """Makes the fingerprints that earlier files lack, in transactions that a refusal does not undo."""
         for earlier, basis in await store.missing(db, self.job_id, self.id_field, self.file.summary.columns):
             async with db.transaction() as transaction:
                 await store.make_from_records(transaction, earlier, basis)
 
-    async def is_prepared(self, transaction: Connection) -> bool:
-        return not await store.missing(transaction, self.job_id, self.id_field, self.file.summary.columns)
-
     async def exact_copy(self, transaction: Connection) -> Conflict | None:
-        """By the whole file's digest, and so of any acceptance, however old."""
+        """The refusal of a file whose digest is that of an acceptance, however old."""
         options = self.options
         if options.allow_duplicate or (options.skip_sent and not options.strict):
             return None
@@ -73,10 +69,14 @@ class Guard:
         first = await transaction.fetchrow(SQL["first_duplicate"], *file, options.strict)
         return refusals.exact_copy(first) if first else None
 
-    async def admit(self, transaction: Connection) -> Admission:
-        await transaction.execute(SQL["take_turn"], self.job_id, timeout=BULK_TIMEOUT_S)
+    async def refuse_exact_copy(self, transaction: Connection) -> None:
         if refusal := await self.exact_copy(transaction):
             raise await self.with_remedy(transaction, refusal)
+
+    async def admit(self, transaction: Connection) -> Admission:
+        """Locks the job's other uploads out until the transaction ends, compares, and raises any refusal."""
+        await transaction.execute(SQL["lock_uploads"], self.job_id, timeout=BULK_TIMEOUT_S)
+        await self.refuse_exact_copy(transaction)
         admission = await self.compare(transaction)
         if admission.refusal:
             raise await self.with_remedy(transaction, admission.refusal)
@@ -97,6 +97,7 @@ class Guard:
         return refusal
 
     async def compare(self, transaction: Connection) -> Admission:
+        """Compares the file with the earlier ones, and changes no record."""
         options, summary = self.options, self.file.summary
         await keeping_alive(transaction, self.file.prints(self.basis))
         latest = await history.last_ten(transaction, self.job_id)
@@ -115,14 +116,12 @@ class Guard:
         is_nameless_export = summary.origins.keys() == {""} and NEW in kinds[1:]
         if latest and is_nameless_export and not (self.id_field or options.allow_duplicate):
             refusal = refusal or refusals.nameless_export()
-        return Admission(comparison, latest[-1].acceptance_no if latest else 0, found, refusal, kept)
+        return Admission(comparison, found, refusal, kept)
 
     async def record(
         self, transaction: Connection, admission: Admission, acceptance_id: int, number: int
     ) -> None:
-        """Under the job's lock. An earlier release registers without taking its turn."""
-        if number != admission.latest_number + 1:
-            raise Overtaken
+        """Supersedes what the file corrects, and keeps its fingerprints. The job must be locked."""
         for earlier_number, (seqs, by) in sorted(admission.comparison.pairing.superseded.items()):
             earlier = admission.comparison.history.by_number[earlier_number]
             if not await corrections.supersede(transaction, earlier.id, seqs, number, by):

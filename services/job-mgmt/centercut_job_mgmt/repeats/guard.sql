@@ -1,4 +1,4 @@
--- name: take_turn
+-- name: lock_uploads
 SELECT pg_advisory_xact_lock(hashtext('centercut uploads'), hashtext($1));
 
 -- name: compared

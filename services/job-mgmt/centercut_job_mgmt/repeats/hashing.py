@@ -1,6 +1,6 @@
 """Fingerprints of the records in a file of COPY rows, be it an upload or a stored acceptance."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import IO, NamedTuple
 
@@ -19,7 +19,7 @@ _FEW_FIELDS = 64
 # Work goes column by column, so wide records need larger blocks, and unlike ones smaller groups.
 _FIELDS_A_BLOCK, _MOST_BLOCKS = 128, 8
 _MOST_CELLS_A_VALUE = 8
-_MARKS = (spelling.MONTH_FIRST + spelling.DAY_FIRST + spelling.EITHER_FIRST).encode()
+_ORDER_SIGNS = (spelling.MONTH_FIRST + spelling.DAY_FIRST + spelling.EITHER_FIRST).encode()
 _decode_bodies = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
 
 Body = dict[str, msgspec.Raw]
@@ -43,15 +43,13 @@ class Report(msgspec.Struct):
     outline: Outline | None
 
 
-def write_prints(
-    order: Order, rows: int, output: IO[bytes], may_grow: Callable[[], bool] = lambda: False
-) -> Report:
+def write_prints(order: Order, rows: int, output: IO[bytes]) -> Report:
     writer, idless, outline = PrintWriter(output), list[int](), Outline()
     names = sorted((fold(field), field) for field in order.fields)
     columns = {
         field: Column(at, field, b"\x1f%b\x1e" % name.encode()) for at, (name, field) in enumerate(names)
     }
-    for block in blocks(rows, BLOCK_BYTES * min(_MOST_BLOCKS, 1 + len(names) // _FIELDS_A_BLOCK), may_grow):
+    for block in blocks(rows, BLOCK_BYTES * min(_MOST_BLOCKS, 1 + len(names) // _FIELDS_A_BLOCK)):
         cells = block.replace(b"\n", b"\t").split(b"\t")
         seqs = _seqs(cells[SEQ_AT::COLUMNS])
         bodies = _decode_bodies(b"[%b]" % unescaped(b",".join(cells[BODY_AT::COLUMNS])))
@@ -112,8 +110,8 @@ def _contents(bodies: list[Body], columns: Iterable[Column]) -> tuple[list[bytes
     for at, part in enumerate(parts):
         by_record[at :: len(parts)] = part
     block = b"".join(by_record)[1:]
-    marked, either = block.split(b"\n"), spelling.EITHER_FIRST.encode()
-    checks = list(map(check_of, marked))
+    signed, either = block.split(b"\n"), spelling.EITHER_FIRST.encode()
+    checks = list(map(check_of, signed))
     if either in block:
-        checks = [ANY_CHECK if either in text else check for text, check in zip(marked, checks, strict=True)]
-    return block.translate(None, _MARKS).split(b"\n"), checks
+        checks = [ANY_CHECK if either in text else check for text, check in zip(signed, checks, strict=True)]
+    return block.translate(None, _ORDER_SIGNS).split(b"\n"), checks

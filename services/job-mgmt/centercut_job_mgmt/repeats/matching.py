@@ -1,12 +1,10 @@
 """Finds the fingerprints that a file shares with stored ones, a few buckets at a time."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple, TypeAlias
 
 from centercut_job_mgmt.repeats.print_file import ANY_CHECK, Prints
-from centercut_job_mgmt.repeats.sieve import Sieve
 from centercut_shared.ledger.fingerprints import BUCKETS, DETAIL
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 
@@ -19,7 +17,6 @@ Equals: TypeAlias = tuple[list[int], list[int]]
 # What is read at once. The event loop serves other calls between two reads.
 _STORED_BYTES = 1024 * 1024
 _OWN_ENTRIES = 16_000
-_WORTH_SIEVING_BYTES = 256 * 1024
 
 
 class Among(NamedTuple):
@@ -38,21 +35,21 @@ async def matches(
     least: int,
     newest_first: bool,
 ) -> AsyncIterator[tuple[int, list[Equals]]]:
-    """With the acceptance's id.
+    """Yields the groups of equal records, with the id of the acceptance that has them.
 
     It ends early if nothing is found until fewer than `least` of the file's records are left to look for.
     """
-    left, read, has_found, sieve = prints.count, 0, False, Sieve()
+    left, has_found = prints.count, False
     start, size, most = 0, 16, max(1, _OWN_ENTRIES * BUCKETS // max(1, prints.count))
     while (has_found or left >= least) and (buckets := prints.buckets[start : start + min(size, most)]):
         start, left = start + len(buckets), left - prints.count_in(buckets[0], buckets[-1])
         stored = await transaction.fetchval(_ALL_HASHES, basis, buckets, *among, timeout=BULK_TIMEOUT_S)
         size = max(1, min(4 * size, len(buckets) * _STORED_BYTES // (1 + len(stored))))
-        read += len(stored)
-        if stored and read > _WORTH_SIEVING_BYTES:
-            own_hashes, _ = prints.read(buckets[0], buckets[-1])
-            buckets = await asyncio.to_thread(sieve.buckets_in_common, own_hashes, stored)
-        if not (stored and buckets):
+        if not stored:
+            continue
+        own_hashes, _ = prints.read(buckets[0], buckets[-1])
+        in_common = set(_numbers(own_hashes)).intersection(_numbers(stored))
+        if not (buckets := sorted({hashed % BUCKETS for hashed in in_common})):
             continue
         rows = await transaction.fetch(SQL["hashes"], basis, buckets, *among, timeout=BULK_TIMEOUT_S)
         own = {bucket: prints.read(bucket) for bucket in {row["bucket"] for row in rows}}

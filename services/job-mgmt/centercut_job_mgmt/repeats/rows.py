@@ -1,7 +1,7 @@
 """Reads a file of COPY rows by its descriptor, so that a COPY of it can go on meanwhile."""
 
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from decimal import MAX_PREC, Decimal, localcontext
 from typing import IO
 
@@ -14,24 +14,14 @@ COLUMNS, SEQ_AT, AMOUNT_AT, BODY_AT = 6, 1, 4, 5
 BLOCK_BYTES = 128 * 1024
 
 
-def blocks(
-    rows: int, size: int = BLOCK_BYTES, may_grow: Callable[[], bool] = lambda: False
-) -> Iterator[bytes]:
-    """Whole lines, with no line end after the last. `may_grow` waits a moment if the file is unfinished."""
-    position, rest, is_growing = 0, b"", True
-    while (chunk := os.pread(rows, size + len(rest), position)) or is_growing:
-        if not chunk:
-            is_growing = may_grow()
+def blocks(rows: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    """Whole lines, with no line end after the last."""
+    position, rest = 0, b""
+    while chunk := os.pread(rows, size + len(rest), position):
         position += len(chunk)
         block, _, rest = (rest + chunk).rpartition(b"\n")
         if block:
             yield block
-
-
-def first_fields(rows: IO[bytes]) -> list[str]:
-    """Those of the records at its start, even if the file is unfinished."""
-    lines = os.pread(rows.fileno(), BLOCK_BYTES, 0).split(b"\n")[:-1]
-    return list(set[str]().union(*(_fields(line.split(b"\t")) for line in lines)))
 
 
 def unescaped(body: bytes) -> bytes:
