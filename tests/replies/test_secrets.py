@@ -4,7 +4,7 @@ import html
 import json
 import re
 import subprocess
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, unquote
 
 import pytest
 from aiohttp import web
@@ -172,7 +172,7 @@ def test_a_credential_in_a_body_is_refused_but_a_stored_one_works_and_is_hidden(
     system.redefine(path, timeout_s=20)
     receiver.behave = lambda call: web.json_response({"seen": call.body.decode()})
     for caller in (operator, {}):
-        assert "•••" in (sample := dry_run(system, job, headers=caller))
+        assert "•••" in unquote(sample := dry_run(system, job, headers=caller))
         assert "hunter2" not in sample + str(system.call("GET", f"/audit?target={path}", headers=caller))
     execution = system.run(job, numbered(1))
 
