@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from centercut_aggregation import search
-from centercut_aggregation.finding import find_records
+from centercut_aggregation.search import find_records
 from centercut_shared.contracts.results import Search
 from centercut_shared.ledger import lookup
 from centercut_shared.platform.access import ROOT

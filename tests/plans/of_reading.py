@@ -3,7 +3,7 @@
 import io
 from datetime import UTC
 
-from centercut_aggregation import breakdown, captured, finding
+from centercut_aggregation import exports, results, search
 from centercut_aggregation.attention import of_approvals
 from centercut_aggregation.record_reader import RecordReader
 from centercut_job_mgmt.acceptances.approval import review
@@ -62,20 +62,20 @@ async def exporting_many(db):
     assert await export(db, BAD, ["pending", "failed", "held", "in_doubt"]) == MANY
 
 
-@guard(FEW, "finding.acceptances finding.every_round breakdown.of_records review.first")
+@guard(FEW, "search.acceptances search.every_round results.errors_of_records review.first")
 async def looking_up_records(db):
-    assert await db.fetch(breakdown.SQL["of_records"], NEARLY_DONE, [1, FAILED])
+    assert await db.fetch(results.SQL["errors_of_records"], NEARLY_DONE, [1, FAILED])
     assert len(await review._sample(db, "first", NEARLY_DONE)) == 10
-    await db.execute(finding.SQL["by_index"])
+    await db.execute(search.SQL["by_index"])
     job_id = f"J{NEARLY_DONE}"
-    assert await db.fetch(finding.SQL["acceptances"], job_id, None, None, 0, False)
-    assert len(await finding._lines(db, job_id, [(1, 5), (1, FAILED)])) == 2
+    assert await db.fetch(search.SQL["acceptances"], job_id, None, None, 0, False)
+    assert len(await search._lines(db, job_id, [(1, 5), (1, FAILED)])) == 2
 
 
-@guard(ALL, "review.largest captured.stored store.rows")
+@guard(ALL, "review.largest exports.captured_names store.rows")
 async def reading_a_round_through(db):
     assert len(await review._sample(db, "largest", BAD)) == 10
-    await db.fetch(captured.SQL["stored"], [BAD])
+    await db.fetch(exports.SQL["captured_names"], [BAD])
     assert len(await db.fetch(store.SQL["rows"], BAD)) == MANY
 
 

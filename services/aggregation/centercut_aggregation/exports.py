@@ -9,7 +9,6 @@ from fastapi import APIRouter, Path, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from centercut_aggregation.captured import captured_names
 from centercut_aggregation.formats import Csv, JsonLines
 from centercut_aggregation.record_reader import RecordReader, State
 from centercut_shared.contracts.base import MAX_INT, JobId
@@ -17,9 +16,11 @@ from centercut_shared.contracts.problems import Problem, Unavailable
 from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit, audit_reading
+from centercut_shared.platform.database import BULK_TIMEOUT_S, Database, load_queries
 from centercut_shared.platform.parameters import RowId
 from centercut_shared.platform.runtime import CurrentRuntime, Runtime
 
+SQL = load_queries(__file__)
 router = APIRouter(prefix="/results", tags=["results"])
 
 STREAM: dict[str, Any] = {
@@ -96,7 +97,7 @@ async def _export(
 async def _form(reader: RecordReader, name: str) -> Csv | JsonLines:
     if name == "jsonl":
         return JsonLines(reader.round_numbers)
-    captured = await captured_names(reader.db, reader.rounds, thoroughly=name == "results")
+    captured = await _captured_names(reader.db, reader.rounds, thoroughly=name == "results")
     source = origin_source(*(reader.rounds[0][key] for key in ("job_id", "acceptance_no", "accepted_at")))
     return Csv(reader.round_numbers, reader.columns, captured, has_details=name == "csv", source=source)
 
@@ -115,3 +116,17 @@ async def _chunks(
         cause = error.detail if isinstance(error, Problem) else "The service's log has the cause."
         yield form.broken_end(f"EXPORT INCOMPLETE. {cause}")
         raise
+
+
+async def _captured_names(db: Database, rounds: Sequence[Record], *, thoroughly: bool) -> list[str]:
+    """The names of the captured values, which a CSV file must know before its first row.
+
+    A resume replaces the plan, so only a pass over the outcomes finds a name that was dropped at one.
+    """
+    plans = [each["plan"] for each in rounds if each["plan"]]
+    names = [name for plan in plans for name in plan["service"].get("capture", ())]
+    if thoroughly and (resumed := [each["id"] for each in rounds if each["starts"] > 1]):
+        names += [
+            row["name"] for row in await db.fetch(SQL["captured_names"], resumed, timeout=BULK_TIMEOUT_S)
+        ]
+    return list(dict.fromkeys(names))

@@ -49,7 +49,7 @@ class JsonLines:
         return text
 
     def broken_end(self, message: str) -> bytes:
-        """Not JSON, so that no reader takes the file for a whole one."""
+        """The last line of an export that broke off. It is no JSON, so that every reader notices."""
         return f"{message}\n".encode()
 
 
@@ -60,7 +60,7 @@ def line_of(row: Record, round_no: int) -> Line:
 
 
 def _on_one_line(json_text: str) -> msgspec.Raw:
-    """A raw line break in JSON can only be white space."""
+    """Drops the line breaks, which in JSON can only be white space."""
     return msgspec.Raw(json_text.replace("\n", "").replace("\r", ""))
 
 
@@ -77,7 +77,7 @@ class Csv:
     source: str = ""
 
     def head(self) -> bytes:
-        """Without the byte-order mark, Excel reads the file in the machine's legacy code page."""
+        """The header row, after a byte-order mark: without one, Excel assumes a legacy code page."""
         ours = [*self.OUTCOME, *(self.DETAILS if self.has_details else ()), "types", "corrected_in", "origin"]
         ours += [f"captured_{name}" for name in self.captured]
         names = [*self.columns, *(LEDGER_PREFIX + name for name in ours)]
@@ -87,7 +87,7 @@ class Csv:
         return _write_csv(map(self._cells, batch))
 
     def broken_end(self, message: str) -> bytes:
-        """The quote is left open, so that registration refuses the file."""
+        """The last line of an export that broke off. Its quote is left open, so registration refuses it."""
         return f'"{message}\r\n'.encode()
 
     def _cells(self, row: Record) -> list[object]:

@@ -60,7 +60,7 @@ class RecordReader:
     async def batches(
         self, states: Collection[State], after: int, limit: int
     ) -> AsyncIterator[Sequence[Record]]:
-        """At least one batch; any of them may be empty. No connection is held between two."""
+        """Gives the records in one batch or more, any of which may be empty. It keeps no connection."""
         states = self._possible(states)
         if "pending" in states:
             query = WALK_ALL if "succeeded" in states else WALK_UNSENT
@@ -79,12 +79,12 @@ class RecordReader:
             after = rows[-1]["seq"]
 
     def _batch_records(self) -> int:
-        """A CSV row has a cell for every column, so it can be far larger than its record."""
+        """How many records fit a batch. A CSV row has every column, so it may be larger than its record."""
         row_bytes = sum(len(name) + 16 for name in self.columns)
         return min(BATCH_RECORDS, 1 + BATCH_BYTES // (1 + row_bytes))
 
     def _possible(self, states: Collection[State]) -> set[State]:
-        """The counts may say that there are no pending records or successes, which cost the most to find."""
+        """Leaves out pending records and successes where the counts show none: they cost most to find."""
         if any(row["pending"] for row in self.rounds):
             return set(states)  # Successes may yet appear among them.
         has_successes = any(row["succeeded"] for row in self.rounds)

@@ -1,28 +1,41 @@
-"""/results/{execution_id}: the figures of one round, from its tallies and samples alone."""
+"""/results/{execution_id}: the figures of one round, its progress over time, and its errors by code."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from asyncpg import Record
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
+from pydantic import Field
 
-from centercut_aggregation.due import due_at
 from centercut_aggregation.record_reader import WALK_INDEXES
 from centercut_aggregation.totals import add_up
+from centercut_shared.contracts.base import MAX_INT
+from centercut_shared.contracts.deadline import Deadline
 from centercut_shared.contracts.execution import ACTIVE, ENDED, Counts, Status
 from centercut_shared.contracts.problems import NotFound
-from centercut_shared.contracts.results import Latency, NodeFigures, Point, Result, Throughput
-from centercut_shared.platform.access import Viewer
-from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.contracts.results import (
+    Breakdown,
+    Group,
+    Latency,
+    NodeFigures,
+    Point,
+    Result,
+    Throughput,
+)
+from centercut_shared.platform.access import Operator, Viewer
+from centercut_shared.platform.database import Connection, Database, load_queries
 from centercut_shared.platform.parameters import RowId
 from centercut_shared.platform.runtime import CurrentRuntime, Db
 
 SQL = load_queries(__file__)
 router = APIRouter(prefix="/results", tags=["results"])
 
+MAX_NAMED_RECORDS = 1000
+Seqs = Annotated[list[Annotated[int, Field(ge=1, le=MAX_INT)]], Query(max_length=MAX_NAMED_RECORDS)]
 MAX_POINTS = 120
 # The calendar has an end.
 MAX_FORECAST_S = 1e9
@@ -78,7 +91,7 @@ async def _find(transaction: Connection, execution_id: int) -> Record:
 
 
 def _rate_between(earlier: Record, later: Record) -> float:
-    """The count falls when an operator sets records back to pending."""
+    """Records a second. Never below zero, though the count falls when records are set back to pending."""
     seconds: float = (later["at"] - earlier["at"]).total_seconds()
     return round(max(0.0, float(later["done"] - earlier["done"]) / seconds), 3)
 
@@ -115,3 +128,38 @@ def _latency(tallies: Sequence[Record]) -> Latency:
         return Latency(mean=None, max=None)
     mean_us = sum(tally["call_us"] for tally in tallies) / calls
     return Latency(mean=round(mean_us / 1000, 3), max=max(t["longest_call_us"] for t in tallies) / 1000)
+
+
+def due_at(row: Record, zone: ZoneInfo) -> datetime | None:
+    """The moment by which an acceptance is due, if its job has a deadline.
+
+    `row` has the job's `deadline` and `deadline_set_at`, and the file's `processing_date` and `came_at`.
+    """
+    if row["deadline"] is None:
+        return None
+    deadline = Deadline.from_stored(row["deadline"])
+    return max(
+        deadline.for_file(row["processing_date"], row["came_at"], zone),
+        deadline.first_from(row["deadline_set_at"], zone),
+    )
+
+
+@router.get("/{execution_id}/errors")
+async def get_errors(_: Viewer, db: Db, execution_id: RowId) -> Breakdown:
+    """A round's failed, in-doubt and held records by code, the commonest first."""
+    return await _breakdown(db, "errors_of_round", execution_id)
+
+
+@router.get("/{execution_id}/records/errors")
+async def get_errors_of_records(_: Operator, db: Db, execution_id: RowId, seq: Seqs) -> Breakdown:
+    """The same for the named records. It is for operators, since it tells the amount of any one."""
+    return await _breakdown(db, "errors_of_records", execution_id, seq)
+
+
+async def _breakdown(db: Database, query: str, execution_id: int, *seqs: Sequence[int]) -> Breakdown:
+    async with db.transaction() as transaction:
+        has_amounts = await transaction.fetchval(SQL["has_amounts"], execution_id)
+        if has_amounts is None:
+            raise NotFound(f"There is no execution {execution_id}.")
+        rows = await transaction.fetch(SQL[query], execution_id, *seqs)
+    return Breakdown(items=[Group(**row, amount=row["sum"] if has_amounts else None) for row in rows])

@@ -1,15 +1,28 @@
-"""Finds where a job's records have a value: by an index for the key and the id, and else by a scan."""
+"""/results/records: the records of a job that have a value, with their lines of every round."""
 
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Annotated, Any
 
+import msgspec
 from asyncpg import Record
+from fastapi import APIRouter, Query, Response
 
+from centercut_aggregation.formats import line_of
+from centercut_aggregation.record_reader import BATCH_BYTES, lines_of
 from centercut_shared.contracts.base import MAX_INT
-from centercut_shared.contracts.results import Search
+from centercut_shared.contracts.problems import NotFound
+from centercut_shared.contracts.results import Found, Search
 from centercut_shared.ledger import lookup
-from centercut_shared.platform.database import Connection
+from centercut_shared.platform.access import Operator
+from centercut_shared.platform.audit import audit
+from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.platform.runtime import Db
+
+SQL = load_queries(__file__)
+LINES = SQL["lines"].format(lines=lines_of(SQL["every_round"]))
+router = APIRouter(prefix="/results", tags=["results"])
 
 # The bounds of one call's scan.
 SCAN_RECORDS = 1_000_000
@@ -30,7 +43,7 @@ def place_of(cursor: int) -> Place:
 
 @dataclass
 class Finder:
-    """Collects one place more than the page shows, to learn whether a next page exists."""
+    """Finds the places of the value: one more than the page shows, to learn whether a next page exists."""
 
     transaction: Connection
     search: Search
@@ -42,7 +55,7 @@ class Finder:
     _began: float = field(default_factory=time.monotonic)
 
     async def look_in(self, acceptances: list[Record]) -> None:
-        """They come in the order of the search, from the cursor's on."""
+        """Searches the acceptances, which come in the order of the search, from the cursor's on."""
         named = {a["id"]: lookup.column_named(self.search.field, a["columns"]) for a in acceptances}
         acceptances = [a for a in acceptances if named[a["id"]] is not None]
         indexed = await self._by_id([a for a in acceptances if named[a["id"]] == self.id_field])
@@ -99,3 +112,57 @@ class Finder:
             self._keep(acceptance, await lookup.scan(self.transaction, *wanted, after, last))
             self._scanned += last - after
             after = last
+
+
+@router.get("/records", response_model=Found)
+async def find_records(caller: Operator, db: Db, search: Annotated[Search, Query()]) -> Response:
+    """Finds records: by an index for the sequence key and the id, and else by a scan, a part at a time."""
+    async with db.transaction() as transaction:
+        job = await transaction.fetchrow(SQL["job"], search.job_id)
+        if job is None:
+            raise NotFound(f"There is no job {search.job_id}.")
+        await transaction.execute(SQL["by_index"])
+        covered = await _acceptances(transaction, search)
+        finder = Finder(transaction, search, job["id_field"])
+        await finder.look_in([acceptance for acceptance in covered if not acceptance["purged"]])
+        rows = await _lines(transaction, search.job_id, finder.places[: search.limit])
+        # The log outlives a purge, and viewers read it: it gets no value of a record.
+        asked = search.model_dump(mode="json", include={"field", "processing_date", "acceptance_no"})
+        await audit(transaction, caller.name, "search", f"jobs/{search.job_id}", after=asked)
+    shown = rows[-1]["position"] if rows else 0
+    has_more = 0 < shown < len(finder.places)
+    go_on_from = finder.places[shown - 1] if has_more else finder.cut_at
+    page = {
+        "items": [_item(row) for row in rows],
+        "next": go_on_from and cursor_of(go_on_from),
+        "cut_short": finder.cut_at is not None and not has_more,
+        "purged_acceptances": sum(acceptance["purged"] for acceptance in covered),
+    }
+    # Encoded here, since a response model would round the records' numbers.
+    headers = {"Cache-Control": "no-store"}
+    return Response(msgspec.json.encode(page), media_type="application/json", headers=headers)
+
+
+async def _acceptances(transaction: Connection, search: Search) -> list[Record]:
+    filters = search.job_id, search.processing_date, search.acceptance_no
+    start = place_of(search.cursor)[0], search.order == "newest"
+    rows = await transaction.fetch(SQL["acceptances"], *filters, *start)
+    if (
+        rows
+        and not search.cursor
+        and not any(lookup.column_named(search.field, row["columns"]) for row in rows)
+    ):
+        lookup.require_column("field", search.field, rows[0]["columns"])
+    return rows
+
+
+async def _lines(transaction: Connection, job_id: str, places: list[Place]) -> list[Record]:
+    if not places:
+        return []
+    numbers, seqs = zip(*places, strict=True)
+    return await transaction.fetch(LINES, job_id, numbers, seqs, BATCH_BYTES)
+
+
+def _item(row: Record) -> dict[str, Any]:
+    where = {name: row[name] for name in ("acceptance_no", "processing_date", "execution_id")}
+    return where | msgspec.structs.asdict(line_of(row, row["round_no"]))

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from centercut_job_mgmt.acceptances.approval import routes as approval
 from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
-from centercut_job_mgmt.access import routes as access
+from centercut_job_mgmt.access import audit_log, tokens
 from centercut_job_mgmt.definitions import routes as definitions
 from centercut_job_mgmt.definitions.kinds import JOBS
 from centercut_job_mgmt.intake import routes as intake
@@ -29,7 +29,8 @@ ROUTERS = (
     approval.router,
     reconciliation.router,
     notifiers.router,
-    access.router,
+    tokens.router,
+    audit_log.router,
 )
 
 # Not in the modules of their routes, which may be loaded later.

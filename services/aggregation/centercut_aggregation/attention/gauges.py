@@ -3,7 +3,7 @@
 from prometheus_client import Gauge
 
 from centercut_aggregation.attention.review import Reviewer
-from centercut_aggregation.health import fill
+from centercut_aggregation.gauges import fill
 from centercut_shared.platform.database import load_queries
 
 SQL = load_queries(__file__)

@@ -7,8 +7,7 @@ from asyncpg import Record
 
 from centercut_aggregation.attention.concern import GRACE, Concern, Scene, of_round
 from centercut_aggregation.attention.of_rounds import DISABLED, has_ended
-from centercut_aggregation.due import due_at
-from centercut_aggregation.results import read_result
+from centercut_aggregation.results import due_at, read_result
 from centercut_shared.contracts.attention import AttentionKind as Kind
 from centercut_shared.contracts.deadline import Deadline
 from centercut_shared.contracts.execution import Status

@@ -18,7 +18,7 @@ from centercut_shared.platform.runtime import CurrentRuntime
 SQL = load_queries(__file__)
 _PAGE = SQL["page"].format(entries="audit_log")
 _PAGE_OF_JOB = SQL["page"].format(entries=f"({SQL['of_job']}) trail")
-router = APIRouter(prefix="/audit")
+router = APIRouter(prefix="/audit", tags=["access"])
 
 
 @router.get("")

@@ -1,15 +1,15 @@
-"""/tokens: named tokens. Only a token's digest is stored."""
+"""/tokens and /whoami: named tokens, and who the caller is. Only a token's digest is stored."""
 
 import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field, field_validator
 
-from centercut_shared.contracts.access import NewToken, RoleName, Token
+from centercut_shared.contracts.access import Identity, NewToken, RoleName, Token
 from centercut_shared.contracts.base import Document, Page
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
-from centercut_shared.platform.access import ROOT, Admin, token_digest
+from centercut_shared.platform.access import ROOT, Admin, Viewer, token_digest
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import load_queries
 from centercut_shared.platform.parameters import Paging
@@ -17,7 +17,7 @@ from centercut_shared.platform.runtime import Db
 from centercut_shared.platform.sign_in import sessions
 
 SQL = load_queries(__file__)
-router = APIRouter(prefix="/tokens")
+router = APIRouter(tags=["access"])
 
 # Lets a secret scanner, or a person, know one when they see it.
 PREFIX = "cc_"
@@ -37,9 +37,9 @@ class TokenRequest(Document):
         return name
 
 
-@router.post("", status_code=201)
+@router.post("/tokens", status_code=201)
 async def create_token(caller: Admin, db: Db, wanted: TokenRequest, response: Response) -> NewToken:
-    """The answer is the only place where the token itself ever appears."""
+    """Makes a token. The answer is the only place where the token itself ever appears."""
     secret = PREFIX + secrets.token_hex(32)
     async with db.transaction() as transaction:
         fields = (wanted.name, wanted.role, token_digest(secret), caller.name, wanted.expires_in_days)
@@ -58,17 +58,32 @@ async def create_token(caller: Admin, db: Db, wanted: TokenRequest, response: Re
     return token
 
 
-@router.get("")
+@router.get("/tokens")
 async def list_tokens(_: Admin, db: Db, page: Paging) -> Page[Token]:
     rows = await db.fetch(SQL["find"], None, page.after, page.rows_to_fetch)
     return Page[Token].of(rows, page, lambda row: Token(**row), lambda row: row["id"])
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("/tokens/{name}", status_code=204)
 async def revoke_token(caller: Admin, db: Db, name: Annotated[str, Path(max_length=200)]) -> None:
-    """Takes effect with the next call. The token stays in the list. A person's name ends their sessions."""
+    """Revokes a token from the next call on; it stays in the list. A person's name ends their sessions."""
     async with db.transaction() as transaction:
         if await transaction.fetchval(SQL["revoke"], name) or await sessions.end_all(transaction, name):
             await audit(transaction, caller.name, "revoke", f"tokens/{name}")
         elif not await transaction.fetch(SQL["find"], name, 0, 1):
             raise NotFound(f"There is no token {name}.")
+
+
+@router.get("/whoami")
+async def whoami(caller: Viewer) -> Identity:
+    """The name under which the audit log knows this token, and its role."""
+    return Identity(name=caller.name, role=caller.role.name.lower())
+
+
+@router.delete(
+    "/whoami/session", status_code=204, responses={404: {"description": "It is no session's token."}}
+)
+async def sign_out(_: Viewer, db: Db, request: Request) -> None:
+    """Ends the session that began at the identity provider, and whose token makes this call."""
+    if not await sessions.end(db, request.headers["authorization"].partition(" ")[2]):
+        raise NotFound("This token belongs to no session.")

@@ -1,4 +1,5 @@
 -- name: take_due
+-- Claims each notifier that has messages. The column `turn` numbers the claims, and `is_held` says that one is open.
 UPDATE deliveries d
 SET turn = turn + 1, is_held = true, next_at = now() + make_interval(secs => $1),
     in_burst = CASE WHEN sent_at > now() - make_interval(secs => $2) THEN in_burst ELSE 0 END
@@ -6,7 +7,8 @@ WHERE notifier IN (
     SELECT notifier FROM deliveries due
     WHERE next_at <= now() AND EXISTS (SELECT FROM notifications WHERE notifier = due.notifier)
     FOR UPDATE SKIP LOCKED)
-RETURNING d.*, (SELECT spec ->> 'url' FROM notifiers WHERE name = d.notifier) AS url;
+RETURNING d.notifier, d.turn AS number, d.failures, d.in_burst,
+    (SELECT spec ->> 'url' FROM notifiers WHERE name = d.notifier) AS url;
 
 -- name: renew
 UPDATE deliveries SET next_at = now() + make_interval(secs => $3) WHERE notifier = $1 AND turn = $2 AND is_held;

@@ -15,7 +15,7 @@ from centercut_job_mgmt.definitions.kinds import (
 )
 from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.notifying import sending
-from centercut_job_mgmt.notifying.messages import trial
+from centercut_job_mgmt.notifying.sending import trial
 from centercut_shared.contracts.addresses import HIDDEN
 from centercut_shared.contracts.attention import Delivery, NamedNotifier, hidden_url
 from centercut_shared.contracts.base import Code, Page
@@ -34,7 +34,7 @@ ON CONFLICT (notifier) DO UPDATE SET next_at = now(), failures = 0 WHERE NOT d.i
 
 
 async def _try_at_once(transaction: Connection, change: Change) -> None:
-    """What waits need not sit out the pause that a wrong URL has earned."""
+    """Makes a saved notifier's messages due now: they need not sit out the pause of a wrong URL."""
     if change.after is not None:
         await transaction.execute(_TRY_AT_ONCE, change.name)
 
@@ -92,7 +92,7 @@ async def _check_url(url: str) -> None:
 
 @router.delete("/{name}", status_code=204)
 async def delete_notifier(caller: Admin, store: Store, name: Code) -> None:
-    """Its undelivered messages go with it."""
+    """Deletes a notifier, and its undelivered messages with it."""
     await store.delete(NOTIFIERS, name, caller.name)
 
 

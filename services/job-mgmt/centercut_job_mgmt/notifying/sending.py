@@ -1,25 +1,50 @@
-"""Sends one message to one URL. No error quotes the URL, or what the receiver said of it."""
+"""The messages that a notifier gets, and how one is sent. No error quotes the URL, or the receiver."""
 
 import asyncio
 import logging
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from centercut_job_mgmt.notifying.messages import Message, title_of
 from centercut_shared.platform.secrets import MissingSecret, Secrets
 
 if TYPE_CHECKING:
     from apprise import Apprise
 
+Message = dict[str, Any]
+
+# Chats cut or refuse a text of some thousand characters.
+MAX_LINES = 10
 TIMEOUT_S = 10
 
-# Its warnings may hold parts of a URL.
+# Apprise's warnings may hold parts of a URL.
 logging.getLogger("apprise").propagate = False
 
 
 class Undelivered(Exception):
     pass
+
+
+def digest(items: Sequence[Message], admin_url: str) -> Message:
+    kinds = Counter(item["kind"].replace("_", " ") for item in items)
+    subject = f"{len(items)} items ({', '.join(f'{count} {kind}' for kind, count in kinds.most_common())})"
+    lines = [item["text"] for item in items[:MAX_LINES]]
+    if rest := items[MAX_LINES:]:
+        jobs = ", ".join(sorted({item["job_id"] for item in rest if item["job_id"]}))
+        lines.append(f"And {len(rest)} more{f', of {jobs}' if jobs else ''}. {admin_url}")
+    text = "\n".join([f"{subject}:", *lines])
+    return {"kind": "digest", "subject": subject, "text": text, "link": admin_url, "items": list(items)}
+
+
+def trial(notifier: str, admin_url: str) -> Message:
+    text = f"This is a test of centercut's notifier {notifier}. Nothing needs doing. {admin_url}"
+    return {"kind": "test", "subject": f"notifier {notifier}", "text": text, "link": admin_url}
+
+
+def _title_of(message: Message) -> str:
+    return f"[centercut] {message['kind'].replace('_', ' ').capitalize()}: {message['subject']}"
 
 
 async def send(url: str, message: Message) -> None:
@@ -83,5 +108,5 @@ def _apprise_for(url: str) -> "Apprise":
 
 def _notify(url: str, message: Message) -> None:
     apprise = _apprise_for(url)
-    if not apprise.notify(message["text"], title_of(message), body_format="text", timeout=3 * TIMEOUT_S):
+    if not apprise.notify(message["text"], _title_of(message), body_format="text", timeout=3 * TIMEOUT_S):
         raise Undelivered("its service could not be reached, or refused the message")
