@@ -30,7 +30,8 @@ WITH sent AS (
 UPDATE executions e SET started_at = now(), ended_at = CASE WHEN $2 IS NULL THEN now() END,
     status = CASE WHEN $2 IS NULL THEN 'processing_completed' ELSE 'stopped' END,
     cause = CASE WHEN $2 IS NOT NULL THEN 'in_doubt' END,
-    plan = json_build_object('job_id', j.id, 'round_no', 1, 'by_key', true, 'job', j.spec, 'service', s.spec)
+    plan = json_build_object(
+        'job_id', j.id, 'round_no', 1, 'by_key', true, 'job', j.spec, 'service', s.spec, 'uuid_keys', true)
 FROM jobs j JOIN online_services s ON s.code = j.online_service
 WHERE e.id = $1 AND j.id = e.job_id
 """

@@ -68,7 +68,7 @@ class Stage:
         self.by_key = isinstance(records, str)
         seqs, keys = (range(1, len(records) + 1), list(records)) if self.by_key else (records, None)
         job, service = {"name": "Pay", "online_service": "bank"}, {"url": "http://localhost/", **service}
-        plan = Plan(job_id="PAY", round_no=1, by_key=self.by_key, job=job, service=service)
+        plan = Plan(job_id="PAY", round_no=1, by_key=self.by_key, job=job, service=service, uuid_keys=True)
         async with self.db.transaction() as transaction:
             await transaction.execute(_DEFINE)
             await transaction.execute(

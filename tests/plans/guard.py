@@ -15,6 +15,7 @@ PLAN = Plan(
     by_key=True,
     job={"name": "J", "online_service": "S"},
     service={"url": "http://localhost/"},
+    uuid_keys=True,
 )
 GUARDS = {}
 

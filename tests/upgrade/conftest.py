@@ -8,7 +8,7 @@ from tests.upgrade.installation import Installation
 
 @pytest.fixture
 def released(postgres, tmp_path):
-    """Starts the released version, with the options of `System`: use it, `upgrade()` it, and go on."""
+    """Starts a release, with the options of `Installation`: use it, `upgrade()` it, and go on."""
     with ExitStack() as stack:
 
         def start(nodes=1, **options):

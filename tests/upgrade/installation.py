@@ -9,14 +9,18 @@ from tests.upgrade.released import LAST, released_python
 
 
 class ReleasedProcess(Process):
-    is_upgraded = False
+    """Runs its `release`, or the checkout once that is None."""
+
+    def __init__(self, system, *arguments):
+        self.release = system.release
+        super().__init__(system, *arguments)
 
     def start(self):
-        if self.is_upgraded:
+        if self.release is None:
             return super().start()
         arguments = ["serve", *self.services, "--port", str(self.port), "--name", self.name]
         with self.log.open("ab") as log:
-            command = [released_python(self.system.release), "-P", "-m", "centercut_cli", *arguments]
+            command = [released_python(self.release), "-P", "-m", "centercut_cli", *arguments]
             self.popen = subprocess.Popen(command, env=self.system.env | self.env, stdout=log, stderr=log)
         return self
 
@@ -35,15 +39,21 @@ class Installation(System):
         return super().spawn(name, *services, **options)
 
     def upgrade(self, *processes):
-        """Replace these processes, or all, with the checkout's. Each first finishes its calls in flight."""
+        return self.change_to(None, *processes)
+
+    def change_to(self, release, *processes):
+        """Replaces these processes, or all, with the release's. Each first finishes its calls in flight."""
         processes = processes or self.processes
         for process in processes:
             process.signal(signal.SIGTERM)
         for process in processes:
             process.popen.wait(60)
         for process in processes:
-            process.is_upgraded = True
+            process.release = release
             process.start()
         for process in processes:
             process.wait_ready()
         return self
+
+    def schema(self):
+        return self.sql("SELECT version_num FROM alembic_version")[0][0]

@@ -1,4 +1,4 @@
-"""`centercut up` and `run` upgrade the folders that the released version left."""
+"""`centercut up` and `run` upgrade the folders that each release left."""
 
 import json
 import signal
@@ -12,7 +12,9 @@ from tests.cli.shell import TIMEOUT_S, Shell
 from tests.harness.postgres import sql
 from tests.harness.receiver import APPLY_AND_CUT
 from tests.harness.waiting import free_port, until
-from tests.upgrade.released import released_python
+from tests.upgrade.released import RELEASES, released_python
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=str)
 
 
 @pytest.fixture
@@ -23,8 +25,8 @@ def shell(tmp_path):
 
 
 @contextmanager
-def released_command(shell, *arguments):
-    command = [released_python(), "-P", "-m", "centercut_cli", *map(str, arguments)]
+def released_command(release, shell, *arguments):
+    command = [released_python(release), "-P", "-m", "centercut_cli", *map(str, arguments)]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, env=shell.env, cwd=shell.folder, text=True, **streams) as process:
         try:
@@ -33,8 +35,8 @@ def released_command(shell, *arguments):
             process.terminate()
 
 
-def run_released(shell, *arguments, expect=0):
-    with released_command(shell, *arguments) as process:
+def run_released(release, shell, *arguments, expect=0):
+    with released_command(release, shell, *arguments) as process:
         output, _ = process.communicate(timeout=TIMEOUT_S)
     assert process.returncode == expect, output
     return output
@@ -45,10 +47,10 @@ def assert_all_sent_once_in_order(receiver):
     assert sorted(sent, key=lambda n: n % 5) == sorted(range(60), key=lambda n: n % 5)
 
 
-def test_run_goes_on_in_a_released_folder_and_refuses_one_that_is_too_new(shell, receiver):
+def test_run_goes_on_in_a_released_folder_and_refuses_one_that_is_too_new(shell, receiver, release):
     command = ("run", "pay.csv", "--url", receiver.url, "--key", "key", "--header", "X-Api-Key: abc")
     receiver.behave = lambda call: APPLY_AND_CUT if int(call.n) == 7 else None
-    run_released(shell, *command, expect=4)
+    run_released(release, shell, *command, expect=4)
     assert 7 < len(receiver.calls) < 60
 
     shell.run(*command, "--resolve", "succeeded=all")
@@ -66,16 +68,16 @@ def test_run_goes_on_in_a_released_folder_and_refuses_one_that_is_too_new(shell,
     assert len(receiver.calls) == 60
 
 
-def test_up_goes_on_with_what_the_release_was_running(shell, receiver):
+def test_up_goes_on_with_what_the_release_was_running(shell, receiver, release):
     job = {"name": "pay", "online_service": "pay", "division": "sequential", "sequence_key": "key"}
     definitions = {"online_services": {"pay": {"url": receiver.url}}, "jobs": {"PAY": job | {"max_rate": 1}}}
     (shell.folder / "jobs.yaml").write_text(json.dumps(definitions))
     command = ("up", "--port", free_port(), "--nodes", 1)
-    with released_command(shell, *command) as up:
+    with released_command(release, shell, *command) as up:
         assert "is ready" in up.stdout.readline()
         token = (shell.folder / ".centercut" / "token").read_text()
         for step in (("apply", "-f", "jobs.yaml"), ("register", "PAY", "pay.csv"), ("start", "PAY")):
-            run_released(shell, *step)
+            run_released(release, shell, *step)
         until(lambda: receiver.applied)
         up.send_signal(signal.SIGINT)
         assert up.wait(TIMEOUT_S) == 0

@@ -6,12 +6,12 @@ import os
 import pytest
 
 from centercut_shared.platform.migrate import HEAD
-from tests.access.people import new_token
 from tests.harness.postgres import migrated_database, sql
 from tests.harness.receiver import numbered
 from tests.harness.system import System
 from tests.harness.waiting import until
 from tests.runs.flows import Flows, scripts_env
+from tests.upgrade.everything import do_some_of_everything
 
 UNKNOWN = """'{"hold_above": 1000}'::jsonb"""
 
@@ -28,18 +28,6 @@ def migrate_to_next_release(url):
 
 def add_unknown_field(system, table, key, name):
     system.sql(f"UPDATE {table} SET spec = (spec::jsonb || {UNKNOWN})::json WHERE {key} = $1", name)
-
-
-def do_some_of_everything(system, receiver, flows):
-    before = len(receiver.applied)
-    job_id = system.define(receiver.url, division="sequential", sequence_key="key")
-    system.register(job_id, numbered(before + 30, keys=4)[before:])
-    assert flows.run(flows.chain("night", flows.step("first"), f"job:{job_id}"))["status"] == "succeeded"
-    assert len(system.export(system.get("/executions", job_id=job_id)["items"][0]["id"])) == 30
-    new_token(system, "viewer")
-    for path in ("/nodes", "/results", "/runs", "/audit", f"/jobs/{job_id}/acceptances"):
-        assert system.get(path)["items"]
-    receiver.assert_each_once(range(1, before + 31))
 
 
 @pytest.fixture(scope="module")

@@ -1,16 +1,21 @@
-"""Upgrading during a run, with both versions alive. The receiver's ledger is the judge."""
+"""Upgrading from the last release while both are at work. The receiver's ledger is the judge."""
 
 import asyncio
-import signal
-import time
 from contextlib import contextmanager
 
 import asyncpg
+import pytest
 
-from tests.harness.receiver import numbered
+from centercut_shared.platform.migrate import HEAD
+from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import until
+from tests.repeats.office import Office, debits
+from tests.repeats.races import race, uploading
+from tests.upgrade.released import LAST
 
 BY_KEY = {"division": "sequential", "sequence_key": "key"}
+# Or a call to an old process may fail once, for a statement that it prepared on the old schema.
+UNPREPARED = {"CENTERCUT_PREPARED_STATEMENTS": "false"}
 
 
 @contextmanager
@@ -23,10 +28,6 @@ def long_transaction(url):
             yield
         finally:
             runner.run(connection.close())
-
-
-def schema_of(system):
-    return system.sql("SELECT version_num FROM alembic_version")[0][0]
 
 
 def outcomes_by_node(system):
@@ -54,9 +55,9 @@ def test_a_run_goes_through_each_mix_of_versions(released, receiver):
         third = system.spawn_new("node-2", "processing-service")
         until(lambda: "waits for a long transaction" in third.log.read_text())
         wait_for_work_on(system, first, second)
-        assert schema_of(system) == "0001"
+        assert system.schema() == LAST.schema
     third.wait_ready()
-    assert schema_of(system) != "0001"
+    assert system.schema() == HEAD
     wait_for_work_on(system, first, second, third)  # The old driver, with old and new nodes.
 
     system.upgrade(system.control)
@@ -72,27 +73,26 @@ def test_a_run_goes_through_each_mix_of_versions(released, receiver):
     assert "deadlock" not in system.logs().lower()
 
 
-def test_old_processes_leave_a_new_plan_to_new_ones(released, receiver):
-    system = released(nodes=1)
-    (old_node,) = system.nodes
-    of_old, of_new = system.define(receiver.url), system.define(receiver.url)
-    system.register(of_old, numbered(20))
-    system.register(of_new, numbered(220)[20:])
-    new_replica = system.spawn_new("new-replica", "main-service").wait_ready()
+@pytest.mark.parametrize("upgraded", ["driver", "node"])
+def test_a_driver_of_one_release_hears_why_a_node_of_the_other_stops(released, receiver, upgraded):
+    system = released(env=UNPREPARED)
+    system.upgrade(system.control if upgraded == "driver" else system.nodes[0])
+    receiver.behave = lambda call: None if call.n == 1 else reply(308, Location=f"{receiver.url}/moved")
+    job_id = system.define(receiver.url, {"headers": {"X-Debit": "debit {n}"}}, threads=1)
 
-    # The old replica looks for work twenty times a second, and so would have had it.
-    new_replica.signal(signal.SIGSTOP)
-    execution_id = system.start(of_old)
-    time.sleep(0.5)
-    assert system.sql("SELECT FROM executions WHERE owner_id IS NOT NULL OR prepared") == []
-    new_replica.signal(signal.SIGCONT)
-    system.main_url = new_replica.url
-    assert system.wait(execution_id)["status"] == "processing_completed"
+    execution = system.run(job_id, numbered(3))
 
-    execution_id = system.start(of_new)
-    until(lambda: "extra_forbidden" in old_node.log.read_text())
-    assert (system.execution(execution_id)["status"], len(receiver.calls)) == ("running", 20)
-    system.spawn_new("new-node", "processing-service")
-    assert system.wait(execution_id)["status"] == "processing_completed"
-    assert outcomes_by_node(system) == {old_node.name: 20, "new-node": 200}
-    receiver.assert_each_once(range(1, 221))
+    assert (execution["counts"]["succeeded"], execution["counts"]["pending"]) == (1, 2)
+    assert f"{receiver.url}/moved" in execution["reason"]
+    receiver.behave = lambda call: None
+    assert system.resume(execution["id"])["status"] == "processing_completed"
+    assert [call.headers["X-Debit"] for call in receiver.applied] == ["debit 1", "debit 2", "debit 3"]
+
+
+def test_a_file_that_comes_to_both_releases_at_once_is_registered_once(released, receiver):
+    system = released(nodes=0, control=["job-mgmt"], env=UNPREPARED)
+    new = system.spawn_new("new", "job-mgmt").wait_ready()
+    rows = debits(range(1, 11))
+    for first, second in [(system.url, new.url), (new.url, system.url)]:
+        office = Office(system, receiver)
+        assert race(office, uploading(office, rows, first), uploading(office, rows[1:], second)) == [201, 409]

@@ -2,14 +2,17 @@
 
 import asyncio
 import difflib
+import re
 import subprocess
+import sys
 
 import asyncpg
+import pytest
 
 from centercut_cli.local.postgres_programs import find_programs
 from centercut_shared.platform.migrate import MIGRATIONS
 from tests.harness.postgres import migrated_database, new_database
-from tests.upgrade.released import CHECKOUT, unpack
+from tests.upgrade.released import CHECKOUT, RELEASES, unpack
 
 
 async def run_readable_schema(url):
@@ -34,12 +37,18 @@ def test_the_readable_schema_is_what_the_migrations_make(postgres):
     assert not difference, difference
 
 
-def test_the_released_migration_is_unchanged(tmp_path):
-    def first_migration(folder):
-        return {file.name: file.read_text() for file in folder.glob("0001/*")}
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+def test_a_released_migration_is_unchanged(tmp_path, release):
+    def steps(folder):
+        return {file.name: file.read_text() for file in folder.glob(f"{release.schema}/*.*")}
 
     path = MIGRATIONS.relative_to(CHECKOUT)
-    unpack(tmp_path, path)
-    released = first_migration(tmp_path / path)
-    assert "50_executions.sql" in released
-    assert first_migration(MIGRATIONS) == released
+    unpack(tmp_path, path, release=release)
+    assert steps(MIGRATIONS) == steps(tmp_path / path) != {}
+
+
+def test_a_python_step_imports_nothing_that_may_change():
+    steps = "".join(file.read_text() for file in MIGRATIONS.glob("[0-9]*/*.py"))
+    imported = re.findall(r"^\s*(?:from|import) (\w+)", steps, re.MULTILINE)
+    assert imported
+    assert set(imported) <= sys.stdlib_module_names

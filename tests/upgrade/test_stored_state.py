@@ -1,20 +1,28 @@
-"""The checkout opens all that the released version stored, and finishes its work."""
+"""The checkout opens all that each release stored, and finishes its work.
 
+To guard a new kind of stored thing, store it in the fixture `stored`, and add a test that goes on with it.
+"""
+
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
 from centercut import Client
 from tests.access.people import bearer, new_token
+from tests.approval.desk import Desk, debits
 from tests.harness.postgres import new_database
 from tests.harness.receiver import APPLY_AND_CUT, Receiver, numbered, reply
 from tests.harness.waiting import until
+from tests.repeats import office as back_office
 from tests.runs.flows import Flows, scripts_env, statuses
 from tests.upgrade.differences import differences
 from tests.upgrade.installation import Installation
+from tests.upgrade.released import FIRST, RELEASES
 
 LISTS = ("online-services", "dtos", "jobs", "batch-jobs", "chains", "triggers", "tokens", "audit")
 LISTS += ("executions", "runs", "results")
+LISTS_SINCE_0002 = ("layouts", "notifiers")
 BY_KEY = {"division": "sequential", "sequence_key": "key"}
 # Each job has a range of record numbers of its own, so that one receiver can judge them all.
 FINISHED, REGISTERED, STOPPED, REFUSED, CANCELLED = (
@@ -31,7 +39,8 @@ def behave(call):
 
 
 def store_executions(system, url):
-    service = {"headers": {"X-Api-Key": "literal"}, "body": {"n": "{n}", "key": "{key}"}, "timeout_s": 20}
+    header = "X-Api-Key" if system.release == FIRST else "X-Channel"  # Later ones store no credential.
+    service = {"headers": {header: "literal"}, "body": {"n": "{n}", "key": "{key}"}, "timeout_s": 20}
     system.put("/dtos/debit", {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}})
     jobs = SimpleNamespace(
         finished=system.define(url, amount_field="n", input_dto="debit", lv2="cards"),
@@ -60,6 +69,25 @@ def store_failed_chain(flows):
     return run["id"]
 
 
+def store_doubt_with_its_key(system, receiver):
+    """The service may be asked again, under the same key. Until the upgrade it never answers."""
+    receiver.behave = lambda call: APPLY_AND_CUT
+    job_id = system.define(receiver.url, {"idempotent": True})
+    execution = system.run(job_id, numbered(1))
+    assert execution["counts"]["in_doubt"] == 1
+    return execution["id"]
+
+
+def store_what_came_with_0002(system, receiver):
+    """Returns the desk of an approved file, whose service has a field in a header."""
+    desk = Desk(system, receiver, {"headers": {"X-Debit": "debit {n}"}}, id_field="n")
+    desk.register(debits(1))
+    desk.approve()
+    system.put("/layouts/digit", {"length": 1, "fields": [{"name": "n", "start": 1, "length": 1}]})
+    system.put("/notifiers/chat", {"url": receiver.url, "jobs": [desk.job], "kinds": ["late"]})
+    return desk
+
+
 def calls_with_keys(system, job_id, target):
     """Each call that takes an Idempotency-Key, by today's client, which must read the release's answers."""
     with Client(system.url, system.token) as client:
@@ -75,7 +103,10 @@ def calls_with_keys(system, job_id, target):
 
 
 def everything_shown(system):
-    shown = {name: system.get(f"/{name}", limit=1000) for name in LISTS}
+    lists = LISTS if system.release == FIRST else LISTS + LISTS_SINCE_0002
+    shown = {name: system.get(f"/{name}", limit=1000) for name in lists}
+    # By id, since the exports below add entries.
+    shown["audit"]["items"] = {entry["id"]: entry for entry in shown["audit"]["items"]}
     for execution in shown["executions"]["items"]:
         number, job_id = execution["id"], execution["job_id"]
         shown[f"records of {number}"] = system.export(number)
@@ -86,19 +117,30 @@ def everything_shown(system):
     return shown
 
 
-@pytest.fixture(scope="module")
-def stored(postgres, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    system = Installation(new_database(postgres), folder, nodes=1, env=scripts_env(folder))
-    with system, Receiver() as receiver:
+@pytest.fixture(scope="module", params=RELEASES, ids=str)
+def stored(request, postgres, tmp_path_factory):
+    folder, release = tmp_path_factory.mktemp("stored"), request.param
+    system = Installation(new_database(postgres), folder, release=release, nodes=1, env=scripts_env(folder))
+    with system, ExitStack() as receivers:
+
+        def new_receiver():
+            return receivers.enter_context(Receiver())
+
+        receiver = new_receiver()
         receiver.behave, flows = behave, Flows(system)
         tokens = {name: new_token(system, "operator", expires_in_days=9) for name in ("valid", "revoked")}
         system.call("DELETE", f"/tokens/{tokens['revoked']['name']}")
         jobs, run_id = store_executions(system, receiver.url), store_failed_chain(flows)
         keyed = system.define(receiver.url, total_rounds=2), Flows(system).script("fails", "exit 1")
         first_answers = calls_with_keys(system, *keyed)
+        doubted = store_doubt_with_its_key(system, silent := new_receiver())
+        office = back_office.Office(system, new_receiver())
+        office.run(back_office.debits(range(1, 11)))
+        unapproved = Desk(system, new_receiver(), approval=False)
+        unapproved.register(debits(1))
+        approved = None if release == FIRST else store_what_came_with_0002(system, new_receiver())
         before = everything_shown(system)
-        assert system.sql("SELECT version_num FROM alembic_version")[0][0] == "0001"
+        assert system.schema() == release.schema
         after = everything_shown(system.upgrade())
         receiver.behave = lambda call: None
         yield SimpleNamespace(**locals())
@@ -152,6 +194,43 @@ def test_doubts_and_held_records_are_brought_to_an_end(stored):
     for key in {record["key"] for record in STOPPED}:
         of_key = [record["n"] for record in STOPPED if record["key"] == key]
         assert [n for n in stored.receiver.numbers() if n in of_key] == of_key
+
+
+def test_a_doubt_is_sent_again_with_the_same_key_and_bytes(stored):
+    stored.silent.behave, asked_before = lambda call: None, len(stored.silent.calls)
+    assert stored.system.resume(stored.doubted)["status"] == "processing_completed"
+    assert len(stored.silent.calls) > asked_before
+    assert len({(call.headers["Idempotency-Key"], call.body) for call in stored.silent.calls}) == 1
+
+
+def test_a_file_that_repeats_records_is_refused_by_content_and_by_id(stored):
+    office, rows = stored.office, back_office.debits(range(1, 11))
+    assert back_office.counts(office.upload(back_office.edited(rows, 1, amount="1"), 409))["shared"] == 9
+    stored.system.redefine(f"/jobs/{office.job}", id_field="n")
+    assert back_office.counts(office.upload(back_office.debits([10, 11], amount="1"), 409))["shared"] == 1
+
+
+def test_the_records_of_a_key_are_found(stored):
+    found = stored.system.get("/results/records", job_id=stored.jobs.registered, field="key", value="k0")
+    of_key = [seq for seq, record in enumerate(REGISTERED, 1) if record["key"] == "k0"]
+    assert [line["seq"] for line in found["items"]] == of_key
+
+
+def test_a_file_is_not_approved_by_its_maker(stored):
+    system, desk = stored.system, stored.unapproved
+    desk.change_job(approval=True)
+    desk.refused_start()
+    desk.approve(by=desk.maker, expect=403)
+    desk.approve()
+    system.wait(system.start(desk.job))
+    desk.receiver.assert_each_once([1])
+
+
+def test_an_approval_still_holds(stored):
+    if not (desk := stored.approved):
+        pytest.skip("This release had no approvals.")
+    assert stored.system.wait(stored.system.start(desk.job))["status"] == "processing_completed"
+    assert [call.headers["X-Debit"] for call in desk.receiver.calls] == ["debit 1"]
 
 
 def test_a_failure_goes_into_a_next_round(stored):

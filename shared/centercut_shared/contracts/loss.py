@@ -13,7 +13,7 @@ Reconciled = Annotated[
     bool,
     Field(
         description="After the database may have forgotten work: I have checked that this repeats none.",
-        # So that a call has the digest that the last release stored under its Idempotency-Key.
+        # So that a call has the digest that 0.1.0 stored under its Idempotency-Key.
         exclude_if=not_,
     ),
 ]

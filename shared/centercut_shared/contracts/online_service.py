@@ -10,7 +10,6 @@ from centercut_shared.contracts.base import STORED, Code, Count, Document
 from centercut_shared.contracts.job import Rate
 from centercut_shared.contracts.problems import FieldError, blaming
 from centercut_shared.contracts.replies import Conditions, Pointer, ReplyRule
-from centercut_shared.contracts.stored_templates import from_stored_syntax, marked
 from centercut_shared.formats.exact_json import ExactJson
 from centercut_shared.formats.placeholders import (
     SECRET,
@@ -19,6 +18,9 @@ from centercut_shared.formats.placeholders import (
     placeholders_in,
     strings_in,
 )
+
+# Stored with each service. Without it, 0.2.0 would send the placeholders in headers and bodies as text.
+SYNTAX_MARK = {"template_syntax": 2}
 
 BodyFormat = Literal["json", "form", "xml", "text"]
 
@@ -131,10 +133,12 @@ class OnlineService(Document):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_todays_syntax(cls, service: Any, info: ValidationInfo) -> Any:
-        return (
-            from_stored_syntax(service) if info.context == STORED and isinstance(service, dict) else service
-        )
+    def _without_syntax_mark(cls, service: Any, info: ValidationInfo) -> Any:
+        if info.context == STORED and isinstance(service, dict):
+            return {
+                name: value for name, value in service.items() if (name, value) not in SYNTAX_MARK.items()
+            }
+        return service
 
     @field_validator("method", mode="before")
     @classmethod
@@ -170,9 +174,7 @@ class OnlineService(Document):
         return {name for template in templates for name in fields_in(template)}
 
     def to_stored(self) -> dict[str, Any]:
-        """One that uses nothing new stays readable by the release before, whose processes may still run."""
-        service = self.to_document(exclude_defaults=True)
-        return service if from_stored_syntax(service) == service else marked(service)
+        return self.to_document(exclude_defaults=True) | SYNTAX_MARK
 
 
 class NamedOnlineService(OnlineService):

@@ -4,8 +4,7 @@ from typing import Any
 
 from centercut_shared.contracts.base import Storable
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.stored_templates import marked
+from centercut_shared.contracts.online_service import SYNTAX_MARK, OnlineService
 
 
 class Plan(Storable):
@@ -15,13 +14,12 @@ class Plan(Storable):
     by_key: bool
     job: Job
     service: OnlineService
-    # False for an execution that the release before started: it keeps its form of idempotency key.
-    uuid_keys: bool = False
+    # False for an execution that 0.1.0 started: it keeps its form of idempotency key.
+    uuid_keys: bool
 
     def to_stored(self) -> dict[str, Any]:
-        """Always marked, so that the release before, with its other keys, neither sends nor resumes it."""
         plan = self.to_document()
-        return plan | {"service": marked(plan["service"])}
+        return plan | {"service": plan["service"] | SYNTAX_MARK}
 
     @property
     def can_settle_doubt(self) -> bool:
@@ -29,8 +27,7 @@ class Plan(Storable):
 
     @property
     def is_adaptive(self) -> bool:
-        """A plan with no `pace` may be at work on nodes that measure nothing."""
-        return self.job.pace == "adaptive" and "pace" in self.job.model_fields_set
+        return self.job.pace == "adaptive"
 
     @property
     def has_next_round(self) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import runpy
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import asyncpg
 from centercut_shared.platform.database import (
     BULK_TIMEOUT_S,
     UNREACHABLE,
+    Connection,
     Database,
     Queryable,
     load_queries,
@@ -30,21 +32,32 @@ _LOCKED_OUT = (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError)
 
 
 class UnfitDatabase(Exception):
-    pass
+    """This release cannot run on the database, and waiting will not change that."""
+
+
+class OldReleaseAtWork(Exception):
+    """Processes are running that would not work on the new schema."""
 
 
 async def migrate_when_possible(settings: Settings, stop: asyncio.Event) -> None:
+    """Migrates at a process's start, and waits for whatever is in the way."""
     async with Database(settings, size=1) as db:
         pauses, told_at = pauses_at_start(1), time.monotonic()
         while True:
             pause_s = next(pauses)
             try:
-                await migrate(db)
+                await migrate(db, settings.lease_s)
                 if settings.restored:
                     await declare_restored(db, settings.restored)
                 return
             except _LOCKED_OUT as error:
                 log.warning("the migration waits for a long transaction", extra={"error": str(error)})
+                pause_s = 1
+            except OldReleaseAtWork as error:
+                log.warning(
+                    "the migration waits until you stop the processes that are more than one release old",
+                    extra={"processes": str(error)},
+                )
                 pause_s = 1
             except UNREACHABLE as error:
                 if time.monotonic() - told_at >= 1:
@@ -54,13 +67,16 @@ async def migrate_when_possible(settings: Settings, stop: asyncio.Event) -> None
                 raise SystemExit("Stopped while waiting for the database.")
 
 
-async def migrate(db: Database) -> None:
-    """The next release's schema is fit too: in a rolling upgrade, both run on it."""
+async def migrate(db: Database, lease_s: float = 10) -> None:
+    """Upgrades an older schema. The next release's is left as it is: in a rolling upgrade, both run on it.
+
+    A process counts as running until `lease_s` after its last heartbeat.
+    """
     if (encoding := await db.fetchval("SHOW server_encoding")) != "UTF8":
         raise UnfitDatabase(f"The database's encoding is {encoding}; it must be UTF8 to hold any reply.")
     revision = await _revision(db)
     if revision < int(HEAD):
-        await _upgrade(db)
+        await _upgrade(db, lease_s)
     elif revision > int(HEAD) + 1:
         raise UnfitDatabase(
             f"A newer centercut has upgraded this database to schema {revision:04}, and this one runs on "
@@ -74,7 +90,7 @@ async def _revision(db: Queryable) -> int:
     return int(await db.fetchval("SELECT version_num FROM alembic_version"))
 
 
-async def _upgrade(db: Database) -> None:
+async def _upgrade(db: Database, lease_s: float) -> None:
     """Applies the migrations that the database lacks, in one transaction."""
     async with db.transaction(idle_s=60, is_witnessed=False) as transaction:
         await transaction.execute(_LOCK, timeout=BULK_TIMEOUT_S)
@@ -82,14 +98,24 @@ async def _upgrade(db: Database) -> None:
         if revision >= int(HEAD):  # Another process was first.
             return
         if revision:
-            lock_schema = SQL["lock_schema"].format(names=",".join(_table_names()))
+            if names := await transaction.fetchval(SQL["too_old"], int(HEAD) - 1, lease_s):
+                raise OldReleaseAtWork(names)
+            lock_schema = SQL["lock_schema"].format(names=",".join(_tables_and_views()))
             await transaction.execute(lock_schema, timeout=BULK_TIMEOUT_S)
-        for script in sorted(MIGRATIONS.glob("[0-9]*/*.sql")):
-            if int(script.parent.name) > revision:
-                await transaction.execute(script.read_text(), timeout=BULK_TIMEOUT_S)
+        for step in sorted([*MIGRATIONS.glob("[0-9]*/*.sql"), *MIGRATIONS.glob("[0-9]*/*.py")]):
+            if int(step.parent.name) > revision:
+                await _apply(transaction, step)
         await transaction.execute(SQL["stamp"].format(revision=HEAD))
 
 
-def _table_names() -> list[str]:
+async def _apply(transaction: Connection, step: Path) -> None:
+    """A step is an SQL script, or a Python file that defines `apply`."""
+    if step.suffix == ".sql":
+        await transaction.execute(step.read_text(), timeout=BULK_TIMEOUT_S)
+    else:
+        await runpy.run_path(str(step))["apply"](transaction)
+
+
+def _tables_and_views() -> list[str]:
     schema = "".join(file.read_text() for file in sorted(MIGRATIONS.glob("schema/*.sql")))
-    return re.findall(r"^CREATE TABLE (\w+)", schema, re.MULTILINE)
+    return re.findall(r"^CREATE (?:TABLE|VIEW) (\w+)", schema, re.MULTILINE)

@@ -1,5 +1,5 @@
 -- name: lock_schema
--- Locks all of the named tables, or none. It never waits for one while it holds another, so it
+-- Locks all of the named tables and views, or none. It never waits for one while it holds another, so it
 -- cannot deadlock with running work; and no wait holds up the calls that queue behind it for long.
 DO $$
 DECLARE
@@ -32,6 +32,12 @@ BEGIN
         END;
     END LOOP;
 END $$;
+
+-- name: too_old
+-- The living processes whose own schema is older than $1. Schema 0001 has no such column.
+SELECT string_agg(name, ', ' ORDER BY name) FROM owners
+WHERE coalesce((to_jsonb(owners) ->> 'schema_revision')::integer, 1) < $1
+  AND beat_at > now() - make_interval(secs => $2);
 
 -- name: stamp
 -- Every release looks for the schema's number under this name.
