@@ -82,6 +82,8 @@ def test_a_driver_of_one_release_hears_why_a_node_of_the_other_stops(released, r
 
     execution = system.run(job_id, numbered(3))
 
+    # A node of 0.2.0 reports a wrong address as a fault of its own.
+    assert execution["status"] == {"driver": "abnormal_termination", "node": "stopped"}[upgraded]
     assert (execution["counts"]["succeeded"], execution["counts"]["pending"]) == (1, 2)
     assert f"{receiver.url}/moved" in execution["reason"]
     receiver.behave = lambda call: None

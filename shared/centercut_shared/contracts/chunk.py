@@ -42,8 +42,6 @@ class Trouble(StrEnum):
     UNAUTHORIZED = "unauthorized"
     # The call reached nothing that takes records: the definition must be mended.
     MISCONFIGURED = "misconfigured"
-    # From a node of the release before: too many doubts in a row.
-    BRAKE = "brake"
     ERROR = "error"
     # The node cannot make calls at all: a secret or a certificate is missing.
     BROKEN = "broken"

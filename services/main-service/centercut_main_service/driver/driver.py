@@ -35,7 +35,6 @@ SQL = load_queries(__file__)
 _REASON_CODES = {
     Trouble.UNAUTHORIZED: ReasonCode.UNAUTHORIZED,
     Trouble.MISCONFIGURED: ReasonCode.MISCONFIGURED,
-    Trouble.BRAKE: ReasonCode.SERVICE_UNAVAILABLE,
     Trouble.ERROR: ReasonCode.ERROR,
     Trouble.BROKEN: ReasonCode.NODE_CANNOT_CALL,
 }

@@ -7,7 +7,7 @@ syntax has the mark `template_syntax`. 0.2.0 leaves the mark out only where both
 import re
 from typing import Any
 
-_MARK = {"template_syntax": 2}
+_MARK: dict[str, Any] = {"template_syntax": 2}
 _FIELD = re.compile(r"\{([^{}]+)\}")
 _IN_PATH = re.compile(r"\{([^{}/]+)\}|[{}]")
 _IN_QUERY = re.compile(r"\{([^{}]+)\}|[{}]")
