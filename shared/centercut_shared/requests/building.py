@@ -71,7 +71,7 @@ class Requests:
         self._verbatim_to = self._url.fixed if is_verbatim else None
 
     def of(self, seq: int, key: str, record: str) -> Request:
-        """Raises `UnfitRecord`."""
+        """Makes the record's request, or raises `UnfitRecord`."""
         if self._verbatim_to:
             return Request(seq, key, self._verbatim_to, [], self._body(record, _NO_VALUES))
         values = values_of(record, key)
@@ -81,7 +81,13 @@ class Requests:
         )
 
     def headers(self, values: Values) -> list[tuple[str, str]]:
-        return [(name, header.fill(values).decode()) for name, header in self._headers]
+        """Those that differ from record to record."""
+        headers, room = [], template.MAX_BYTES
+        for name, header in self._headers:
+            text = header.fill(values, room)
+            headers.append((name, text.decode()))
+            room -= len(text)
+        return headers
 
 
 def values_of(record: str, key: str) -> Values:

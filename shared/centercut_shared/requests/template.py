@@ -12,6 +12,10 @@ from centercut_shared.formats.placeholders import Part, RecordField, Secret
 # Raises ValueError, with the rest of a sentence that begins "The field x".
 Escape = Callable[[bytes], bytes]
 
+# What a record's values may take of a request's body; and of its URL; and of its headers together. The
+# largest record fits once in any format, so only a template that repeats a large field gets here.
+MAX_BYTES = 16 * 2**20
+
 # As numbers: to look for one in bytes takes a fifth of the time.
 _QUOTE, _BACKSLASH = b'"\\'
 _read_string = msgspec.json.Decoder(str).decode
@@ -84,6 +88,8 @@ ReadSecret = Callable[[str], str] | None
 
 
 class UnfitRecord(Exception):
+    """No request can be made of a record, which therefore fails unsent with this error code."""
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
@@ -98,7 +104,7 @@ Piece = bytes | Slot
 
 
 class Template:
-    """What comes from a record is put into the finished text, and so is never read as a template."""
+    """Fixed text with slots. A record's values go into the finished text, so none is read as a template."""
 
     def __init__(self, pieces: Iterable[Piece], place: str) -> None:
         pieces = list(pieces)
@@ -108,16 +114,23 @@ class Template:
         # Plain tuples, which a loop takes apart in half the time.
         self._steps = [(name, escape) for name, escape in self.slots]
 
-    def fill(self, values: Values) -> bytes:
+    def fill(self, values: Values, room: int = MAX_BYTES) -> bytes:
+        """Raises `UnfitRecord`, also as soon as the values take more than `room` bytes."""
         filled = []
         for name, escape in self._steps:
             try:
-                filled.append(escape(bytes(values[name])))
+                text = escape(bytes(values[name]))
             except KeyError:
                 raise UnfitRecord("MISSING_FIELD", f"The record has no field {name}.") from None
             except ValueError as error:
                 message = f"The field {name} {error} to be part of {self._place}."
                 raise UnfitRecord("BAD_FIELD", message) from None
+            if (room := room - len(text)) < 0:
+                message = (
+                    f"The record's values would take more than {MAX_BYTES // 2**20} MiB in {self._place}."
+                )
+                raise UnfitRecord("REQUEST_TOO_LARGE", message)
+            filled.append(text)
         return self._format % tuple(filled)
 
 

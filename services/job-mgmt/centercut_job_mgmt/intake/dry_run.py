@@ -1,5 +1,7 @@
 """What an upload would do. It makes every check of a registration, and stores no record."""
 
+import asyncio
+
 import msgspec
 from fastapi import Response
 
@@ -12,7 +14,7 @@ from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.platform.access import Caller
 from centercut_shared.platform.database import Database
 from centercut_shared.requests.building import Requests
-from centercut_shared.requests.template import UnfitRecord
+from centercut_shared.requests.template import MAX_BYTES, UnfitRecord
 
 
 async def dry_run(db: Database, caller: Caller, registration: Registration) -> Response:
@@ -57,7 +59,10 @@ _SAMPLE_KEY = "00000000-0000-4000-8000-%012x"
 async def first_requests(
     db: Database, caller: Caller, job_id: str, records: list[str]
 ) -> list[RequestPreview]:
-    """Builds the requests that would be made of these records, as this caller may see them."""
+    """Builds the requests that would be made of these records, as this caller may see them.
+
+    The list ends early once it is as large as one request may be.
+    """
     row = await db.fetchrow(SQL["definitions"], job_id)
     assert row is not None
     job, service = Job.to_act_on(row["job"]), OnlineService.to_act_on(row["service"])
@@ -73,4 +78,9 @@ async def first_requests(
         body = None if service.method == "GET" else request.body.decode()
         return RequestPreview(seq=seq, method=service.method, url=request.url, headers=headers, body=body)
 
-    return [preview(seq, record) for seq, record in enumerate(records, 1)]
+    previews, room = [], MAX_BYTES
+    for seq, record in enumerate(records, 1):
+        previews.append(await asyncio.to_thread(preview, seq, record))
+        if (room := room - len(previews[-1].model_dump_json())) < 0:
+            break
+    return previews
