@@ -26,6 +26,7 @@ from benchmarks.rig import verdict
 from tests.harness.postgres import new_database, temporary_postgres
 from tests.harness.system import System
 from tests.upgrade.installation import Installation
+from tests.upgrade.released import FIRST
 
 RUNS = 3
 # Each with the least share of the release's rate. A plain job leaves the comparison least to hide behind.
@@ -82,7 +83,9 @@ def main(*chosen: str) -> None:
     with (
         history() as system,
         temporary_postgres() as postgres,
-        Installation(new_database(postgres), system.folder, nodes=0, control=CONTROL) as released,
+        Installation(
+            new_database(postgres), system.folder, release=FIRST, nodes=0, control=CONTROL
+        ) as released,
     ):
         met = [rates(system, released, name) for name in CASES if name in (chosen or CASES)]
         if "memory" in chosen or not chosen:

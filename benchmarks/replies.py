@@ -1,4 +1,4 @@
-"""What templates, rules and a capture cost beside a plain call, and a plain call beside the release's."""
+"""What templates, rules and a capture cost beside a plain call, and a plain call beside 0.1.0's."""
 
 from statistics import median
 
@@ -6,6 +6,7 @@ from benchmarks import contenders
 from benchmarks.rig import rig, verdict
 from tests.harness.postgres import new_database
 from tests.upgrade.installation import Installation
+from tests.upgrade.released import FIRST
 
 THREADS = 64
 REPEATS = 5
@@ -45,7 +46,10 @@ TARGETS = {"plain": ("release", 1), "JSON": ("plain", 0.85), "XML": ("plain", 0.
 
 def measure() -> dict[str, list[float]]:
     runs: dict[str, list[float]] = {name: [] for name in ("release", *SERVICES)}
-    with rig() as setup, Installation(new_database(setup.postgres), setup.system.folder) as released:
+    with (
+        rig() as setup,
+        Installation(new_database(setup.postgres), setup.system.folder, release=FIRST) as released,
+    ):
         for _ in range(REPEATS):
             runs["release"].append(
                 contenders.centercut(released, f"{setup.stub}/0", RECORDS, threads=THREADS)

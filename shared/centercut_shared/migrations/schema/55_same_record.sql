@@ -47,7 +47,7 @@ CREATE TABLE corrected_tallies (
     PRIMARY KEY (execution_id, error_code)
 );
 
--- The acceptances that were compared with those before them, which an earlier release's were not.
+-- The acceptances that were compared with those before them, which those of 0.1.0 were not.
 CREATE TABLE comparisons (
     acceptance_id bigint PRIMARY KEY REFERENCES acceptances,
     -- The records of the file that were left out as taken, and the earlier records that it superseded.
