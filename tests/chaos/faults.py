@@ -70,7 +70,7 @@ def _is_soon_logged(run, text, break_it):
     before = run.site.system.logs().count(text)
     break_it()
     with suppress(AssertionError):
-        return until(lambda: run.site.system.logs().count(text) > before, timeout=8, every=0.3)
+        return until(lambda: run.site.system.logs().count(text) > before, timeout=8, every=0.3, progress=None)
     return False
 
 

@@ -30,7 +30,7 @@ def test_a_long_key_is_held_while_the_others_finish(system, receiver):
     assert first["counts"] == dict(total=10_050, pending=0, succeeded=50, failed=1, in_doubt=0, held=9_999)
 
     assert system.post(f"/executions/{first['id']}/reregister")["counts"]["total"] == 10_000
-    assert system.wait(system.start(job), timeout=85)["status"] == "processing_completed"
+    assert system.wait(system.start(job))["status"] == "processing_completed"
     receiver.assert_each_once(range(1, 10_051))
     receiver.assert_in_key_order()
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.harness.waiting import free_port
+from tests.harness.waiting import ever_applied, free_port
 
 # What a behaviour may return, beside None (apply, and answer 200) and an aiohttp response.
 APPLY_AND_CUT = "apply and cut"
@@ -152,6 +152,7 @@ class Receiver:
         is_cut = answer in (CUT, APPLY_AND_CUT)
         if call.body and (answer == APPLY_AND_CUT if is_cut else _is_applied(answer)):
             self.applied.append(call)
+            ever_applied.add(hash((self.port, call.body)))
         if is_cut:
             if call.request.transport:
                 call.request.transport.abort()

@@ -65,7 +65,8 @@ class Process:
 
     def terminate(self):
         self.signal(signal.SIGTERM)
-        return self.popen.wait(60)
+        until(lambda: self.popen.poll() is not None, timeout=60, every=0.02)
+        return self.popen.returncode
 
 
 class System:
@@ -169,8 +170,18 @@ class System:
         return self.get(f"/executions/{execution_id}")
 
     def wait(self, execution_id, timeout=60):
-        execution = self.get(f"/executions/{execution_id}", wait=timeout)
-        assert execution["status"] not in ("running", "stopping"), execution
+        """The execution once it has ended. It fails if its counts stand still for `timeout` seconds."""
+        execution = {}
+
+        def has_ended():
+            execution.update(self.get(f"/executions/{execution_id}", wait=min(timeout, 15)))
+            return execution["status"] not in ("running", "stopping")
+
+        try:
+            until(has_ended, timeout, progress=lambda: execution.get("counts"))
+        except AssertionError as error:
+            error.add_note(f"The execution: {execution}")
+            raise
         return execution
 
     def run(self, job_id, records, **fields):

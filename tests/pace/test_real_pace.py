@@ -60,7 +60,7 @@ def test_too_many_threads_neither_queue_nor_cause_doubt(system, receiver):
         return time.monotonic() - too_many_at > 3
 
     # On a busy machine a node's own delay can excuse the queue at 8, and the first estimate is then 10.
-    until(stays_low_for_longer_than_a_dip, timeout=20)
+    until(stays_low_for_longer_than_a_dip, timeout=20, progress=None)
     assert stop(system, execution_id)["counts"]["in_doubt"] == 0
     assert receiver.most_in_flight <= 20
 

@@ -97,9 +97,8 @@ class Flows:
         return self.system.get(f"/runs/{run_id}")
 
     def wait(self, run_id):
-        run = self.system.get(f"/runs/{run_id}", wait=60)
-        assert run["status"] != "running", run
-        return run
+        path = f"/runs/{run_id}"
+        return until(lambda: (run := self.system.get(path, wait=15))["status"] != "running" and run, 60)
 
     def wait_step(self, run_id, path, status):
         return until(lambda: statuses(run := self.get(run_id)).get(path) == status and run)
