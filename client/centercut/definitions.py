@@ -40,9 +40,9 @@ class SetupCalls(Connection):
     def job(self, job_id: str) -> NamedJob:
         return read(NamedJob, self.definition("jobs", job_id))
 
-    def jobs(self, ids: Sequence[str] | None = None) -> Listing[NamedJob]:
+    def jobs(self, ids: Sequence[str] | None = None, *, limit: int = 1000) -> Listing[NamedJob]:
         """All jobs, or those with these ids."""
-        return self._list(NamedJob, "/jobs", id=ids)
+        return self._list(NamedJob, "/jobs", id=ids, limit=limit)
 
     def probe(self, online_service: str, *, node: str | None = None) -> Probe:
         """Has a node check its way to the service. No record is sent."""

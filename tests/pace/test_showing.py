@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from centercut_cli.terminal.progress import progress_display
 from centercut_shared.contracts.execution import Counts
 from centercut_shared.contracts.pace import Pace
-from centercut_web_admin.drawing.plot import LEFT, RIGHT, plot_of
+from centercut_web_admin.plot import LEFT, RIGHT, plot_of
 
 
 def test_the_progress_line_says_what_limits_the_run(capsys, monkeypatch):
@@ -22,7 +22,7 @@ def test_the_progress_line_says_what_limits_the_run(capsys, monkeypatch):
 
 def test_the_plot_has_a_band_for_each_stretch_of_one_limit():
     limits = [None, None, "latency", "latency", "threads"]
-    plot = plot_of([{"at": "", "per_second": 1, "limited_by": limit} for limit in limits])
+    plot = plot_of([SimpleNamespace(at=None, per_second=1, limited_by=limit) for limit in limits])
 
     quarter = (RIGHT - LEFT) / 4
     assert [(band.x, band.width, band.limited_by) for band in plot.bands] == [

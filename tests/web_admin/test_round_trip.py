@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from centercut.documents import exact_json as encoder
 from centercut_shared.contracts.chain import Chain, Trigger
 from centercut_shared.formats import exact_json
-from centercut_web_admin.control_totals import respell_totals
 from centercut_web_admin.definitions.editors import EDITORS
 from centercut_web_admin.rendering import render
 from centercut_web_admin.session import Fields
+from centercut_web_admin.transfers import respell_totals
 from tests.web_admin.random_definitions import Definitions
 
 MODELS = {path: editor.model for path, editor in EDITORS.items() if path != "dtos"}

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from centercut import Refused, Unreachable
+from centercut import CentercutError, Refused, Unreachable
 from centercut_shared.contracts.problems import Forbidden, Invalid, Problem, Unavailable
 from centercut_shared.platform.error_responses import response_to
 from centercut_web_admin.rendering import render
@@ -53,7 +53,7 @@ def page_router(prefix: str = "/admin") -> APIRouter:
 
 
 def is_https(request: Request) -> bool:
-    """By the browser's word, since TLS usually ends at a proxy."""
+    """Whether the page came by HTTPS. It takes the browser's word, since TLS usually ends at a proxy."""
     return request.headers.get("origin", "").startswith("https://")
 
 
@@ -72,6 +72,8 @@ async def _answer(request: Request, handle: Handler) -> Response:
         )
     except (Refused, Problem) as trouble:
         return _explain(request, trouble)
+    except CentercutError as error:  # An answer of a newer release, in a rolling upgrade.
+        return _explain(request, Unavailable(str(error)))
 
 
 def _is_from_our_script(request: Request) -> bool:
@@ -83,7 +85,7 @@ def _explain(request: Request, trouble: Refused | Problem) -> Response:
     is_signed_out = trouble.status == HTTPStatus.UNAUTHORIZED and request.url.path != SIGN_IN
     if SCRIPT_HEADER in request.headers:
         # Status 200, since browsers log any other as an error, and a mistyped field is none.
-        problem = {"status": trouble.status, "detail": trouble.detail, "errors": trouble.errors}
+        problem = {name: getattr(trouble, name) for name in ("status", "code", "detail", "errors")}
         return JSONResponse({"problem": problem, "signed_out": is_signed_out})
     if is_signed_out:
         back = f"{request.url.path}?{request.url.query}".rstrip("?")

@@ -1,5 +1,6 @@
 """The templates, and how they write numbers, times and links. Everything is escaped."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -10,10 +11,10 @@ from fastapi import Request
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from centercut.documents import path_of
+from centercut import documents
+from centercut.documents import Document, path_of
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.formats import exact_json
-from centercut_web_admin.lookups import filled
 
 NOTHING = "\N{EN DASH}"
 
@@ -43,9 +44,8 @@ def duration(seconds: float | None) -> str:
     return " ".join(f"{number} {unit}" for number, unit in parts if number) or "0 s"
 
 
-def elapsed(began: str | None, ended: str | None) -> str:
-    end = datetime.fromisoformat(ended) if ended else datetime.now(UTC)
-    return duration(max(0, (end - datetime.fromisoformat(began)).total_seconds()) if began else None)
+def elapsed(began: datetime | None, ended: datetime | None) -> str:
+    return duration(max(0, ((ended or datetime.now(UTC)) - began).total_seconds()) if began else None)
 
 
 def label(word: str) -> str:
@@ -56,14 +56,27 @@ def as_json(value: object, indent: int | None = 2) -> str:
     return exact_json.dumps(value, indent=indent or 0)
 
 
+def cells(record: Document) -> dict[str, str]:
+    """A record's fields as text. Each number keeps its digits."""
+    encode = documents.exact_json.encode
+    return {
+        name: value if isinstance(value, str) else encode(value).decode() for name, value in record.items()
+    }
+
+
 @pass_context
-def moment(context: Context, at: str | None, pattern: str | None = None) -> str:
-    """In the installation's time zone. Today's date is left out."""
+def moment(context: Context, at: datetime | str | None, pattern: str | None = None) -> str:
+    """A time in the installation's time zone. Today's date is left out."""
     if at is None:
         return NOTHING
-    local = datetime.fromisoformat(at).astimezone(context["zone"])
+    local = (datetime.fromisoformat(at) if isinstance(at, str) else at).astimezone(context["zone"])
     is_today = local.date() == datetime.now(context["zone"]).date()
     return local.strftime(pattern or ("%H:%M:%S" if is_today else "%Y-%m-%d %H:%M:%S"))
+
+
+def filled(fields: Mapping[str, object]) -> Document:
+    """The fields that have a value. A browser sends those that were left blank too."""
+    return {name: value for name, value in fields.items() if value not in (None, "")}
 
 
 def link(*segments: object, **query: object) -> str:
@@ -83,9 +96,11 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-for _filter in (count, amount, records, rate, duration, label, as_json, moment, in_words):
+for _filter in (count, amount, records, rate, duration, label, as_json, cells, moment, in_words):
     _templates.filters[_filter.__name__] = _filter
-_templates.globals.update(link=link, target_link=target_link, elapsed=elapsed, new_key=uuid4, NOTHING=NOTHING)
+_templates.globals.update(
+    link=link, target_link=target_link, elapsed=elapsed, new_key=uuid4, zip=zip, NOTHING=NOTHING
+)
 
 
 def render(request: Request, template: str, **context: Any) -> str:

@@ -1,3 +1,5 @@
+"""Web Admin as a service: its pages, and the connections that they share."""
+
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -8,24 +10,16 @@ from fastapi import FastAPI, Response
 
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.platform.runtime import Runtime, Service
-from centercut_web_admin.definitions import routes as definitions
+from centercut_web_admin.definitions import editors
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.pages import (
     acceptances,
-    access,
-    approval,
-    attention,
-    books,
-    company,
-    control,
-    entrance,
+    actions,
+    administration,
     executions,
-    flows,
-    hold,
-    nodes,
-    register,
-    repair,
+    jobs,
     runs,
+    sign_in,
     today,
 )
 from centercut_web_admin.session import SignedIn
@@ -36,31 +30,13 @@ MAX_THREADS = 1000
 
 rest = page_router("")
 # Definitions come last, since their lists take any first segment.
-PAGES = (
-    entrance,
-    company,
-    approval,
-    today,
-    attention,
-    hold,
-    executions,
-    acceptances,
-    control,
-    repair,
-    books,
-    register,
-    runs,
-    flows,
-    nodes,
-    access,
-    definitions,
-)
+PAGES = (sign_in, today, executions, actions, acceptances, jobs, runs, administration, editors)
 
 
 @rest.get("/admin/{anything:path}")
 def no_such_page(_: SignedIn, anything: str) -> Response:
     if not anything:
-        return entrance.home()
+        return sign_in.home()
     raise NotFound("There is no such page.")
 
 

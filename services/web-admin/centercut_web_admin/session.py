@@ -1,5 +1,6 @@
 """One request of a signed-in user, and the answers that it can get."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any
@@ -8,7 +9,8 @@ from urllib.parse import parse_qsl, unquote
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from centercut import Client
+from centercut import Client, Refused
+from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Conflict, Forbidden, Invalid, ProblemCode, Unauthenticated
 from centercut_shared.platform.access import Caller, Role
 from centercut_web_admin.rendering import render
@@ -50,8 +52,19 @@ class Session:
             raise Forbidden(f"This needs the role {role.name.lower()}; yours is {self.me.role.name.lower()}.")
 
     def as_seen(self, form: "Fields") -> Client:
-        """Acts only on what the dialog or form showed."""
+        """A client that acts only on what the dialog or form showed."""
         return self.client.as_seen(form.text("seen"))
+
+    def preview_past_hold(
+        self, call: Callable[..., object], *args: Any, **options: Any
+    ) -> tuple[Preview, Refused | None]:
+        """What a call that sends would touch, with the refusal that it gets without `reconciled`, if any."""
+        try:
+            return self.client.preview(call, *args, **options), None
+        except Refused as refusal:
+            if refusal.code != ProblemCode.NOT_RECONCILED:
+                raise
+            return self.client.preview(call, *args, **options, reconciled=True), refusal
 
     def page(self, template: str, **context: Any) -> HTMLResponse:
         return HTMLResponse(render(self.request, template, session=self, **context))
@@ -61,7 +74,7 @@ class Session:
 
 
 def done(message: str | None = None, go: str | None = None) -> JSONResponse:
-    """The page's script shows the message, on the page named or else on the present one, refreshed."""
+    """The answer to a change. The script shows the message on the page `go`, or on this one, refreshed."""
     return JSONResponse({"message": message, "go": go})
 
 
@@ -75,12 +88,12 @@ class Fields(dict[str, list[str]]):
     def idempotency_key(self) -> str | None:
         return self.text("key") or None
 
-    def number(self, name: str) -> float | str | None:
+    def number(self, name: str) -> Any:
         return as_number(self.text(name))
 
 
 def as_number(text: str) -> float | str | None:
-    """What is no number stays text, so that the API refuses it by its field. Never used for amounts."""
+    """A whole number as such. Anything else stays text, for the API to read or to refuse by its field."""
     try:
         return int(text)
     except ValueError:
@@ -92,9 +105,7 @@ def _session(request: Request) -> Session:
     # All tabs share the cookie, so a page says whose name it shows.
     if unquote(request.headers.get("X-Centercut-Person", "")) not in ("", session.me.name):
         message = f"You are now signed in as {session.me.name}, so nothing was done."
-        raise Conflict(
-            ProblemCode.OTHER_PERSON, message, [{"field": "X-Centercut-Person", "message": message}]
-        )
+        raise Conflict(ProblemCode.OTHER_PERSON, message)
     return session
 
 

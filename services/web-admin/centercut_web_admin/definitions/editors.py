@@ -1,29 +1,36 @@
-"""The list and the form of each kind of definition."""
+"""The pages that list, add, edit and delete each kind of definition."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
+from fastapi import Depends, Response
 from pydantic import BaseModel
 
 from centercut import Client, Refused
-from centercut.documents import Document, path_of
+from centercut.documents import Document, exact_json, parse_exactly
 from centercut_shared.contracts.attention import Notifier
 from centercut_shared.contracts.batch_job import BatchJob
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.layout import Layout
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.problems import Invalid
-from centercut_web_admin.definitions import other_forms
-from centercut_web_admin.definitions.attention_forms import NOTIFIER_FORM
+from centercut_shared.contracts.problems import Changed, Conflict, Invalid, NotFound, ProblemCode
+from centercut_shared.platform.access import Role
+from centercut_web_admin.definitions import fields
 from centercut_web_admin.definitions.form import Form
-from centercut_web_admin.definitions.input_forms import LAYOUT_FORM
-from centercut_web_admin.definitions.job_form import JOB_FORM
-from centercut_web_admin.definitions.service_form import ONLINE_SERVICE_FORM
-from centercut_web_admin.lookups import find
+from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import link
+from centercut_web_admin.session import Posted, Session, SignedIn, done
+
+router = page_router()
+
+MAX_LISTED = 500
+_SEARCHED = ("id", "code", "name", "description", "lv2", "lv3", "online_service", "url", "program", "image")
 
 
 @dataclass(frozen=True)
 class Editor:
+    """One kind of definition, with its list and its form."""
+
     path: str
     noun: str
     purpose: str
@@ -48,24 +55,28 @@ class Editor:
     def link(self, name: str) -> str:
         return link(self.path, name) if self.has_page else link("edit", self.path, name)
 
-    def find(self, client: Client, name: str) -> Document | None:
-        found: Document | None = find(client, path_of(self.path, name))
-        return found
+    def read(self, client: Client, name: str) -> tuple[Document, str]:
+        """The definition as its form has it, and its ETag."""
+        document, etag = client.tagged_definition(self.path, name)
+        return document, etag or ""
 
-    def put(self, client: Client, name: str, document: Document) -> None:
-        client.change("PUT", path_of(self.path, name), document)
+    def save(self, client: Client, name: str, document: Document) -> None:
+        client.define(self.path, name, document)
 
 
 class _Dtos(Editor):
-    """The API's document is the schema itself, with no room for a name."""
+    """Puts a DTO's schema into a field of the form. The API's document is the schema itself."""
 
-    def find(self, client: Client, name: str) -> Document | None:
-        schema = super().find(client, name)
-        return None if schema is None else {"name": name, "json_schema": schema}
+    def read(self, client: Client, name: str) -> tuple[Document, str]:
+        schema, etag = super().read(client, name)
+        return {"name": name, "json_schema": schema}, etag
 
-    def put(self, client: Client, name: str, document: Document) -> None:
+    def save(self, client: Client, name: str, document: Document) -> None:
+        schema = parse_exactly(exact_json.encode(document["json_schema"]))
+        if not isinstance(schema, dict):
+            raise Invalid.field("json_schema", "must be a JSON object")
         try:
-            super().put(client, name, document["json_schema"])
+            super().save(client, name, schema)
         except Refused as refusal:
             if refusal.status != Invalid.status:
                 raise
@@ -78,50 +89,53 @@ class _Dtos(Editor):
 
 _ALL = (
     Editor(
-        "jobs", "job", "A job sends each record of a file to an online service.", JOB_FORM, Job, has_page=True
+        "jobs",
+        "job",
+        "A job sends each record of a file to an online service.",
+        fields.JOB_FORM,
+        Job,
+        has_page=True,
     ),
     Editor(
         "online-services",
         "online service",
         "An online service is an HTTP service of yours that handles one transaction per call.",
-        ONLINE_SERVICE_FORM,
+        fields.ONLINE_SERVICE_FORM,
         OnlineService,
     ),
-    _Dtos(
-        "dtos", "DTO", "A DTO is a JSON Schema that types and checks a job's records.", other_forms.DTO_FORM
-    ),
+    _Dtos("dtos", "DTO", "A DTO is a JSON Schema that types and checks a job's records.", fields.DTO_FORM),
     Editor(
         "layouts",
         "layout",
         "A layout says where the fields of a fixed-width file stand.",
-        LAYOUT_FORM,
+        fields.LAYOUT_FORM,
         Layout,
     ),
     Editor(
         "batch-jobs",
         "batch job",
         "A batch job is a script, an HTTP call or a Kubernetes Job that centercut starts.",
-        other_forms.BATCH_JOB_FORM,
+        fields.BATCH_JOB_FORM,
         BatchJob,
     ),
     Editor(
         "chains",
         "chain",
         "A chain runs jobs and batch jobs in sequence and side by side.",
-        other_forms.CHAIN_FORM,
+        fields.CHAIN_FORM,
         has_page=True,
     ),
     Editor(
         "triggers",
         "trigger",
         "A trigger starts a target after others have succeeded.",
-        other_forms.TRIGGER_FORM,
+        fields.TRIGGER_FORM,
     ),
     Editor(
         "notifiers",
         "notifier",
         "A notifier tells a chat, a mailbox or a pager what needs a person.",
-        NOTIFIER_FORM,
+        fields.NOTIFIER_FORM,
         Notifier,
     ),
 )
@@ -129,8 +143,119 @@ EDITORS = {editor.path: editor for editor in _ALL}
 
 
 def names_of(client: Client, source: str) -> list[str]:
-    """`source` is an editor's path, or `targets` for all that can be run."""
+    """The names of the definitions at an editor's path or, for `targets`, of all that can be run."""
     if source != "targets":
-        return sorted(item[EDITORS[source].key] for item in client.items(f"/{source}"))
+        return sorted(item[EDITORS[source].key] for item in client.definitions(source))
     prefixes = {"batch": "batch-jobs", "chain": "chains", "job": "jobs"}
     return [f"{prefix}:{name}" for prefix, path in prefixes.items() for name in names_of(client, path)]
+
+
+def _editor(path: str) -> Editor:
+    if path not in EDITORS:
+        raise NotFound("There is no such page.")
+    return EDITORS[path]
+
+
+EditorOfPath = Annotated[Editor, Depends(_editor)]
+
+
+@router.get("/{path}")
+def list_definitions(session: SignedIn, editor: EditorOfPath, q: str = "") -> Response:
+    items = sorted(session.client.definitions(editor.path), key=lambda item: item[editor.key].casefold())
+    found = [item for item in items if _matches(item, q)]
+    return session.page("definitions.html", editor=editor, items=found[:MAX_LISTED], found=len(found), q=q)
+
+
+def _matches(item: Document, query: str) -> bool:
+    text = " ".join(item.get(name) or "" for name in _SEARCHED).casefold()
+    return all(word in text for word in query.casefold().split())
+
+
+@router.get("/new/{path}")
+def new_form(session: SignedIn, editor: EditorOfPath) -> Response:
+    session.require(Role.ADMIN)
+    return _form(session, editor, None, editor.blank, "")
+
+
+@router.post("/new/{path}")
+def create(session: SignedIn, editor: EditorOfPath, form: Posted) -> Response:
+    session.require(Role.ADMIN)
+    document = editor.form.read(form, editor.blank)
+    name = document[editor.key]
+    if "/" in name or not name.strip("."):
+        raise Invalid.field(editor.key, "may hold no slash, and not only dots")
+    if _is_taken(session, editor, name):
+        raise Invalid.field(editor.key, f"is taken by another {editor.noun}")
+    return _save(session.client.only_new(), editor, name, document)
+
+
+def _is_taken(session: Session, editor: Editor, name: str) -> bool:
+    try:
+        editor.read(session.client, name)
+    except Refused as refusal:
+        if refusal.status == NotFound.status:
+            return False
+        if refusal.status == Invalid.status:  # It names the path's parameter, and not the form's field.
+            raise Invalid.field(editor.key, refusal.errors[0]["message"]) from None
+        raise
+    return True
+
+
+@router.get("/edit/{path}/{name}")
+def edit_form(session: SignedIn, editor: EditorOfPath, name: str) -> Response:
+    return _form(session, editor, name, *editor.read(session.client, name))
+
+
+@router.post("/edit/{path}/{name}")
+def replace(session: SignedIn, editor: EditorOfPath, name: str, form: Posted) -> Response:
+    session.require(Role.ADMIN)
+    form[editor.key] = [name]
+    # Should this no longer be what the form showed, the API refuses the outcome.
+    document = editor.form.read(form, editor.read(session.client, name)[0])
+    try:
+        return _save(session.as_seen(form), editor, name, document)
+    except Refused as refusal:
+        if refusal.status != Changed.status:
+            raise
+        raise Changed(
+            f"Someone has changed this {editor.noun} since you opened it, so nothing was saved. "
+            "What you typed is still here: open the page in another tab, and make your change there."
+        ) from None
+
+
+@router.get("/delete/{path}/{name}")
+def ask_to_delete(session: SignedIn, editor: EditorOfPath, name: str) -> Response:
+    session.require(Role.ADMIN)
+    return session.dialog(
+        "delete.html", editor=editor, name=name, version=editor.read(session.client, name)[1]
+    )
+
+
+@router.post("/delete/{path}/{name}")
+def delete(session: SignedIn, editor: EditorOfPath, name: str, form: Posted) -> Response:
+    session.as_seen(form).delete(editor.path, name)
+    return done(f"Deleted the {editor.noun} {name}.", link(editor.path))
+
+
+@router.post("/notifiers/{name}/test")
+def test_notifier(session: SignedIn, name: str) -> Response:
+    delivery = session.client.test_notifier(name)
+    if not delivery.delivered:
+        raise Conflict(ProblemCode.NOT_DELIVERED, delivery.text)
+    return done(delivery.text)
+
+
+def _form(session: Session, editor: Editor, name: str | None, document: Document, version: str) -> Response:
+    sources = {
+        field.choices for field in editor.form.fields if field.choices and isinstance(field.choices, str)
+    }
+    names = {source: names_of(session.client, source) for source in sources}
+    texts = editor.form.texts(document)
+    return session.page("form.html", editor=editor, name=name, texts=texts, names=names, version=version)
+
+
+def _save(client: Client, editor: Editor, name: str, document: Document) -> Response:
+    editor.save(client, name, document)
+    return done(
+        f"Saved the {editor.noun} {name}.", editor.link(name) if editor.has_page else link(editor.path)
+    )

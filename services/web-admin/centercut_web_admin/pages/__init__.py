@@ -1,1 +1,1 @@
-"""One module for each page, or for a page and its dialogs."""
+"""The pages and their dialogs, by what they are about. A GET shows or asks, and a POST acts."""

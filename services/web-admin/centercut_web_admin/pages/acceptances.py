@@ -1,47 +1,160 @@
-"""An acceptance over all its rounds: each record once, in its latest state."""
+"""A file's pages: registering it, approving it, its records over all rounds, and reconciling it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Path, Response
+from fastapi import Path, Request, Response
+from fastapi.responses import JSONResponse
 
+from centercut import Client, Refused
+from centercut.documents import parse_exactly
+from centercut_shared.contracts.acceptance import UploadOptions
+from centercut_shared.contracts.approval import SampleRecord, change_in_percent
 from centercut_shared.contracts.base import MAX_INT, JobId
-from centercut_web_admin.cells import cells_of
+from centercut_shared.contracts.preview import Preview
+from centercut_shared.contracts.problems import Invalid
+from centercut_shared.contracts.reading import FileOptions
+from centercut_shared.contracts.reconciliation import Finding
+from centercut_shared.formats.input_files import typed_amount, typed_count
+from centercut_shared.platform.access import Role
+from centercut_web_admin.definitions.editors import names_of
 from centercut_web_admin.guard import page_router
-from centercut_web_admin.session import SignedIn
+from centercut_web_admin.rendering import cells, link, records, render
+from centercut_web_admin.session import Posted, SignedIn, done
+from centercut_web_admin.transfers import posted_file, respell_totals
 
-router = page_router("/admin/jobs/{job_id}/acceptances")
+router = page_router()
 
+ACCEPTANCE = "/jobs/{job_id}/acceptances/{acceptance_no}"
 PAGE_SIZE = 50
+# The API applies the configured limit.
+_ANY_SIZE = 2**63
 State = Literal["failed", "in_doubt", "held", "pending", "succeeded"]
 _MOST_URGENT_FIRST = ("in_doubt", "failed", "held", "pending", "succeeded")
+AcceptanceNo = Annotated[int, Path(ge=1, le=MAX_INT)]
+FINDINGS_LISTED = 500
 
 
-@router.get("/{acceptance_no}")
+@router.get("/jobs/{job_id}/register")
+def register_page(session: SignedIn, job_id: JobId) -> Response:
+    session.require(Role.OPERATOR)
+    layouts = names_of(session.client, "layouts")
+    return session.page("register.html", job=session.client.job(job_id), layouts=layouts)
+
+
+@router.post("/jobs/{job_id}/upload", max_body_size=_ANY_SIZE)
+def upload(session: SignedIn, request: Request, job_id: JobId, dry_run: bool = False) -> Response:
+    """Shows what is in the file or, held to those totals, stores it. The body is the file."""
+    session.require(Role.OPERATOR)
+    file, options = posted_file(request, ["key", *UploadOptions.model_fields])
+    key = options.pop("key", None)
+    respell_totals(options)
+    if not dry_run:
+        new = session.client.register(job_id, file, idempotency_key=key, **options)
+        message = f"Acceptance {new.acceptance_no} is registered, with {records(new.records)}."
+        return done(message, link("executions", new.execution_id))
+    found = session.client.dry_run(job_id, file, **options)
+    preview = render(request, "preview.html", job=session.client.job(job_id), found=found)
+    return JSONResponse({"preview": preview})
+
+
+@router.get(ACCEPTANCE + "/review")
+def review_page(session: SignedIn, job_id: JobId, acceptance_no: int) -> Response:
+    review = session.client.review(job_id, acceptance_no)
+    return session.page(
+        "review.html",
+        review=review,
+        job=session.client.job(job_id),
+        largest=_rows(review.largest_records),
+        first=_rows(review.first_records),
+        change=change_in_percent,
+        rejection=_rejection(session.client, job_id, acceptance_no),
+    )
+
+
+def _rejection(client: Client, job_id: str, acceptance_no: int) -> Preview | None:
+    """What rejecting the file would give up, or None if it cannot be rejected now."""
+    try:
+        return client.preview(Client.reject, job_id, acceptance_no, "A dry run.")
+    except Refused as refusal:
+        if refusal.status not in (403, 409):
+            raise
+        return None
+
+
+def _rows(records: list[SampleRecord]) -> list[tuple[int, dict[str, str]]]:
+    return [(one.seq, cells(parse_exactly(one.record.encode()))) for one in records]
+
+
+@router.post(ACCEPTANCE + "/approve")
+def approve(session: SignedIn, job_id: JobId, acceptance_no: int, form: Posted) -> Response:
+    count: Any = typed_count(form.text("records").strip()) or None  # The API checks it.
+    amount, digest = typed_amount(form.text("amount")) or None, form.text("destination_digest")
+    session.client.approve(job_id, acceptance_no, count, amount, destination_digest=digest)
+    return done("Approved.", link("jobs", job_id, "acceptances", acceptance_no, "review"))
+
+
+@router.post(ACCEPTANCE + "/reject")
+def reject(session: SignedIn, job_id: JobId, acceptance_no: int, form: Posted) -> Response:
+    session.as_seen(form).reject(job_id, acceptance_no, form.text("note").strip())
+    return done("Rejected.", link("jobs", job_id, "acceptances", acceptance_no, "review"))
+
+
+@router.get(ACCEPTANCE)
 def show_acceptance(
     session: SignedIn,
     job_id: JobId,
-    acceptance_no: Annotated[int, Path(ge=1, le=MAX_INT)],
+    acceptance_no: AcceptanceNo,
     state: State | None = None,
     after: int = 0,
 ) -> Response:
     client, which = session.client, (job_id, acceptance_no)
-    totals = client.totals(*which).model_dump(mode="json")
-    urgent = next(one for one in _MOST_URGENT_FIRST if totals["counts"][one])
-    chosen = state or ("pending" if totals["status"] == "registered" else urgent)
+    totals = client.totals(*which)
+    counts = dict(totals.counts)
+    urgent = next(one for one in _MOST_URGENT_FIRST if counts[one])
+    chosen = state or ("pending" if totals.status == "registered" else urgent)
     lines = []
-    if session.can_operate and totals["counts"][chosen] and not totals["purged"]:
+    if session.can_operate and counts[chosen] and not totals.purged:
         lines = list(client.records(which, state=chosen, after=after, limit=PAGE_SIZE + 1))
     return session.page(
         "acceptance.html",
-        job=client.get(f"/jobs/{job_id}"),
+        job=client.job(job_id),
         totals=totals,
         columns=client.acceptance(*which).columns,
-        rounds=list(client.items("/executions", job_id=job_id, acceptance_no=acceptance_no)),
+        rounds=list(client.executions(job_id=job_id, acceptance_no=acceptance_no)),
         state=chosen,
-        rows=[
-            (line.model_dump(mode="json", exclude={"record", "captured"}), cells_of(line.record))
-            for line in lines[:PAGE_SIZE]
-        ],
+        lines=lines[:PAGE_SIZE],
         after=after,
         following=lines[PAGE_SIZE - 1].seq if len(lines) > PAGE_SIZE else None,
     )
+
+
+@router.get(ACCEPTANCE + "/reconcile")
+def reconcile_page(session: SignedIn, job_id: JobId, acceptance_no: AcceptanceNo) -> Response:
+    session.require(Role.OPERATOR)
+    job, acceptance = session.client.job(job_id), session.client.acceptance(job_id, acceptance_no)
+    return session.page(
+        "reconcile.html", job=job, acceptance=acceptance, layouts=names_of(session.client, "layouts")
+    )
+
+
+@router.post(ACCEPTANCE + "/reconcile", max_body_size=_ANY_SIZE)
+def reconcile(
+    session: SignedIn, request: Request, job_id: JobId, acceptance_no: AcceptanceNo, dry_run: bool = False
+) -> Response:
+    """Shows the findings or, held to those, settles the doubts. The body is the statement."""
+    session.require(Role.OPERATOR)
+    file, options = posted_file(
+        request, ["match", "amount", "since", "until", "seen", *FileOptions.model_fields]
+    )
+    match = options.pop("match", "")
+    if not (matches := [part.strip() for part in match.split(",") if part.strip()]):
+        raise Invalid.field("match", "name the field by which a record is found in the statement")
+    client = session.client if dry_run else session.client.as_seen(options.pop("seen", ""))
+    found = client.reconcile(
+        job_id, acceptance_no, file, matches, apply=True, dry_run=dry_run, limit=FINDINGS_LISTED, **options
+    )
+    if dry_run:
+        return JSONResponse({"preview": render(request, "findings.html", found=found, findings=Finding)})
+    verdict = "The books agree." if found.agrees else "Other differences remain."
+    latest = session.client.totals(job_id, acceptance_no).execution_id
+    return done(f"Set {records(found.settled)} to succeeded. {verdict}", link("executions", latest))

@@ -8,7 +8,7 @@ const dialog = document.querySelector("#dialog");
 async function act(button, url, options, form) {
   button.disabled = true; // A double click must not act twice.
   const answer = await ask(url, options);
-  if (answer.problem?.status === 412 && dialog.contains(form ?? null)) await lookAgain(form, answer.problem);
+  if (answer.problem?.code === "changed" && dialog.contains(form ?? null)) await lookAgain(form, answer.problem);
   else if (form) showProblem(form, answer.problem);
   else if (answer.problem) showToast(answer.problem.detail, "bad");
   if (answer.dialog) {

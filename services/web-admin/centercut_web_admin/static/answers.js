@@ -1,8 +1,7 @@
 // Asks the server, and shows what it answers: a problem at its fields, or a message.
 import { personOf, refresh } from "./live.js";
 
-const PERSON = "X-Centercut-Person";
-export const OWN_HEADERS = [["X-Centercut-Page", "1"], [PERSON, encodeURIComponent(personOf(document))]];
+export const OWN_HEADERS = [["X-Centercut-Page", "1"], ["X-Centercut-Person", encodeURIComponent(personOf(document))]];
 export const NO_ANSWER = {
   problem: { detail: "No answer from centercut. It may have acted all the same: look before you try again.", errors: [] },
 };
@@ -19,7 +18,7 @@ export function understand(answer) {
   if (!answer || [502, 504].includes(answer.status)) return NO_ANSWER;
   // A refusal from outside the pages, such as a body that is too large, is a bare problem document.
   if (answer.detail) return { problem: { errors: [], ...answer } };
-  if (answer.problem?.errors[0]?.field === PERSON) {
+  if (answer.problem?.code === "other_person") {
     sessionStorage.setItem("toast", answer.problem.detail);
     location.reload();
   }

@@ -1,11 +1,12 @@
-"""The throughput plot."""
+"""The geometry of the throughput plot. A template turns it into SVG."""
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 
-from centercut.documents import Document
 from centercut_shared.contracts.pace import in_words
+from centercut_shared.contracts.results import Point
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 690, 12, 172
 _GRID_LINES = 4
@@ -35,17 +36,17 @@ class Plot:
     area: str
     # (y, rate) and (x, time)
     levels: list[tuple[float, float]]
-    times: list[tuple[float, str]]
+    times: list[tuple[float, datetime]]
     bands: list[Band]
     left: float = LEFT
     right: float = RIGHT
 
 
-def plot_of(points: list[Document]) -> Plot | None:
-    """The points are evenly spaced in time, and each has the rate since the one before."""
+def plot_of(points: list[Point]) -> Plot | None:
+    """The plot of points that are evenly spaced in time, each with the rate since the one before."""
     if len(points) < 2:
         return None
-    rates = [point["per_second"] for point in (points[1], *points[1:])]
+    rates = [point.per_second for point in (points[1], *points[1:])]
     step = _round_step(max(rates) / _GRID_LINES)
     lines = max(1, math.ceil(max(rates) / step))
     last = len(points) - 1
@@ -58,7 +59,7 @@ def plot_of(points: list[Document]) -> Plot | None:
 
     line = " ".join(f"{x(index)},{y(rate)}" for index, rate in enumerate(rates))
     bands = []
-    for limited_by, group in groupby(range(1, last + 1), lambda index: points[index].get("limited_by")):
+    for limited_by, group in groupby(range(1, last + 1), lambda index: points[index].limited_by):
         if limited_by:
             indexes = list(group)
             bands.append(Band(x(indexes[0] - 1), round(x(indexes[-1]) - x(indexes[0] - 1), 1), limited_by))
@@ -66,7 +67,7 @@ def plot_of(points: list[Document]) -> Plot | None:
         line,
         f"{LEFT},{BOTTOM} {line} {RIGHT},{BOTTOM}",
         [(y(step * level), step * level) for level in range(lines + 1)],
-        [(x(index), points[index]["at"]) for index in sorted({last * part // 4 for part in range(5)})],
+        [(x(index), points[index].at) for index in sorted({last * part // 4 for part in range(5)})],
         bands,
     )
 

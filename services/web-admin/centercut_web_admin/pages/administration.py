@@ -1,20 +1,44 @@
-"""The audit log and the tokens."""
+"""The nodes, the tokens and the audit log."""
 
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import Response
 
-from centercut.documents import Document
+from centercut_shared.contracts.access import AuditEntry
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions.editors import names_of
 from centercut_web_admin.guard import page_router
-from centercut_web_admin.lookups import filled
+from centercut_web_admin.rendering import filled
 from centercut_web_admin.session import Posted, SignedIn, done
 
 router = page_router()
 
+NodeAction = Literal["drain", "restore", "forget"]
 PAGE_SIZE = 50
 _EMPTY: tuple[object, ...] = (None, "", [], {})
+
+
+@router.get("/nodes")
+def list_nodes(session: SignedIn) -> Response:
+    return session.page("nodes.html", nodes=list(session.client.nodes()))
+
+
+@router.get("/nodes/{name}/{action}")
+def ask_to_change_node(session: SignedIn, name: str, action: NodeAction) -> Response:
+    session.require(Role.OPERATOR)
+    return session.dialog("node.html", name=name, action=action)
+
+
+@router.post("/nodes/{name}/{action}")
+def change_node(session: SignedIn, name: str, action: NodeAction) -> Response:
+    if action == "forget":
+        session.client.forget_node(name)
+        return done(f"Forgot {name}.")
+    if action == "restore":
+        session.client.restore_node(name)
+        return done(f"Restored {name}.")
+    session.client.drain_node(name)
+    return done(f"Draining {name}. Calls in flight finish first.")
 
 
 @router.get("/audit")
@@ -36,22 +60,17 @@ def audit_log(
         "since": since,
         "until": until,
     }
-    page = session.client.get(
-        "/audit",
-        order="newest",
-        limit=PAGE_SIZE,
-        cursor=cursor or None,
-        **filled({name: text.strip() for name, text in filters.items()}),
-    )
-    rows = [(entry, _changes(entry)) for entry in page["items"]]
+    wanted = filled({name: text.strip() for name, text in filters.items()})
+    page = session.client.audit(order="newest", limit=PAGE_SIZE, cursor=cursor or None, **wanted).page()
+    rows = [(entry, _changes(entry)) for entry in page.items]
     return session.page(
         "audit.html", page=page, rows=rows, filters=filters, jobs=names_of(session.client, "jobs")
     )
 
 
-def _changes(entry: Document) -> list[tuple[str, Any, Any]]:
+def _changes(entry: AuditEntry) -> list[tuple[str, Any, Any]]:
     """Each field that differs, with its value before and after."""
-    before, after = entry["before"] or {}, entry["after"] or {}
+    before, after = entry.before or {}, entry.after or {}
     fields = [(name, before.get(name), after.get(name)) for name in before | after]
     return [
         (name, was, now) for name, was, now in fields if was != now and not (was in _EMPTY and now in _EMPTY)
@@ -60,7 +79,7 @@ def _changes(entry: Document) -> list[tuple[str, Any, Any]]:
 
 @router.get("/tokens")
 def list_tokens(session: SignedIn) -> Response:
-    return session.page("tokens.html", tokens=list(session.client.items("/tokens")))
+    return session.page("tokens.html", tokens=list(session.client.tokens()))
 
 
 @router.get("/tokens/new")
@@ -71,9 +90,9 @@ def ask_for_token(session: SignedIn) -> Response:
 
 @router.post("/tokens/new")
 def create_token(session: SignedIn, form: Posted) -> Response:
-    wanted = {"name": form.text("name").strip(), "role": form.text("role")}
-    made = session.client.change(
-        "POST", "/tokens", wanted | {"expires_in_days": form.number("expires_in_days")}
+    role: Any = form.text("role")  # The API checks it.
+    made = session.client.create_token(
+        form.text("name").strip(), role, expires_in_days=form.number("expires_in_days")
     )
     return session.dialog("token_made.html", made=made)
 

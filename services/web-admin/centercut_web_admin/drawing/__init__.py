@@ -1,1 +1,0 @@
-"""Geometry of the plots and graphs. Templates turn it into SVG."""

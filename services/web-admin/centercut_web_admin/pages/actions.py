@@ -1,0 +1,251 @@
+"""What an operator does to executions: start, stop, resume, cancel, tune and repair.
+
+Each dialog shows a dry run, and its confirmation is held to that.
+"""
+
+from dataclasses import dataclass
+from decimal import MAX_PREC, Decimal, localcontext
+from typing import Annotated, Any, Self
+
+from fastapi import Query, Response
+from pydantic import BaseModel
+
+from centercut import Client
+from centercut.documents import Document, given
+from centercut.results import all_rounds
+from centercut_shared.contracts.execution import Affected
+from centercut_shared.contracts.preview import Preview
+from centercut_shared.contracts.problems import Invalid
+from centercut_shared.platform.access import Role
+from centercut_shared.platform.parameters import RowId
+from centercut_web_admin.guard import page_router
+from centercut_web_admin.rendering import filled, link, records
+from centercut_web_admin.session import Fields, Posted, SignedIn, done
+
+router = page_router()
+
+EXECUTION = "/executions/{execution_id}"
+_NODE_FIELD = "node_threads."
+
+
+@dataclass(frozen=True)
+class Subtotal:
+    """The count and the exact amount of the records that a decision is about."""
+
+    records: int
+    # None for a job without an amount field.
+    amount: Decimal | None
+
+    @classmethod
+    def of_preview(cls, preview: Preview, *states: str) -> Self:
+        """The records in those states. Jobs that only follow are left out, so all are of one acceptance."""
+        own = [item for item in preview.items if item.state in states and not item.condition]
+        amounts = [item.amount for item in own if item.amount is not None]
+        with localcontext(prec=MAX_PREC):  # The default rounds to 28 digits.
+            return cls(sum(item.records for item in own), sum(amounts, Decimal()) if amounts else None)
+
+
+@router.get(EXECUTION + "/start")
+@router.get(EXECUTION + "/resume")
+def ask_to_send(session: SignedIn, execution_id: RowId) -> Response:
+    session.require(Role.OPERATOR)
+    client, is_start = session.client, session.request.url.path.endswith("/start")
+    execution = client.execution(execution_id)
+    preview, held = (
+        session.preview_past_hold(Client.start_round, execution)
+        if is_start
+        else session.preview_past_hold(Client.resume, execution_id)
+    )
+    service = client.definition("online_services", client.job(execution.job_id).online_service)
+    shown = {"execution": execution, "service": service, "subtotal": Subtotal.of_preview(preview, "pending")}
+    return session.dialog(
+        "send.html", verb="Start" if is_start else "Resume", preview=preview, held=held, **shown
+    )
+
+
+def _how_to_send(form: Fields) -> Document:
+    return {
+        "stop_after": form.number("stop_after"),
+        "reconciled": "reconciled" in form,
+        "idempotency_key": form.idempotency_key,
+    }
+
+
+@router.post(EXECUTION + "/start")
+def start(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
+    session.as_seen(form).start_round(session.client.execution(execution_id), **_how_to_send(form))
+    return done("Started.")
+
+
+@router.post(EXECUTION + "/resume")
+def resume(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
+    session.as_seen(form).resume(execution_id, **_how_to_send(form))
+    return done("Resumed.")
+
+
+@router.post(EXECUTION + "/stop")
+def stop(session: SignedIn, execution_id: RowId) -> Response:
+    session.client.stop(execution_id)
+    return done("Stopping. Calls in flight finish first.")
+
+
+@router.get(EXECUTION + "/cancel")
+def ask_to_cancel(session: SignedIn, execution_id: RowId) -> Response:
+    session.require(Role.OPERATOR)
+    preview, execution = (
+        session.client.preview(Client.cancel, execution_id),
+        session.client.execution(execution_id),
+    )
+    subtotal = Subtotal.of_preview(preview, "pending", "held", "failed")
+    return session.dialog("cancel.html", preview=preview, execution=execution, subtotal=subtotal)
+
+
+@router.post(EXECUTION + "/cancel")
+def cancel(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
+    session.as_seen(form).cancel(execution_id)
+    return done("Cancelled.")
+
+
+@router.get(EXECUTION + "/tune")
+def ask_to_tune(session: SignedIn, execution_id: RowId) -> Response:
+    session.require(Role.OPERATOR)
+    execution = session.client.execution(execution_id)
+    job, by_node = session.client.job(execution.job_id), None
+    if job.assignment == "manual":
+        names = [n.name for n in session.client.nodes() if n.processing_service == job.processing_service]
+        by_node = dict.fromkeys(names, 0) | execution.threads
+    threads = sum(execution.threads.values()) or job.threads
+    return session.dialog("tune.html", execution=execution, threads=threads, by_node=by_node)
+
+
+@router.post(EXECUTION + "/tune")
+def tune(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
+    by_node = {n.removeprefix(_NODE_FIELD): form.number(n) or 0 for n in form if n.startswith(_NODE_FIELD)}
+    if not by_node and form.number("threads") is None:
+        raise Invalid.field("threads", "is required")
+    wanted = given({"threads": form.number("threads"), "node_threads": by_node or None})
+    session.client.tune(execution_id, **wanted, max_rate=form.number("max_rate"))
+    return done("Changed.")
+
+
+class Choice(BaseModel):
+    """The records to repair: all of a state, those of one error code, or those that are ticked."""
+
+    seq: list[int] = []
+    code: str | None = None
+    # Set by the button for ticked records, so that ticking none cannot mean all.
+    ticked: bool = False
+
+    @property
+    def records(self) -> list[int] | None:
+        if self.ticked and not self.seq:
+            raise Invalid("Tick the records first.")
+        return self.seq or None
+
+    @property
+    def failures(self) -> Document:
+        return {"records": self.records, "error_codes": None if self.code is None else [self.code]}
+
+    @property
+    def doubts(self) -> Document:
+        return filled({"records": self.records, "error_code": self.code}) or {"all": True}
+
+
+Chosen = Annotated[Choice, Query()]
+
+
+@router.get(EXECUTION + "/reregister")
+def ask_to_reregister(session: SignedIn, execution_id: RowId, choice: Chosen) -> Response:
+    session.require(Role.OPERATOR)
+    client, preview = session.client, None
+    totals = client.totals(*all_rounds(client.execution(execution_id)))
+    job = client.job(totals.job_id)
+    if totals.rounds < job.total_rounds:
+        # The order is checked on confirming, where it can be waived.
+        preview = client.preview(Client.reregister, execution_id, out_of_order=True, **choice.failures)
+    shown = {
+        "job": job,
+        "rounds": totals.rounds,
+        "subtotal": preview and Subtotal.of_preview(preview, "failed"),
+    }
+    return session.dialog("reregister.html", preview=preview, choice=choice, **shown)
+
+
+@router.post(EXECUTION + "/reregister")
+def reregister(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    new = session.as_seen(form).reregister(
+        execution_id,
+        **choice.failures,
+        out_of_order="out_of_order" in form,
+        idempotency_key=form.idempotency_key,
+    )
+    return done(
+        f"Round {new.round_no} is registered, with {records(new.counts.total)}.", link("executions", new.id)
+    )
+
+
+@router.get(EXECUTION + "/resolve")
+def ask_to_resolve(session: SignedIn, execution_id: RowId, choice: Chosen) -> Response:
+    session.require(Role.OPERATOR)
+    # The state is still to be chosen, and each touches the same doubts.
+    preview = session.client.preview(Client.resolve, execution_id, "succeeded", **choice.doubts)
+    subtotal = Subtotal.of_preview(preview, "in_doubt")
+    return session.dialog("resolve.html", preview=preview, choice=choice, subtotal=subtotal)
+
+
+@router.post(EXECUTION + "/resolve")
+def resolve(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    state: Any = form.text("state")  # The API checks it.
+    note = form.text("note").strip() or None
+    execution = session.as_seen(form).resolve(execution_id, state, note=note, **choice.doubts)
+    return done(f"Set to {state}.", None if execution.counts.in_doubt else link("executions", execution_id))
+
+
+@router.get(EXECUTION + "/skip")
+def ask_to_skip(session: SignedIn, execution_id: RowId, choice: Chosen) -> Response:
+    session.require(Role.OPERATOR)
+    preview = session.client.preview(
+        Client.resolve, execution_id, "failed", records=choice.records, only_pending=True
+    )
+    return session.dialog("skip.html", preview=preview, subtotal=Subtotal.of_preview(preview, "pending"))
+
+
+@router.post(EXECUTION + "/skip")
+def skip(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    note = form.text("note").strip() or None
+    session.as_seen(form).resolve(
+        execution_id, "failed", records=choice.records, only_pending=True, note=note
+    )
+    return done(f"{records(len(choice.seq))} will not be sent.")
+
+
+@router.get("/stop-all")
+def ask_to_stop_all(session: SignedIn) -> Response:
+    session.require(Role.OPERATOR)
+    running = session.client.executions(status="running")
+    return session.dialog(
+        "stop_all.html", running=[session.client.totals(*all_rounds(one)) for one in running]
+    )
+
+
+@router.post("/stop-all")
+def stop_all(session: SignedIn) -> Response:
+    return _report(session.client.stop_all(), "Stopping")
+
+
+@router.get("/resume-all")
+def ask_to_resume_all(session: SignedIn) -> Response:
+    session.require(Role.OPERATOR)
+    return session.dialog("resume_all.html", preview=session.client.preview(Client.resume_all))
+
+
+@router.post("/resume-all")
+def resume_all(session: SignedIn, form: Posted) -> Response:
+    return _report(session.as_seen(form).resume_all(), "Resumed")
+
+
+def _report(affected: Affected, verb: str) -> Response:
+    number = len(affected.items)
+    return done(
+        " ".join([f"{verb} {number} execution{'' if number == 1 else 's'}.", *affected.skipped.values()])
+    )
