@@ -81,7 +81,7 @@ def test_a_round_that_cannot_be_started_is_not_made(cli, system, receiver):
     command = ("reregister", number, "--wait", "--idempotency-key", job, "--json")
     system.redefine(f"/jobs/{job}", enabled=False)
     assert json.loads(cli(*command, expect=1).stdout)["code"] == "job_disabled"
-    assert [each["id"] for each in system.get(f"/executions?job_id={job}")["items"]] == [number]
+    assert [each["id"] for each in system.get("/executions", job_id=job)["items"]] == [number]
     system.redefine(f"/jobs/{job}", enabled=True)
     cli(*command)
     receiver.assert_each_once([1, 2, 3])

@@ -11,7 +11,6 @@ import pytest
 from centercut_cli.terminal.remedies import as_command
 from centercut_shared.contracts.remedies import Action, Remedy
 from tests.harness.receiver import APPLY_AND_CUT, numbered, reply
-from tests.harness.waiting import until
 
 
 def printed(output):
@@ -92,8 +91,8 @@ def test_printed_commands_take_a_file_through_a_trial_a_doubt_and_a_failure(cli,
     assert printed(output).keys() == {"reconcile"}
     Path("statement.csv").write_text("n\n" + "".join(f"{n}\n" for n in receiver.numbers()))
     follow(output, "reconcile")
-    until(lambda: system.execution(number)["status"] == "processing_error")
-    output = follow(cli("status", number).stdout, "reregister")
+    output = follow(cli("status", number).stdout, "resume", "--wait", expect=3)
+    output = follow(output, "reregister")
     assert printed(follow(output, "start", "--wait")) == {}
     receiver.assert_each_once(range(1, 9))
 
