@@ -4,9 +4,9 @@ import io
 from datetime import UTC
 
 from centercut_aggregation import exports, results, search
-from centercut_aggregation.attention import of_approvals
+from centercut_aggregation.attention import rules
 from centercut_aggregation.record_reader import RecordReader
-from centercut_job_mgmt.acceptances.approval import review
+from centercut_job_mgmt.approval import routes
 from centercut_job_mgmt.reconciliation.comparison import Comparison
 from centercut_job_mgmt.reconciliation.matches import Match
 from centercut_job_mgmt.reconciliation.other_files import mark_ambiguous
@@ -62,32 +62,30 @@ async def exporting_many(db):
     assert await export(db, BAD, ["pending", "failed", "held", "in_doubt"]) == MANY
 
 
-@guard(FEW, "search.acceptances search.every_round results.errors_of_records review.first")
+@guard(FEW, "search.acceptances search.every_round results.errors_of_records routes.first")
 async def looking_up_records(db):
     assert await db.fetch(results.SQL["errors_of_records"], NEARLY_DONE, [1, FAILED])
-    assert len(await review._sample(db, "first", NEARLY_DONE)) == 10
+    assert len(await routes._sample(db, "first", NEARLY_DONE)) == 10
     await db.execute(search.SQL["by_index"])
     job_id = f"J{NEARLY_DONE}"
     assert await db.fetch(search.SQL["acceptances"], job_id, None, None, 0, False)
     assert len(await search._lines(db, job_id, [(1, 5), (1, FAILED)])) == 2
 
 
-@guard(ALL, "review.largest exports.captured_names store.rows")
+@guard(ALL, "routes.largest exports.captured_names store.rows")
 async def reading_a_round_through(db):
-    assert len(await review._sample(db, "largest", BAD)) == 10
+    assert len(await routes._sample(db, "largest", BAD)) == 10
     await db.fetch(exports.SQL["captured_names"], [BAD])
     assert len(await db.fetch(store.SQL["rows"], BAD)) == MANY
 
 
-@guard(ALL, "of_approvals.left_unsent")
+@guard(ALL, "rules.left_unsent")
 async def counting_what_a_rejection_leaves(db):
     await db.execute(FOLLOW, BAD, NEW)
     await db.execute("UPDATE executions SET status = 'cancelled' WHERE id = $1", NEW)
     seqs = range(1, 2 * BAD_KEYS + 1)
     assert await corrections.supersede(db, BAD, seqs, 2, seqs)
-    assert [tuple(row) for row in await db.fetch(of_approvals.SQL["left_unsent"], [NEW])] == [
-        (NEW, len(seqs))
-    ]
+    assert [tuple(row) for row in await db.fetch(rules.SQL["left_unsent"], [NEW])] == [(NEW, len(seqs))]
 
 
 @guard(WHOLE_FILE, "comparison.compare other_files.mark_shared")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from centercut_main_service.driver.node_line import NodeLine
+from centercut_main_service.driver.chunk_calls import NodeLine
 from centercut_shared.platform.loops import in_background
 from centercut_shared.platform.settings import Settings
 from tests.simulation.network import KEEPALIVE_S

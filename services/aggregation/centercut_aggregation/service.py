@@ -6,8 +6,7 @@ from fastapi import FastAPI
 
 from centercut_aggregation import exports, results, search, totals
 from centercut_aggregation.attention import routes as attention
-from centercut_aggregation.attention.gauges import refresh_attention
-from centercut_aggregation.attention.review import Reviewer
+from centercut_aggregation.attention.review import Reviewer, refresh_attention
 from centercut_aggregation.gauges import refresh_gauges
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service

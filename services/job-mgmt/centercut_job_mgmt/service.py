@@ -4,9 +4,9 @@ from functools import partial
 
 from fastapi import FastAPI
 
-from centercut_job_mgmt.acceptances.approval import routes as approval
-from centercut_job_mgmt.acceptances.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.access import audit_log, tokens
+from centercut_job_mgmt.approval import routes as approval
+from centercut_job_mgmt.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.definitions import routes as definitions
 from centercut_job_mgmt.definitions.kinds import JOBS
 from centercut_job_mgmt.intake import routes as intake

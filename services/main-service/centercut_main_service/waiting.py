@@ -52,7 +52,7 @@ class Callers:
             if subject == (kind, number) and not settled.done():
                 settled.set_result(None)
 
-    async def look_in_turn(self) -> None:
+    async def look_when_due(self) -> None:
         await self._has_callers.wait()
         await wait_for(self._runtime.work_settled, LOOK_EVERY_S - _LEAST_PAUSE_S)
         self._runtime.work_settled.clear()
@@ -77,7 +77,7 @@ class Callers:
 @asynccontextmanager
 async def looking_out(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     callers = app.state.callers = Callers(runtime)
-    async with in_background(repeat(callers.look_in_turn, _LEAST_PAUSE_S)):
+    async with in_background(repeat(callers.look_when_due, _LEAST_PAUSE_S)):
         yield
 
 

@@ -1,9 +1,9 @@
-"""Failed records, and those held behind them, are copied into their acceptance's next round."""
+"""A round's totals, and its failed and held records as they are copied into the next round."""
 
 from asyncpg import Record
 
 from centercut_shared.contracts.job import SKIPPED, Job
-from centercut_shared.ledger import bulk, tallies
+from centercut_shared.ledger import bulk
 from centercut_shared.ledger.resolve import RESOLVED_FAILED
 from centercut_shared.ledger.states import Mover, State, stored_sources
 from centercut_shared.platform.database import Connection, load_queries
@@ -49,12 +49,12 @@ async def held_behind(transaction: Connection, execution_id: int, seqs: list[int
 
 
 async def create(transaction: Connection, execution_id: int, seqs: list[int], *, automatically: bool) -> int:
-    """Returns the new round's execution id."""
+    """Makes the next round of these failures and the records held behind them. Returns its id."""
     movable = stored_sources(Mover.NEXT_ROUND, State.REREGISTERED)
     new_id: int = await bulk.fetchval(
         transaction, SQL["create_round"], execution_id, seqs, automatically, movable
     )
-    await tallies.fold(transaction, execution_id)  # No driver will, and `unfinished_of` looks at these.
+    await fold_tallies(transaction, execution_id)  # No driver will, and `unfinished_of` looks at these.
     return new_id
 
 
@@ -68,3 +68,8 @@ async def to_reprocess(
     return await failed_records(
         transaction, execution_id, codes, None, also_maybe_pending=are_listed, limit=limit
     )
+
+
+async def fold_tallies(transaction: Connection, execution_id: int) -> int:
+    """Adds the deltas to the totals. Returns the transaction id below which no delta is left."""
+    return int(await transaction.fetchval(SQL["fold"], execution_id))

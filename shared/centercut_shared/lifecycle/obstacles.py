@@ -30,7 +30,7 @@ class Obstacle(Conflict):
 
 
 @dataclass
-class Standing:
+class Situation:
     """One round, with its acceptance, its job's other work, and the definitions as they are now."""
 
     row: Record
@@ -94,11 +94,11 @@ class Standing:
         return None
 
 
-async def standings(db: Queryable, execution_ids: Sequence[int]) -> list[Standing]:
+async def situations(db: Queryable, execution_ids: Sequence[int]) -> list[Situation]:
     """Read from the tables, so that work goes on while job-mgmt is down."""
-    return [Standing(row) for row in await db.fetch(SQL["standings"], execution_ids, SKIPPED)]
+    return [Situation(row) for row in await db.fetch(SQL["situations"], execution_ids, SKIPPED)]
 
 
-async def standing_of(db: Queryable, execution_id: int) -> Standing:
-    (standing,) = await standings(db, [execution_id])
-    return standing
+async def situation_of(db: Queryable, execution_id: int) -> Situation:
+    (situation,) = await situations(db, [execution_id])
+    return situation

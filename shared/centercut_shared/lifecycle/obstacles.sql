@@ -1,4 +1,4 @@
--- name: standings
+-- name: situations
 -- `failures` are those that a plain re-registration would take: not skipped ($2), corrected or in a later round.
 SELECT e.*, a.purged_at, needs_reconciling(e.id), (SELECT reason FROM latest_loss) AS loss,
        j.spec AS job, s.spec AS service,

@@ -16,7 +16,7 @@ from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood, ProblemCode
 from centercut_shared.contracts.remedies import Action, Need, Remedy
 from centercut_shared.ledger import rounds
-from centercut_shared.lifecycle.obstacles import Obstacle, Standing, standings
+from centercut_shared.lifecycle.obstacles import Obstacle, Situation, situations
 from centercut_shared.platform.database import Connection, Database, load_queries
 
 SQL = load_queries(__file__)
@@ -33,12 +33,12 @@ async def of_rounds(
 ) -> dict[int, list[Remedy]]:
     """Each round's remedies, the most useful first."""
     found: dict[int, list[Remedy]] = {}
-    for standing in await standings(transaction, execution_ids):
-        remedies = found[standing.row["id"]] = []
+    for situation in await situations(transaction, execution_ids):
+        remedies = found[situation.row["id"]] = []
         with suppress(NotUnderstood):  # Only the newer release that stored it knows what is safe.
-            remedies += _of_waiting_round(standing, today)
-            if await _may_reregister(transaction, standing):
-                remedies.append(_reregister(standing.row))
+            remedies += _of_waiting_round(situation, today)
+            if await _may_reregister(transaction, situation):
+                remedies.append(_reregister(situation.row))
     return found
 
 
@@ -66,8 +66,8 @@ async def added_to_obstacles(db: Database, today: date) -> AsyncIterator[None]:
         raise
 
 
-def _of_waiting_round(standing: Standing, today: date) -> Iterator[Remedy]:
-    row = standing.row
+def _of_waiting_round(situation: Situation, today: date) -> Iterator[Remedy]:
+    row = situation.row
     if row["status"] in ACTIVE or row["purged_at"]:
         return
     if row["in_doubt"] or row["needs_reconciling"]:
@@ -75,10 +75,10 @@ def _of_waiting_round(standing: Standing, today: date) -> Iterator[Remedy]:
     # With an outcome set aside, nobody knows whether the database would take it now.
     if row["status"] not in (Status.REGISTERED, *RESUMABLE) or row["has_set_aside"]:
         return
-    obstacle = standing.obstacle_to_sending()
+    obstacle = situation.obstacle_to_sending()
     if obstacle is None and row["status"] == Status.REGISTERED and row["processing_date"] <= today:
         yield _start(row)
-    elif obstacle is None and row["status"] in RESUMABLE and _would_get_on(standing):
+    elif obstacle is None and row["status"] in RESUMABLE and _would_get_on(situation):
         yield _resume(row)
     elif obstacle and obstacle.code == ProblemCode.AWAITING_APPROVAL:
         yield _approve(row)
@@ -87,16 +87,16 @@ def _of_waiting_round(standing: Standing, today: date) -> Iterator[Remedy]:
         yield _cancel(row)
 
 
-def _would_get_on(standing: Standing) -> bool:
+def _would_get_on(situation: Situation) -> bool:
     """False for a round that would only stop again for the same doubts."""
-    waits_for_doubts = standing.row["cause"] == Cause.IN_DOUBT and standing.row["in_doubt"]
-    return not waits_for_doubts or standing.service.idempotent or standing.service.inquiry_url is not None
+    waits_for_doubts = situation.row["cause"] == Cause.IN_DOUBT and situation.row["in_doubt"]
+    return not waits_for_doubts or situation.service.idempotent or situation.service.inquiry_url is not None
 
 
-async def _may_reregister(transaction: Connection, standing: Standing) -> bool:
+async def _may_reregister(transaction: Connection, situation: Situation) -> bool:
     """Whether all of the round's failures are true refusals, and can go again in their keys' order."""
-    row = standing.row
-    if not row["failures"] or row["has_round_due"] or standing.obstacle_to_new_round():
+    row = situation.row
+    if not row["failures"] or row["has_round_due"] or situation.obstacle_to_new_round():
         return False
     has_sure_failures = not row["plan"] or not Plan.from_stored(row["plan"]).service.success_codes
     if has_sure_failures and row["sequence_key"] is None and row["starts"] <= 1:

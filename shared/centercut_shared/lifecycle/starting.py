@@ -15,7 +15,7 @@ from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.ledger import doubts, set_aside
 from centercut_shared.lifecycle import events, holds, moves
 from centercut_shared.lifecycle.destination import destination_digest
-from centercut_shared.lifecycle.obstacles import Obstacle, Standing, standing_of
+from centercut_shared.lifecycle.obstacles import Obstacle, Situation, situation_of
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, load_queries
 
@@ -89,15 +89,15 @@ async def job_of(transaction: Connection, execution: Record) -> Job:
     return Job.from_stored(await transaction.fetchval(SQL["job"], execution["job_id"]))
 
 
-def next_plan(standing: Standing) -> Plan:
+def next_plan(situation: Situation) -> Plan:
     """The plan of a start or resume at this moment, before any tuning."""
-    execution = standing.row
+    execution = situation.row
     return Plan(
         job_id=execution["job_id"],
         round_no=execution["round_no"],
         by_key=execution["sequence_key"] is not None,
-        job=standing.job,
-        service=standing.service,
+        job=situation.job,
+        service=situation.service,
         uuid_keys=not execution["plan"] or Plan.from_stored(execution["plan"]).uuid_keys,
     )
 
@@ -118,10 +118,10 @@ def tuned(job: Job, overrides: Overrides) -> Job:
 
 async def _set_running(transaction: Connection, execution: Record, actor: str, manner: Manner) -> None:
     # The plan is made of the very definitions that were checked, so no change can slip in between.
-    standing = await standing_of(transaction, execution["id"])
-    if obstacle := standing.obstacle_to_sending(is_reconciled=manner.reconciled):
+    situation = await situation_of(transaction, execution["id"])
+    if obstacle := situation.obstacle_to_sending(is_reconciled=manner.reconciled):
         raise obstacle
-    plan = next_plan(standing)
+    plan = next_plan(situation)
     await set_aside.restore(transaction, execution["id"])
     if manner.last_check:
         await manner.last_check(transaction, execution)

@@ -49,7 +49,7 @@ class Concern:
     currency: str | None = None
     cause: str | None = None
     reason: str | None = None
-    # False if whatever can end it leaves a mark.
+    # False if whatever can end it is noted as a change, so that no review need look at it before.
     polled: bool = True
     # It is listed at once, and announced if it lasts this long.
     grace: timedelta = timedelta()
@@ -66,7 +66,10 @@ class Concern:
 
 
 def of_round(row: Record, kind: AttentionKind, advice: str, part: str, **more: Any) -> Concern:
-    """`part` names the records that it is about. In the advice, `{records}` is `{count}` with `{worth}`."""
+    """A concern about the records of a round that `part` names.
+
+    The advice may hold `{count}`, `{worth}`, and `{records}` for both together.
+    """
     records, amount, currency = row[part], row[f"{part}_amount"], row["currency"]
     worth = "" if amount is None else f", for {amount:,f} {currency or ''}".rstrip()
     count = f"{records:,} record{'' if records == 1 else 's'}"
@@ -82,7 +85,7 @@ def of_round(row: Record, kind: AttentionKind, advice: str, part: str, **more: A
 
 
 def item_of(row: Record, settings: Settings) -> AttentionItem:
-    """From a row of `attention_items`."""
+    """The item that a row of `attention_items` stands for."""
     details = row["details"]
     link = f"{settings.admin_url}/{details['page']}"
     text = f"{details['subject']}: {details['advice']} {link}"

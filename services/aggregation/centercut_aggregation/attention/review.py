@@ -5,34 +5,29 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from centercut_aggregation.attention import (
-    of_approvals,
-    of_contradictions,
-    of_database,
-    of_deadlines,
-    of_nodes,
-    of_rounds,
-    of_runs,
-)
+from prometheus_client import Gauge
+
+from centercut_aggregation.attention import deadlines, of_contradictions, rules
 from centercut_aggregation.attention.concern import Concern, Scene, item_of
+from centercut_aggregation.gauges import fill
 from centercut_shared.platform.database import Connection, Database, load_queries
 from centercut_shared.platform.settings import Settings
 
 SQL = load_queries(__file__)
 
-MAX_MARKS = 500
+MAX_CHANGES = 500
 UNPROMPTED_EVERY_S = 3
 FINDERS = (
-    of_database.find,
-    of_nodes.find,
-    of_rounds.find,
+    rules.find_hold,
+    rules.find_no_node,
+    rules.find_in_rounds,
     of_contradictions.find,
-    of_approvals.find,
-    of_approvals.find_rejected_corrections,
-    of_runs.find_failed,
-    of_runs.find_waiting,
-    of_deadlines.find_missing_files,
-    of_deadlines.find_late,
+    rules.find_unapproved,
+    rules.find_rejected_corrections,
+    rules.find_failed_runs,
+    rules.find_waiting_runs,
+    deadlines.find_missing_files,
+    deadlines.find_late,
 )
 
 
@@ -40,36 +35,36 @@ FINDERS = (
 class Reviewer:
     db: Database
     settings: Settings
-    # Set while marks are left over, as after an upgrade.
+    # Set while changes are left over, as after an upgrade.
     has_backlog: asyncio.Event = field(default_factory=asyncio.Event)
     # Waiting here costs no connection.
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
     _due_at: float = 0
 
     async def review_if_due(self) -> None:
-        """A review takes a dozen queries, and with nothing marked or due it seldom finds anything."""
+        """Reviews at once after a change, and otherwise seldom, since a review takes a dozen queries."""
         if time.monotonic() >= self._due_at or await self.db.fetchval(SQL["is_prompted"]):
             self._due_at = time.monotonic() + UNPROMPTED_EVERY_S
             await self.review(all_unfinished=True)
 
     async def review(self, *, all_unfinished: bool = False) -> None:
         """Looks at what has changed and at what is listed. Only time can turn up anything in the rest."""
-        async with self._turn, self.db.transaction() as transaction:
+        async with self._one_at_a_time, self.db.transaction() as transaction:
             await transaction.execute(SQL["lock"])
             scene = await self._scene(transaction, all_unfinished)
             await _store(scene, {one.key: one for find in FINDERS async for one in find(scene)})
             await _announce(scene)
 
     async def _scene(self, transaction: Connection, all_unfinished: bool) -> Scene:
-        """The marks are taken first: a change that is too late for this review has its mark in the next."""
-        marks = await transaction.fetchrow(SQL["take_marks"], MAX_MARKS, all_unfinished)
-        assert marks is not None
-        if marks["taken"] == MAX_MARKS:
+        """Reads what to look at. The changes are taken first, so that none is lost between two reviews."""
+        changes = await transaction.fetchrow(SQL["take_changes"], MAX_CHANGES, all_unfinished)
+        assert changes is not None
+        if changes["taken"] == MAX_CHANGES:
             self.has_backlog.set()
-        acceptance_ids, run_ids = marks["acceptance_ids"], marks["run_ids"]
+        acceptance_ids, run_ids = changes["acceptance_ids"], changes["run_ids"]
         rounds = await transaction.fetch(SQL["rounds"], acceptance_ids) if acceptance_ids else []
         items = {row["key"]: row for row in await transaction.fetch(SQL["items"], acceptance_ids, run_ids)}
-        now, completed = marks["now"], set(marks["completed"])
+        now, completed = changes["now"], set(changes["completed"])
         return Scene(transaction, self.settings, now, rounds, set(run_ids), completed, items)
 
 
@@ -89,7 +84,18 @@ async def _store(scene: Scene, found: Mapping[str, Concern]) -> None:
 
 
 async def _announce(scene: Scene) -> None:
-    """A reason may quote what a service or a script said, and so stays out of messages."""
+    """Puts new items into the outbox, without their reason: that may quote a service or a script."""
     if due := await scene.transaction.fetch(SQL["take_unannounced"], scene.now):
         items = (item_of(row, scene.settings).model_dump(mode="json") | {"reason": None} for row in due)
         await scene.transaction.execute(SQL["write_outbox"], list(items))
+
+
+ATTENTION = Gauge("centercut_attention", "Items that need a person.", ["kind", "job", "cause"])
+FAILED_RUNS = Gauge("centercut_runs_failed", "Failed runs that need a person, or are recent.", ["target"])
+UNDELIVERED = Gauge("centercut_notifier_delay_seconds", "Age of the oldest message that waits.", ["notifier"])
+_QUERIES = {ATTENTION: SQL["attention"], FAILED_RUNS: SQL["failed_runs"], UNDELIVERED: SQL["undelivered"]}
+
+
+async def refresh_attention(reviewer: Reviewer) -> None:
+    await reviewer.review()
+    await fill(reviewer.db, _QUERIES)

@@ -6,21 +6,21 @@ SELECT EXISTS (SELECT FROM attention_marks)
 -- name: lock
 SELECT pg_advisory_xact_lock(hashtext('centercut attention'));
 
--- name: take_marks
+-- name: take_changes
 -- The newest first, so that a backlog delays no news.
-WITH marks AS (
+WITH changes AS (
     DELETE FROM attention_marks WHERE id = ANY(ARRAY(SELECT id FROM attention_marks ORDER BY id DESC LIMIT $1))
     RETURNING *
 ), subjects AS (
-    SELECT acceptance_id, run_id FROM marks
+    SELECT acceptance_id, run_id FROM changes
     UNION ALL SELECT acceptance_id, run_id FROM attention_items WHERE polled
     UNION ALL SELECT acceptance_id, NULL FROM executions e
     WHERE $2 AND status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination')
       AND (status NOT IN ('running', 'stopping') OR EXISTS (SELECT FROM deadlines WHERE job_id = e.job_id))
     UNION ALL SELECT acceptance_id, NULL FROM executions WHERE $2 AND next_round_at IS NOT NULL
 )
-SELECT clock_timestamp() AS now, (SELECT count(*) FROM marks) AS taken,
-       ARRAY(SELECT acceptance_id FROM marks WHERE has_completed) AS completed,
+SELECT clock_timestamp() AS now, (SELECT count(*) FROM changes) AS taken,
+       ARRAY(SELECT acceptance_id FROM changes WHERE has_completed) AS completed,
        ARRAY(SELECT DISTINCT acceptance_id FROM subjects WHERE acceptance_id IS NOT NULL) AS acceptance_ids,
        ARRAY(SELECT DISTINCT run_id FROM subjects WHERE run_id IS NOT NULL) AS run_ids;
 
@@ -95,3 +95,26 @@ JOIN (
 ) n ON (n.jobs = '[]' OR n.jobs ? (i.item ->> 'job_id'))
    AND (n.kinds = '[]' AND i.item ->> 'kind' <> 'completed' OR n.kinds ? (i.item ->> 'kind'))
 ORDER BY i.position;
+
+-- name: attention
+SELECT kind, coalesce(job_id, ''), coalesce(details ->> 'cause', ''), count(*)
+FROM attention_items WHERE acknowledged_by IS NULL AND kind <> 'completed'
+GROUP BY 1, 2, 3;
+
+-- name: failed_runs
+-- A failure that the target's next run has replaced still counts for long enough to raise an alert.
+SELECT target, count(*)
+FROM runs
+WHERE id = ANY(ARRAY(
+    SELECT run_id FROM attention_items WHERE kind = 'run_failed' AND acknowledged_by IS NULL
+    UNION ALL
+    SELECT id FROM runs r
+    WHERE status = 'failed' AND ended_at > now() - interval '15 minutes' AND parent_id IS NULL
+      AND origin <> 'execution' AND NOT EXISTS (SELECT FROM attention_items WHERE run_id = r.id)))
+GROUP BY target;
+
+-- name: undelivered
+SELECT name, coalesce((
+    SELECT extract(epoch FROM now() - written_at)::float FROM notifications WHERE notifier = name ORDER BY id LIMIT 1
+), 0)
+FROM notifiers;

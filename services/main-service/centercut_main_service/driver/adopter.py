@@ -8,11 +8,11 @@ from contextlib import suppress
 from asyncpg import Record
 
 from centercut_main_service.driver import between_walks
+from centercut_main_service.driver.chunk_calls import NodeLine
 from centercut_main_service.driver.driver import Driver
 from centercut_main_service.driver.lane_queue import NotTheOwner
 from centercut_main_service.driver.lookout import Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
-from centercut_main_service.driver.node_line import NodeLine
 from centercut_shared.contracts.execution import Reason, ReasonCode, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood

@@ -1,4 +1,4 @@
-"""How an execution's threads and rate are shared among nodes."""
+"""How an execution's threads and rate are shared among nodes, and how long it waits for missing ones."""
 
 from dataclasses import dataclass
 
@@ -53,3 +53,23 @@ def _spread(threads: int, names: list[str], rotation: int) -> dict[str, int]:
     """The odd threads rotate with the execution, so that small jobs do not all land on one node."""
     each, odd = divmod(threads, len(names) or 1)
     return {name: each + ((place - rotation) % len(names) < odd) for place, name in enumerate(names)}
+
+
+class NodeWatch:
+    def __init__(self, now: float, patience_s: float) -> None:
+        self._patience_s = patience_s
+        self._had_nodes_at = now
+
+    def reason_to_stop(
+        self, now: float, job: Job, urls: dict[str, str], refusal: tuple[float, str] | None, *, is_sure: bool
+    ) -> str | None:
+        """`is_sure` once server-mgmt has said which nodes there are."""
+        if urls:
+            self._had_nodes_at = now
+        if is_sure and (missing := missing_nodes(job, urls)):
+            return f"not available for processing service {job.processing_service}: {', '.join(missing)}"
+        if now - self._had_nodes_at > self._patience_s:
+            return f"no node of processing service {job.processing_service} for {self._patience_s:g} s"
+        if refusal and now - refusal[0] > self._patience_s:
+            return f"the nodes took no chunk for {self._patience_s:g} s: {refusal[1]}"
+        return None

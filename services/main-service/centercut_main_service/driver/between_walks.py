@@ -11,7 +11,7 @@ from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import Conflict
 from centercut_shared.contracts.replies import RULES_TO_ADD
-from centercut_shared.ledger import dead_ends, doubts, lanes, rounds, set_aside, tallies
+from centercut_shared.ledger import dead_ends, doubts, lanes, rounds, set_aside
 from centercut_shared.lifecycle import events, moves
 from centercut_shared.platform.database import Connection, Database, load_queries
 
@@ -82,7 +82,7 @@ async def conclude(db: Database, execution_id: int, owner_id: int) -> bool:
 
 async def record_progress(transaction: Connection, execution_id: int, pace: Pace | None = None) -> Record:
     """Folds the tallies, and returns the counts."""
-    folded_below = await tallies.fold(transaction, execution_id)
+    folded_below = await rounds.fold_tallies(transaction, execution_id)
     counts = await transaction.fetchrow(
         SQL["sample_progress"], execution_id, folded_below, pace and pace.model_dump()
     )

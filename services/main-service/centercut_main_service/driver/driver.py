@@ -9,14 +9,12 @@ from math import ceil
 from asyncpg import Record
 
 from centercut_main_service.driver import between_walks
-from centercut_main_service.driver.assignment import assign
-from centercut_main_service.driver.chunk_calls import ChunkCall, ChunkCalls
+from centercut_main_service.driver.assignment import NodeWatch, assign
+from centercut_main_service.driver.chunk_calls import ChunkCall, ChunkCalls, NodeLine
 from centercut_main_service.driver.lane_queue import Lane, LaneQueue
 from centercut_main_service.driver.limits import Limits
 from centercut_main_service.driver.lookout import LOOK_EVERY_S, Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
-from centercut_main_service.driver.node_line import NodeLine
-from centercut_main_service.driver.node_watch import NodeWatch
 from centercut_main_service.driver.pacing import Pacing
 from centercut_main_service.driver.shares import ServiceShare
 from centercut_main_service.driver.sizes import ChunkLimit

@@ -12,7 +12,7 @@ from centercut_shared.ledger import lookup, set_aside
 from centercut_shared.ledger.resolve import confirm_pending, decide_doubts, keep_notes, skip_pending
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import moves, starting
-from centercut_shared.lifecycle.obstacles import standing_of
+from centercut_shared.lifecycle.obstacles import situation_of
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
@@ -94,7 +94,7 @@ async def _decide(
     plan = (
         Plan.from_stored(stored)
         if stored
-        else starting.next_plan(await standing_of(transaction, execution_id))
+        else starting.next_plan(await situation_of(transaction, execution_id))
     )
     seqs: list[int] = []
     pending: list[int] = []

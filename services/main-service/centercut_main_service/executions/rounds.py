@@ -12,7 +12,7 @@ from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.ledger import rounds
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import moves, starting
-from centercut_shared.lifecycle.obstacles import standing_of
+from centercut_shared.lifecycle.obstacles import situation_of
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import Connection, Database, load_queries
@@ -45,7 +45,7 @@ async def reregister(
 ) -> int:
     execution = await moves.read_locked(transaction, execution_id, with_job=True)
     job = await starting.job_of(transaction, execution)
-    if obstacle := (await standing_of(transaction, execution_id)).obstacle_to_new_round():
+    if obstacle := (await situation_of(transaction, execution_id)).obstacle_to_new_round():
         raise obstacle
     seqs = await rounds.failed_records(transaction, execution_id, wanted.error_codes, wanted.records)
     if strays := sorted(set(wanted.records or ()).difference(seqs)):

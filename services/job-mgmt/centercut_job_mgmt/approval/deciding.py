@@ -1,18 +1,55 @@
-"""Approving and rejecting."""
+"""Approving and rejecting an acceptance, with all that its approval depends on."""
 
-from centercut_job_mgmt.acceptances.approval.case import Case, read_case
-from centercut_job_mgmt.acceptances.approval.people import why_not_checker
+from dataclasses import dataclass
+
 from centercut_job_mgmt.access.redaction import for_audit
+from centercut_job_mgmt.approval.people import why_not_checker
 from centercut_job_mgmt.definitions.kinds import Change
-from centercut_shared.contracts.approval import Approving
-from centercut_shared.contracts.problems import Conflict, Forbidden, ProblemCode
+from centercut_job_mgmt.intake.routes import SQL as ACCEPTANCES
+from centercut_shared.contracts.acceptance import Acceptance
+from centercut_shared.contracts.approval import Approval, Approving
+from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.contracts.problems import Conflict, Forbidden, NotFound, ProblemCode
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import approval, locks
 from centercut_shared.lifecycle.destination import destination_digest
 from centercut_shared.platform.access import Caller
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
-from centercut_shared.platform.database import Connection
+from centercut_shared.platform.database import Connection, Queryable, load_queries
+
+SQL = load_queries(__file__)
+
+
+@dataclass(frozen=True)
+class Case:
+    acceptance_id: int
+    # Its path in the API and the audit log.
+    target: str
+    acceptance: Acceptance
+    approval: Approval
+    job: Job
+    service: OnlineService
+
+    def __str__(self) -> str:
+        return f"Acceptance {self.acceptance.acceptance_no} of job {self.acceptance.job_id}"
+
+
+async def read_case(db: Queryable, job_id: str, acceptance_no: int) -> Case:
+    target = f"jobs/{job_id}/acceptances/{acceptance_no}"
+    row = await db.fetchrow(SQL["read"], job_id, acceptance_no, target)
+    if row is None:
+        raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
+    job, service = Job.from_stored(row["job"]), OnlineService.from_stored(row["service"])
+    state = await approval.state_of(db, row["id"], job, service)
+    decision = Approval.model_validate({**row, "state": state})
+    return Case(row["id"], target, await read_acceptance(db, job_id, acceptance_no), decision, job, service)
+
+
+async def read_acceptance(db: Queryable, job_id: str, acceptance_no: int) -> Acceptance:
+    (row,) = await db.fetch(ACCEPTANCES["find"], job_id, acceptance_no - 1, 1, None)
+    return Acceptance(**row)
 
 
 async def lock_case(transaction: Connection, job_id: str, acceptance_no: int) -> Case:
@@ -66,7 +103,7 @@ def _check_is_open(case: Case) -> None:
 
 
 def _check_totals(case: Case, stated: Approving) -> None:
-    """The answer does not name the right figure, which is to come from the approver's own source."""
+    """Refuses totals that are not the file's, without naming those, which the approver must bring."""
     faults = {}
     if stated.records != case.acceptance.records:
         faults["records"] = "is not the file's count"

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from asyncpg import Record
 
 from centercut_aggregation.attention.concern import GRACE, Concern, Scene, of_round
-from centercut_aggregation.attention.of_rounds import DISABLED, has_ended
+from centercut_aggregation.attention.rules import DISABLED, has_ended
 from centercut_aggregation.results import due_at, read_result
 from centercut_shared.contracts.attention import AttentionKind as Kind
 from centercut_shared.contracts.deadline import Deadline
@@ -20,7 +20,7 @@ SLACK = 1.2
 
 
 async def find_missing_files(scene: Scene) -> AsyncIterator[Concern]:
-    """Each moment is checked once. Its item stays until a file comes for it, or the deadline changes."""
+    """Checks each deadline once for its file. The item stays until one comes, or the deadline changes."""
     transaction, zone = scene.transaction, scene.settings.time_zone
     met = [_occurrence(row, due) for row in scene.rounds if (due := _due(row, scene))]
     await transaction.execute(SQL["end_missing"], met)

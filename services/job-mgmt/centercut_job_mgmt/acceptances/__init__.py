@@ -1,1 +1,0 @@
-"""Acceptances: their registration, their list, and their purge."""
