@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-find_postgres() { .venv/bin/python -m centercut_cli.local.postgres_programs; }
+find_postgres() { .venv/bin/python -m centercut_cli.local.postgres; }
 has() { command -v "$1" >/dev/null; }
 
 as_root() {

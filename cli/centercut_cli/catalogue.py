@@ -9,8 +9,8 @@ import typer
 # Each is the function or Typer app of its name in that module. The line is for `centercut --help`.
 COMMANDS = {
     "run": ("run.command", "Send a file's records to a URL, with nothing set up."),
-    "demo": ("demo.commands", "Run direct debits through a sample bank, and check them."),
-    "bank": ("demo.commands", "Run the sample bank alone."),
+    "demo": ("demo.debits", "Run direct debits through a sample bank, and check them."),
+    "bank": ("demo.bank", "Run the sample bank alone."),
     "up": ("local.up", "Run the whole system on this machine."),
     "serve": ("local.serve", "Run services in this process, as a pod does."),
     "apply": ("commands.definitions", "Create or replace the definitions in a file."),
@@ -48,6 +48,7 @@ COMMANDS = {
 
 @cache
 def load(name: str) -> Any:
+    """Imports a command, and returns it as Typer runs it."""
     found = getattr(import_module(f"centercut_cli.{COMMANDS[name][0]}"), name.replace("-", "_"))
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):

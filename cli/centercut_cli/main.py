@@ -3,14 +3,14 @@
 import atexit
 import gc
 import logging
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from centercut_cli.catalogue import COMMANDS, load
-from centercut_cli.local.imports import skip_needless_imports
-from centercut_cli.terminal.output import WANTS_JSON, LogAsNotes
+from centercut_cli.terminal.output import WANTS_JSON, LogAsNotes, say
 
 
 class _Commands(TyperGroup):
@@ -47,14 +47,22 @@ app = typer.Typer(
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        say(f"centercut {version('centercut')}")
+        raise typer.Exit
+
+
 @app.callback()
-def centercut() -> None:
+def centercut(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     """Push records through an online service: in parallel, in order, never twice."""
 
 
 def main() -> None:
-    """What a command imports lives until it ends, so the collector need not go through it, then or before."""
+    """Runs the command that was typed."""
+    # What a command imports lives until it ends, so the collector need not go through it, then or before.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
-    skip_needless_imports()
     app(prog_name="centercut")

@@ -7,8 +7,7 @@ from decimal import Decimal
 import httpx
 
 from centercut import Client
-from centercut_cli.demo.bank import Bank
-from centercut_cli.demo.bank_http import bank_app, serving
+from centercut_cli.demo.bank import Bank, bank_app, serving
 from tests.harness.receiver import numbered
 from tests.harness.waiting import until
 

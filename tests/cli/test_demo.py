@@ -8,8 +8,7 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from centercut_cli.demo.bank import Bank
-from centercut_cli.demo.bank_http import bank_app, serving
+from centercut_cli.demo.bank import Bank, bank_app, serving
 from centercut_cli.demo.debits import compare, faults
 from centercut_shared.contracts.execution import Counts
 from centercut_shared.contracts.results import Totals

@@ -8,8 +8,7 @@ import stat
 import asyncpg
 import pytest
 
-from centercut_cli.local.postgres import PrivatePostgres
-from centercut_cli.local.postgres_programs import find_programs
+from centercut_cli.local.postgres import PrivatePostgres, find_programs
 from centercut_cli.terminal.output import Failure
 from tests.harness.postgres import sql
 from tests.harness.waiting import free_port

@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import stat
+import tomllib
 from pathlib import Path
 
 import httpx
@@ -108,7 +109,7 @@ def test_a_second_ctrl_c_cuts_calls_off(shell, postgres, receiver):
 
 
 def test_a_peer_that_hangs_up_ends_no_node(shell, postgres, receiver):
-    """A write to a closed socket raises SIGPIPE, which a new Python ignores, and so must a forked one."""
+    """A write to a closed socket raises SIGPIPE, which every process must ignore."""
     shell.forked, url = {"up"}, new_database(postgres)
     up = shell.start("up", "--port", free_port(), "--nodes", 1, "--database-url", url)
     up.wait_for_text("is ready")
@@ -119,6 +120,11 @@ def test_a_peer_that_hangs_up_ends_no_node(shell, postgres, receiver):
     receiver.release()
     up.finish()
     assert [row["state"] for row in sql(url, "SELECT state FROM outcomes")] == ["succeeded"] * 4
+
+
+def test_the_version_is_the_projects(shell):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert shell.call("--version") == f"centercut {project['version']}\n"
 
 
 def test_a_start_that_fails_says_why(shell, postgres):

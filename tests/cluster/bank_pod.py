@@ -12,8 +12,7 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import Response
 
-from centercut_cli.demo.bank import Bank
-from centercut_cli.demo.bank_http import bank_app
+from centercut_cli.demo.bank import Bank, bank_app
 
 bank = bank_app(Bank(Decimal("1000000.00")))
 delay_s = 0.0

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from pydantic import ValidationError
 
-from centercut_cli.local.postgres_programs import server_account
+from centercut_cli.local.postgres import server_account
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.settings import Settings
 from tests.harness.postgres import migrated_database, sql, temporary_postgres

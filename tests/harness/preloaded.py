@@ -23,7 +23,6 @@ from tests.harness import fast_clock, roots
 PACKAGES = {service: f"centercut_{service.replace('-', '_')}" for service in ServiceName}
 IMPORTS = (
     *(f"{package}.service" for package in PACKAGES.values()),
-    "centercut_cli.local.api_docs.service",
     "centercut_shared.platform.app",
     "centercut_shared.platform.server",
     "uvicorn.lifespan.on",

@@ -16,8 +16,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from centercut_cli.local.postgres import PrivatePostgres
-from centercut_cli.local.postgres_programs import find_programs
+from centercut_cli.local.postgres import PrivatePostgres, find_programs
 from tests.harness.postgres import sql
 from tests.harness.proxy import Proxy
 from tests.harness.waiting import free_port, until

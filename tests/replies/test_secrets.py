@@ -9,7 +9,7 @@ from urllib.parse import quote_plus, unquote
 import pytest
 from aiohttp import web
 
-from centercut_cli.local.postgres_programs import find_programs
+from centercut_cli.local.postgres import find_programs
 from centercut_shared.contracts.online_service import OnlineService
 from tests.access.people import bearer, new_token
 from tests.harness.receiver import Receiver, numbered, reply

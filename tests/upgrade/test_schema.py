@@ -9,7 +9,7 @@ import sys
 import asyncpg
 import pytest
 
-from centercut_cli.local.postgres_programs import find_programs
+from centercut_cli.local.postgres import find_programs
 from centercut_shared.platform.migrate import MIGRATIONS
 from tests.harness.postgres import migrated_database, new_database
 from tests.upgrade.released import CHECKOUT, RELEASES, unpack

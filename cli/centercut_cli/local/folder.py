@@ -17,7 +17,7 @@ class Folder:
 
     @property
     def url_file(self) -> Path:
-        """Exists while the system runs."""
+        """Has the system's URL, and exists only while it runs."""
         return self.path / "url"
 
     @property
@@ -42,6 +42,7 @@ def lasting_secret(file: Path) -> str:
 
 
 def write_durably(file: Path, text: str) -> None:
+    """Replaces a file, for its owner's eyes only. A crash leaves the old text or the new."""
     draft = file.with_suffix(".new")
     with open(draft, "w", opener=owner_only) as out:
         out.write(text)
@@ -60,7 +61,7 @@ def rename_durably(source: Path, target: Path) -> None:
 
 
 def try_lock(descriptor: int) -> bool:
-    """The kernel frees the lock when the last process that holds the descriptor ends, however it ends."""
+    """Takes a lock if it is free. It lasts until the last holder of the descriptor ends, however it ends."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -16,5 +16,5 @@ def is_free(port: int) -> bool:
 
 
 def free_ports() -> Iterator[int]:
-    """Below the range of outgoing connections, one of which could take a port while its server restarts."""
+    """Free ports, below the range of outgoing connections, which could take one during a restart."""
     return filter(is_free, random.sample(range(10_000, 32_000), 2000))

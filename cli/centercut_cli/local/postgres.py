@@ -1,19 +1,38 @@
-"""A private PostgreSQL server in a folder."""
+"""A private PostgreSQL server in a folder, and the search for its programs on this machine."""
 
 import os
+import pwd
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from centercut_cli.local.folder import lasting_secret, log_tail, owner_only, rename_durably, try_lock
 from centercut_cli.local.ports import LOOPBACK, is_free
-from centercut_cli.local.postgres_programs import find_programs, process_options, server_account
-from centercut_cli.terminal.output import Failure
+from centercut_cli.terminal.output import Failure, note, say
+
+OLDEST_VERSION = 15
+SETTING = "CENTERCUT_POSTGRES_BIN"
+
+# Debian and RHEL keep the server's programs off the PATH, and so do Homebrew and Postgres.app.
+_PLACES = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "usr/libexec/postgresql*",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
+    "Applications/Postgres.app/Contents/Versions/*/bin",
+    "usr/local/pgsql/bin",
+    "opt/centercut/postgresql/bin",
+)
+_IN_HOME = ".local/share/centercut/postgresql"
 
 # Durability stays at PostgreSQL's defaults: "never twice" rests on it.
 _SETTINGS = {
@@ -30,7 +49,10 @@ _PID, _PORT, _STATUS = 0, 3, 7
 
 
 class PrivatePostgres:
-    """The caller must be the folder's only user: a server that is found running there is stopped."""
+    """A server on loopback that keeps its data, password and log in `folder`.
+
+    The caller must be the folder's only user: a server that is found running there is stopped.
+    """
 
     def __init__(self, folder: Path, port: int) -> None:
         self.folder = folder.absolute()
@@ -40,19 +62,16 @@ class PrivatePostgres:
 
     @property
     def url(self) -> str:
-        """Known before the start, so that its clients can start meanwhile."""
+        """Where clients connect. It is known before the start, so that they can start at the same time."""
         return f"postgresql://centercut:{self._password()}@{LOOPBACK}:{self.port}/postgres"
 
-    def start(self, meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Create the cluster if it is new, start it, and wait until it accepts connections.
-
-        `meanwhile` starts the clients, which take longer than a server to load, but not than a new cluster.
-        """
+    def start(self) -> None:
+        """Create the cluster if it is new, start it, and wait until it accepts connections."""
         if self._data.exists():
-            meanwhile()
             programs = find_programs(int((self._data / "PG_VERSION").read_text()))
         else:
-            self._create_cluster(programs := find_programs(), meanwhile)
+            programs = find_programs()
+            self._create_cluster(programs)
         settings = [f"--{name}={value}" for name, value in {**_SETTINGS, "port": self.port}.items()]
         with _take_over(self._data) as data, open(self.folder / "log", "ab", opener=owner_only) as log:
             log_start = log.tell()
@@ -62,7 +81,7 @@ class PrivatePostgres:
                 stderr=log,
                 pass_fds=[data],
                 start_new_session=True,
-                **process_options(),
+                **_process_options(),
             )
         while not self._is_ready(self.process.pid):
             if self.process.poll() is not None:
@@ -70,7 +89,7 @@ class PrivatePostgres:
             time.sleep(0.01)
 
     def stop(self, how: signal.Signals = signal.SIGINT) -> None:
-        """SIGINT is a clean shutdown; SIGQUIT is a crash, which the next start recovers from."""
+        """Stops the server and waits for it. SIGINT is a clean shutdown, and SIGQUIT a crash."""
         if self.process:
             self.process.send_signal(how)
             self.process.wait()
@@ -93,8 +112,8 @@ class PrivatePostgres:
         lines = _pid_file(self._data)
         return len(lines) > _STATUS and (lines[_PID], lines[_STATUS]) == (str(pid), "ready")
 
-    def _create_cluster(self, programs: Path, meanwhile: Callable[[], None]) -> None:
-        """Under another name until it is complete, so that an interrupted attempt is simply redone."""
+    def _create_cluster(self, programs: Path) -> None:
+        """Runs initdb. The folder gets its name last, so that an interrupted attempt is simply redone."""
         initdb, secret = programs / "initdb", self._password()
         draft = self.folder / "data.new"
         if draft.exists():
@@ -103,18 +122,16 @@ class PrivatePostgres:
         draft.mkdir(mode=0o700)
         with _take_over(draft) as data, _readable_copy(secret) as password:
             options = ["--username=centercut", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
-            with subprocess.Popen(
+            done = subprocess.run(
                 [initdb, *options, f"--pwfile=/dev/fd/{password}", _path_for_server(draft, data)],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 text=True,
                 pass_fds=[data, password],
-                **process_options(),
-            ) as setting_up:
-                meanwhile()
-                _, complaint = setting_up.communicate()
-        if setting_up.returncode:
-            raise Failure(f"PostgreSQL could not be set up in {self.folder}.", *complaint.splitlines())
+                **_process_options(),
+            )
+        if done.returncode:
+            raise Failure(f"PostgreSQL could not be set up in {self.folder}.", *done.stderr.splitlines())
         rename_durably(draft, self._data)
 
 
@@ -167,7 +184,7 @@ def _give_to_server_account(data: Path) -> None:
 
 
 def _path_for_server(data: Path, descriptor: int) -> str:
-    """Root's server gets in through the descriptor: the folders above may be closed to its account."""
+    """The data folder as the server is told it. Root's may be unable to pass through the folders above."""
     return f"/proc/self/fd/{descriptor}" if server_account() else str(data)
 
 
@@ -180,3 +197,77 @@ def _readable_copy(secret: str) -> Iterator[int]:
         if account := server_account():
             os.fchown(file.fileno(), account.pw_uid, account.pw_gid)
         yield file.fileno()
+
+
+def find_programs(version: int | None = None) -> Path:
+    """The folder of a usable server. An existing cluster needs the major `version` that made it."""
+    passed_over = []
+    for folder in dict.fromkeys(_candidates()):
+        found = _version_in(folder)
+        if found and (found == version if version else found >= OLDEST_VERSION):
+            return folder
+        passed_over.append(f"  {folder}: {f'version {found}' if found else _cannot_run()}")
+    wanted = f"{version}, which made this database," if version else f"{OLDEST_VERSION} or later"
+    prefix = "/opt/centercut/postgresql" if os.geteuid() == 0 else f"~/{_IN_HOME}"
+    raise Failure(
+        f"PostgreSQL {wanted} was not found.",
+        *passed_over,
+        f"Set {SETTING} to the folder that holds initdb and postgres, or install it with one of:",
+        "  apt-get install postgresql",
+        "  dnf install postgresql-server",
+        f"  brew install postgresql@{version or 17}",
+        f"  micromamba create -p {prefix} -c conda-forge postgresql{f'={version}' if version else ''}",
+    )
+
+
+def server_account() -> pwd.struct_passwd | None:
+    """The account to run the server as, if not the user's own: PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return None
+    try:
+        return pwd.getpwnam("postgres")
+    except KeyError:
+        return pwd.getpwnam("nobody")
+
+
+def _process_options() -> dict[str, Any]:
+    """Options of `subprocess` that keep the user's secrets and PG* variables from the server."""
+    kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH", "TZ") if name in os.environ}
+    options: dict[str, Any] = {"cwd": "/", "env": kept | {"LC_ALL": "C"}, "stdin": subprocess.DEVNULL}
+    if account := server_account():
+        options |= {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+    return options
+
+
+def _candidates() -> Iterator[Path]:
+    if setting := os.environ.get(SETTING):
+        yield Path(setting).absolute()
+        return
+    folders = [Path(entry) for entry in os.get_exec_path()]
+    for place in _PLACES:
+        folders += sorted(Path("/").glob(place), reverse=True)
+    for folder in [*folders, Path.home() / _IN_HOME / "bin"]:
+        if os.access(folder / "initdb", os.X_OK):
+            yield (folder / "initdb").resolve().parent
+
+
+def _version_in(folder: Path) -> int | None:
+    try:
+        banner = subprocess.run([folder / "postgres", "--version"], capture_output=True, **_process_options())
+    except OSError:
+        return None
+    match = re.search(rb"\) (\d+)", banner.stdout)
+    return int(match[1]) if match else None
+
+
+def _cannot_run() -> str:
+    account = server_account()
+    return f"holds no server that {f'the account {account.pw_name}' if account else 'you'} can run"
+
+
+if __name__ == "__main__":  # For scripts/install-postgres.sh.
+    try:
+        say(find_programs())
+    except Failure as failure:
+        note(*failure.args)
+        raise SystemExit(1) from None

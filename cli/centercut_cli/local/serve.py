@@ -1,19 +1,24 @@
 """`centercut serve`: any set of services in one process."""
 
-import gc
 import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from enum import StrEnum
 from importlib import import_module
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
+from fastapi import FastAPI
+from pydantic import ValidationError
 
-from centercut_cli.local.imports import skip_needless_imports
-
-if TYPE_CHECKING:
-    from centercut_shared.platform.runtime import Service
+from centercut_cli.local import api_docs
+from centercut_shared.contracts.problems import Unavailable
+from centercut_shared.platform import server
+from centercut_shared.platform.app import create_app
+from centercut_shared.platform.runtime import Runtime, Service, peer_client
+from centercut_shared.platform.settings import Settings
 
 
 class ServiceName(StrEnum):
@@ -38,15 +43,6 @@ def serve(
     ] = None,
 ) -> None:
     """Run services in this process, configured by CENTERCUT_* variables. This is what a pod runs."""
-    # Until the server runs: all that is made before then stays.
-    gc.disable()
-    # Imported here, so that the client commands start quickly.
-    from pydantic import ValidationError
-
-    from centercut_shared.platform import server
-    from centercut_shared.platform.app import create_app
-    from centercut_shared.platform.settings import Settings
-
     try:
         settings = Settings()
     except ValidationError as error:
@@ -58,15 +54,35 @@ def serve(
         settings.node_url = settings.node_url or _own_url(host, port, settings.url)
     loaded = [load_service(service) for service in dict.fromkeys(services)]
     if set(services) != {ServiceName.PROCESSING_SERVICE}:
-        loaded.append(import_module("centercut_cli.local.api_docs.service").service)
+        loaded.append(api_docs.service)
     if settings.expected_nodes:
-        loaded.append(import_module("centercut_cli.local.readiness").service)
+        loaded.append(Service("readiness", [], _awaiting_nodes))
     server.serve(create_app(settings, loaded), host, port)
 
 
-def load_service(name: ServiceName) -> "Service":
+def load_service(name: ServiceName) -> Service:
+    """Imports a service. A process loads only those that it runs, so it has no metrics of the others."""
     service: Service = import_module(f"centercut_{name.replace('-', '_')}.service").service
     return service
+
+
+@asynccontextmanager
+async def _awaiting_nodes(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
+    """Keeps a local system's /readyz at 503 until its nodes have arrived."""
+    # By URL, since after a crash a node's name still stands for the dead process for one lease.
+    missing = set(runtime.settings.expected_nodes)
+
+    async def nodes_have_arrived() -> None:
+        if missing:
+            nodes = (await api.get("/nodes", params={"limit": 1000})).json().get("items", [])
+            # One that an operator drained stays drained after a restart, and must not be waited for.
+            missing.difference_update(n["url"] for n in nodes if n["available"] or not n["enabled"])
+        if missing:
+            raise Unavailable(f"Waiting for {len(missing)} of the nodes.")
+
+    async with peer_client(runtime.settings) as api:
+        runtime.ready_checks.append(nodes_have_arrived)
+        yield
 
 
 def _own_url(host: str, port: int, control_url: str) -> str:
@@ -84,8 +100,3 @@ def _address_towards(url: str) -> str:
             return str(ip_address(probe.getsockname()[0]))
     except OSError as error:
         raise SystemExit(f"No route to CENTERCUT_URL ({url}): {error}") from None
-
-
-if __name__ == "__main__":  # For the supervisor, whose children need not load the other commands.
-    skip_needless_imports()
-    typer.run(serve)

@@ -1,39 +1,62 @@
 """The parent of a local system's processes.
 
-It reads a layout from standard input, prints the system's URL once it is ready, restarts what dies,
+It reads a `Setup` from standard input, prints the system's URL once it is ready, restarts what dies,
 and stops everything in order when standard input closes. SIGUSR1 cuts the wait for calls in flight short.
 """
 
+import ctypes
 import fcntl
 import json
 import os
 import select
+import shutil
 import signal
+import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
 
-from centercut_cli.local.child import Child
 from centercut_cli.local.copies import label_of_last_copy, note_stop
-from centercut_cli.local.folder import Folder, owner_only, try_lock
-from centercut_cli.local.layout import Layout
+from centercut_cli.local.folder import Folder, log_tail, owner_only, try_lock
 from centercut_cli.local.ports import LOOPBACK, free_ports, is_free
 from centercut_cli.local.postgres import PrivatePostgres
-from centercut_cli.local.serve import ServiceName
-from centercut_cli.local.spawning import share_imports
 from centercut_cli.terminal.output import Failure, note
 
 START_PATIENCE_S = 300
+MAX_LOG_BYTES = 64 * 2**20
+_CONTROL_SERVICES = ("job-mgmt", "server-mgmt", "main-service", "aggregation")
+_LONGEST_PAUSE_S = 30
+_PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a command asks the supervisor to start."""
+
+    folder: str
+    nodes: int = 2
+    # None: any free one.
+    port: int | None = None
+    # None: a private PostgreSQL in the folder.
+    database_url: str | None = None
+    has_web_admin: bool = True
+    # How long the processes get to finish at a stop. A call may have a time-out of up to 1800 s.
+    drain_s: float = 1860
+    # Further variables for the services.
+    env: dict[str, str] = field(default_factory=dict)
 
 
 class Supervisor:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._folder = Folder(Path(layout.folder))
+    """Starts PostgreSQL, one process of control services and the nodes, and keeps them running."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._folder = Folder(Path(setup.folder))
         self._postgres: PrivatePostgres | None = None
         self._children: list[Child] = []
         self._terminated = self._hurried = False
@@ -53,14 +76,15 @@ class Supervisor:
                 self._stop()
 
     def _start(self) -> int:
-        layout = self._layout
-        ports = (port for port in free_ports() if port != layout.port)
-        port = layout.port or next(ports)
+        """Starts every process, and returns the API's port."""
+        setup = self._setup
+        ports = (port for port in free_ports() if port != setup.port)
+        port = setup.port or next(ports)
         if not is_free(port):
             raise Failure(f"Port {port} is in use. Choose another with --port.")
-        env = {**os.environ, **layout.env, "CENTERCUT_URL": f"http://{LOOPBACK}:{port}"}
-        if layout.database_url:
-            env["CENTERCUT_DATABASE_URL"] = layout.database_url
+        env = {**os.environ, **setup.env, "CENTERCUT_URL": f"http://{LOOPBACK}:{port}"}
+        if setup.database_url:
+            env["CENTERCUT_DATABASE_URL"] = setup.database_url
         else:
             self._postgres = PrivatePostgres(self._folder.postgres, next(ports))
             env["CENTERCUT_DATABASE_URL"] = self._postgres.url
@@ -68,30 +92,22 @@ class Supervisor:
                 env["CENTERCUT_RESTORED"] = f"{label} {env.get('CENTERCUT_RESTORED', '')}".strip()
         # Before any client can find the system ready.
         self._folder.url_file.write_text(env["CENTERCUT_URL"])
-        start_services = partial(self._start_services, port, list(islice(ports, layout.nodes)), env)
+        # The services load while PostgreSQL starts, and then wait for it.
+        self._start_services(port, list(islice(ports, setup.nodes)), env)
         if self._postgres:
-            self._postgres.start(meanwhile=start_services)
-        else:
-            start_services()
+            self._postgres.start()
         return port
 
     def _start_services(self, port: int, node_ports: list[int], env: dict[str, str]) -> None:
-        share_imports(
-            "centercut_shared.platform.app", "centercut_shared.platform.server", "httpx", "httpcore"
-        )
         nodes = {node_port: f"http://{LOOPBACK}:{node_port}" for node_port in node_ports}
         logs = self._folder.logs
         logs.mkdir(mode=0o700, exist_ok=True)
-        control = [name for name in ServiceName if name != ServiceName.PROCESSING_SERVICE]
-        if not self._layout.has_web_admin:
-            control.remove(ServiceName.WEB_ADMIN)
+        control = [*_CONTROL_SERVICES, "web-admin"] if self._setup.has_web_admin else _CONTROL_SERVICES
         expected = {"CENTERCUT_EXPECTED_NODES": json.dumps(list(nodes.values()))}
         self._children.append(Child("control", control, port, env | expected, logs))
         for index, (node_port, url) in enumerate(nodes.items()):
             node_env = env | {"CENTERCUT_NODE_URL": url}
-            self._children.append(
-                Child(f"node-{index}", [ServiceName.PROCESSING_SERVICE], node_port, node_env, logs)
-            )
+            self._children.append(Child(f"node-{index}", ["processing-service"], node_port, node_env, logs))
 
     def _wait_until_ready(self, port: int) -> None:
         deadline = time.monotonic() + START_PATIENCE_S
@@ -129,7 +145,7 @@ class Supervisor:
                 time.sleep(5)
 
     def _stop(self) -> None:
-        """The database last: the nodes need it to write down the outcomes of their last calls."""
+        """Stops the services, and then the database, which the nodes need for their last outcomes."""
         self._drain()
         self._folder.url_file.unlink(missing_ok=True)
         if self._postgres and self._postgres.process:
@@ -140,7 +156,7 @@ class Supervisor:
     def _drain(self) -> None:
         for child in self._children:
             child.process.terminate()
-        deadline = time.monotonic() + self._layout.drain_s
+        deadline = time.monotonic() + self._setup.drain_s
         while any(child.process.poll() is None for child in self._children):
             if self._hurried or time.monotonic() > deadline:
                 break
@@ -157,6 +173,59 @@ class Supervisor:
     def _terminate(self, number: int, _: object) -> None:
         self._terminated = True
         self._hurried |= number == signal.SIGUSR1
+
+
+class Child:
+    """One `centercut serve` process, with its log."""
+
+    def __init__(
+        self, name: str, services: Sequence[str], port: int, env: dict[str, str], logs: Path
+    ) -> None:
+        self.name = name
+        self.log = logs / f"{name}.log"
+        self._arguments = ["serve", *services, "--host", LOOPBACK, "--port", str(port), "--name", name]
+        self._env = env
+        self._pause_s = 0.0
+        self._start()
+
+    def last_words(self) -> list[str]:
+        return log_tail(self.log, self._log_start)
+
+    def revive(self) -> bool:
+        """Start it again if it died, and say so. One that keeps dying waits longer each time."""
+        lived_s = time.monotonic() - self._started_at
+        if self.process.poll() is None or lived_s < self._pause_s:
+            return False
+        is_flapping = lived_s < 2 * _LONGEST_PAUSE_S
+        self._pause_s = min(max(1, 2 * self._pause_s), _LONGEST_PAUSE_S) if is_flapping else 0
+        self._start()
+        return True
+
+    def rotate_log(self) -> None:
+        """Sets a long log aside. It copies, since the process keeps its file open."""
+        with open(self.log, "ab", opener=owner_only) as log:
+            if log.tell() > MAX_LOG_BYTES:
+                shutil.copy(self.log, self.log.with_suffix(".log.1"))
+                log.truncate(0)
+
+    def _start(self) -> None:
+        with open(self.log, "ab", opener=owner_only) as log:
+            self._log_start = log.tell()
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "centercut_cli", *self._arguments],
+                env=self._env,
+                preexec_fn=_drain_if_orphaned,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self._started_at = time.monotonic()
+
+
+def _drain_if_orphaned() -> None:
+    """Has the kernel send this process SIGTERM when its parent dies."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _is_ready(port: int) -> bool:
@@ -178,7 +247,7 @@ def _tell(*lines: object) -> None:
 if __name__ == "__main__":
     try:
         if order := sys.stdin.readline():
-            Supervisor(Layout(**json.loads(order))).run()
+            Supervisor(Setup(**json.loads(order))).run()
     except Failure as failure:
         _tell(f"Error: {failure.args[0]}", *failure.args[1:])
         raise SystemExit(1) from None

@@ -4,22 +4,23 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
-from importlib import import_module
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from centercut import Client
 from centercut_cli.local.folder import Folder, lasting_secret, owner_only, try_lock
-from centercut_cli.local.layout import Layout
 from centercut_cli.local.postgres import PrivatePostgres
-from centercut_cli.local.spawning import spawn
+from centercut_cli.local.supervisor import Setup
 from centercut_cli.terminal.output import Failure, note
 
+NodeCount = Annotated[int, typer.Option(min=1, max=32, metavar="N", help="How many nodes to start.")]
 _STRAY_PATIENCE_S = 35
 
 
@@ -34,26 +35,27 @@ class LocalSystem:
 
 
 @contextmanager
-def local_system(layout: Layout) -> Iterator[LocalSystem]:
-    """Ready on entry, and gone on exit.
+def local_system(setup: Setup) -> Iterator[LocalSystem]:
+    """Runs the whole system on this machine: it is ready on entry, and gone on exit.
 
     The processes belong to a supervisor, which stops them in order once its standard input closes.
     That happens however this process ends, also by kill -9.
     """
-    folder = Folder(Path(layout.folder).absolute())
+    folder = Folder(Path(setup.folder).absolute())
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _sole_use_of(folder):
         token = os.environ.get("CENTERCUT_TOKEN", "").strip() or lasting_secret(folder.token_file)
-        layout = replace(layout, folder=str(folder.path), env=layout.env | {"CENTERCUT_TOKEN": token})
+        setup = replace(setup, folder=str(folder.path), env=setup.env | {"CENTERCUT_TOKEN": token})
         # In a session of its own, so that Ctrl-C does not hit every process at once.
-        supervisor = spawn(
-            "centercut_cli.local.supervisor",
+        supervisor = subprocess.Popen(
+            [sys.executable, "-P", "-m", "centercut_cli.local.supervisor"],
+            text=True,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
         try:
-            yield LocalSystem(_url_when_ready(supervisor, layout), token, supervisor)
+            yield LocalSystem(_url_when_ready(supervisor, setup), token, supervisor)
         finally:
             _shut_down(supervisor, folder)
 
@@ -70,12 +72,10 @@ def _sole_use_of(folder: Folder) -> Iterator[None]:
         yield
 
 
-def _url_when_ready(supervisor: "subprocess.Popen[str]", layout: Layout) -> str:
+def _url_when_ready(supervisor: "subprocess.Popen[str]", setup: Setup) -> str:
     assert supervisor.stdin
     assert supervisor.stdout
-    print(json.dumps(asdict(layout)), file=supervisor.stdin, flush=True)
-    for module in ("httpx", "httpcore"):  # The client needs them next, and this process is idle meanwhile.
-        import_module(module)
+    print(json.dumps(asdict(setup)), file=supervisor.stdin, flush=True)
     url: str = supervisor.stdout.readline().strip()
     if not url:
         raise typer.Exit(1)  # The supervisor has said why.
@@ -99,7 +99,7 @@ def _shut_down(supervisor: "subprocess.Popen[str]", folder: Folder) -> None:
 
 
 def _end_strays(group: int) -> None:
-    """The supervisor was killed; its services are still in its process group."""
+    """Ends the services of a supervisor that was killed. They are still in its process group."""
     deadline = time.monotonic() + _STRAY_PATIENCE_S
     with suppress(ProcessLookupError):
         while time.monotonic() < deadline:

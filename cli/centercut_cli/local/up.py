@@ -1,21 +1,22 @@
 """`centercut up`: everything on one machine."""
 
+import asyncio
 import os
 import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
+import asyncpg
 import typer
 
 from centercut.discovery import default_folder
 from centercut_cli.local.folder import Folder
-from centercut_cli.local.layout import Layout
+from centercut_cli.local.supervisor import Setup
 from centercut_cli.local.system import LocalSystem, local_system
 from centercut_cli.terminal.interrupts import Interrupts
 from centercut_cli.terminal.output import Failure, note, say
-
-NodeCount = Annotated[int, typer.Option(min=1, max=32, metavar="N", help="How many nodes to start.")]
+from centercut_shared.platform.database_url import DatabaseUrl, UnfitUrl
 
 
 def up(
@@ -39,9 +40,9 @@ def up(
     env = {"CENTERCUT_SCRIPTS_DIR": str(scripts_dir.absolute())} if scripts_dir else {}
     if database_url:
         _check_database(database_url)
-    layout = Layout(str(folder), nodes, port, database_url, env=env)
+    setup = Setup(str(folder), nodes, port, database_url, env=env)
     Interrupts()
-    with suppress(KeyboardInterrupt), local_system(layout) as system:
+    with suppress(KeyboardInterrupt), local_system(setup) as system:
         try:
             _announce(system, Folder(folder), nodes)
             ended = system.supervisor.wait()
@@ -65,12 +66,7 @@ def _announce(system: LocalSystem, folder: Folder, nodes: int) -> None:
 
 
 def _check_database(url: str) -> None:
-    """A service waits for its database for ever, which would hide a mistyped URL."""
-    import asyncio
-
-    import asyncpg
-
-    from centercut_shared.platform.database_url import DatabaseUrl, UnfitUrl
+    """Connects once. A service waits for its database for ever, which would hide a mistyped URL."""
 
     async def connect() -> None:
         await (await DatabaseUrl(url).connect(timeout=10)).close()

@@ -10,9 +10,8 @@ from centercut_cli.commands.executions import OutOfOrder
 from centercut_cli.commands.files import InputFile, with_upload_options
 from centercut_cli.commands.options import Reconciled
 from centercut_cli.commands.yaml_file import read_yaml
-from centercut_cli.local.layout import Layout
-from centercut_cli.local.system import local_system
-from centercut_cli.local.up import NodeCount
+from centercut_cli.local.supervisor import Setup
+from centercut_cli.local.system import NodeCount, local_system
 from centercut_cli.run.elsewhere import SentNote, unless_sent_to_another_operation
 from centercut_cli.run.job import PrivateJob, operation_of, parse_headers, service_of
 from centercut_cli.run.repeats import latest_round, try_out
@@ -149,14 +148,14 @@ def run(
         if not (also_here or dry_run):
             sent.refuse_if_sent_elsewhere()
         folder = (folder or job.default_folder()).absolute()
-        layout = Layout(
+        setup = Setup(
             str(folder),
             0 if dry_run else nodes,
             has_web_admin=False,
             drain_s=float(service.get("timeout_s", 30)) + 60,
             env=job.node_env(),
         )
-        with local_system(layout) as system:
+        with local_system(setup) as system:
             client, job_id = system.client(), job.id
             stop_leftovers(client, job_id)
             job.define(client)

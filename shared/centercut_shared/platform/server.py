@@ -13,7 +13,6 @@ from fastapi import FastAPI
 
 from centercut_shared.platform.error_responses import TooLargeAsProblem
 from centercut_shared.platform.logs import configure_logs
-from centercut_shared.platform.loops import wait_for
 from centercut_shared.platform.migrate import UnfitDatabase, migrate_when_possible
 from centercut_shared.platform.runtime import Runtime
 
@@ -21,6 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
+    """Migrates before it listens, and tells the services of a signal before it waits for their requests."""
+
     def __init__(self, config: uvicorn.Config, runtime: Runtime) -> None:
         super().__init__(config)
         self._runtime = runtime
@@ -33,23 +34,6 @@ class _Server(uvicorn.Server):
             raise SystemExit(os.EX_CONFIG) from None
         await super().startup(sockets)
 
-    async def main_loop(self) -> None:
-        """uvicorn's own wakes ten times a second to see whether it should end."""
-        while not (await self.on_tick(0) or await wait_for(self._runtime.draining, 1)):
-            pass
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn's own pauses for a tenth of a second, also when no request is open."""
-        for server in self.servers:
-            server.close()
-        for connection in list(self.server_state.connections):
-            connection.shutdown()
-        await asyncio.sleep(0.005)
-        if self.server_state.tasks or self.server_state.connections:
-            await super().shutdown(sockets)
-        else:
-            await self.lifespan.shutdown()
-
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn waits for open requests before the lifespan ends, and chunks are open requests.
         # A second signal does not force an exit: that would leave calls in flight in doubt.
@@ -58,6 +42,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:
+    """Serves until SIGTERM or SIGINT."""
     runtime: Runtime = app.state.runtime
     configure_logs(runtime.settings.log_level)
     config = uvicorn.Config(
@@ -80,5 +65,4 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     # Start-up objects never die, and records die young: collect less, and less often.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
-    gc.enable()
     uvloop.run(_Server(config, runtime).serve())
