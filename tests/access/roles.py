@@ -3,7 +3,7 @@
 from fastapi.routing import iter_route_contexts
 
 from centercut_cli.local.serve import ServiceName, load_service
-from centercut_shared.platform.app import create_app, include_later_routers
+from centercut_shared.platform.app import create_app
 from centercut_shared.platform.settings import Settings
 
 ROLES = ("anyone", "viewer", "operator", "admin", "root")
@@ -97,6 +97,5 @@ def routes_of(names):
     """From the application itself, so that a route which is left out of the API's docs is found too."""
     services = [load_service(name) for name in names]
     app = create_app(Settings(database_url="postgresql://unused", token="unused"), services)
-    include_later_routers(app, services)
     found = iter_route_contexts(app.routes)
     return {f"{method} {route.path}" for route in found for method in route.methods - {"HEAD"}}

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pytest
 
-from centercut_shared.platform.app import create_app, include_later_routers
+from centercut_shared.platform.app import create_app
 from centercut_shared.platform.settings import Settings
 from tests.deploy.chart import CHART, EVERYTHING, PRODUCTION, TRIAL, program, render, template
 from tests.deploy.objects import environment, pod_specs
@@ -163,7 +163,6 @@ def test_the_gateway_routes_every_public_path_to_its_service(everything):
     for service in ("job-mgmt", "server-mgmt", "main-service", "aggregation", "processing-service"):
         module = import_module(f"centercut_{service.replace('-', '_')}.service")
         app = create_app(settings, [module.service])
-        include_later_routers(app, [module.service])
         paths = set(app.openapi()["paths"]) - {"/healthz", "/readyz", "/metrics"}
         assert paths
         for path in paths:

@@ -14,7 +14,7 @@ from prometheus_client import REGISTRY
 from prometheus_client.registry import Collector
 
 from centercut_cli.catalogue import COMMANDS, load
-from centercut_cli.local.serve import ServiceName, load_service
+from centercut_cli.local.serve import ServiceName
 from centercut_cli.main import app
 from centercut_shared.contracts.base import Model
 from centercut_shared.platform.settings import Settings
@@ -36,8 +36,6 @@ IMPORTS = (
 
 def _do_first_times():
     """What each child would otherwise work out for itself, and keep."""
-    for service in ServiceName:
-        load_service(service).later_routers()
     models = [Model]
     for model in models:
         models += model.__subclasses__()

@@ -75,7 +75,7 @@ def build() -> dict[str, Any]:
     """The document, from the services' own routes. Those between services are left out."""
     api = APIRouter()
     for name in _DOCUMENTED_SERVICES:
-        for routes_of_service in import_module(f"centercut_{name}.service").service.all_routers():
+        for routes_of_service in import_module(f"centercut_{name}.service").service.routers:
             api.include_router(routes_of_service)
     api.include_router(probes)
     roles = [

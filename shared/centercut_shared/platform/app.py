@@ -4,12 +4,10 @@ import logging
 import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
 
 from fastapi import APIRouter, Depends, FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic.warnings import UnsupportedFieldAttributeWarning
-from starlette.types import Receive, Scope, Send
 
 from centercut_shared.contracts.problems import Unavailable
 from centercut_shared.platform import open_files
@@ -57,6 +55,7 @@ async def metrics(runtime: CurrentRuntime) -> Response:
 
 
 def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
+    """One application with the services' routes and the probes, behind authentication."""
     connections = min(MAX_CONNECTIONS, sum(service.connections for service in services))
     runtime = Runtime(settings, Database(settings, size=connections))
 
@@ -91,21 +90,7 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
         for router in service.routers:
             app.include_router(router)
     app.include_router(probes)
-    app.router.default = partial(_route_again, app, services)
     app.add_middleware(Authentication, runtime=runtime, is_public=is_public)
     app.add_middleware(HttpMetrics)
     handle_problems(app)
     return app
-
-
-def include_later_routers(app: FastAPI, services: Sequence[Service]) -> None:
-    for router in [router for service in services for router in service.later_routers()]:
-        app.include_router(router)
-    app.router.default = app.router.not_found
-
-
-async def _route_again(
-    app: FastAPI, services: Sequence[Service], scope: Scope, receive: Receive, send: Send
-) -> None:
-    include_later_routers(app, services)
-    await app.router.app(scope, receive, send)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Runtime:
+    """What the services in one process share."""
+
     settings: Settings
     db: Database
     # Set on SIGTERM, while requests are still open: long ones must now wind up.
@@ -38,7 +40,7 @@ class Runtime:
 
     @cached_property
     def provider(self) -> "Provider":
-        """Only where an issuer is set."""
+        """The company's identity provider. Its libraries are loaded only where an issuer is set."""
         from centercut_shared.platform.sign_in.provider import Provider
 
         return Provider(self.settings)
@@ -46,20 +48,15 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Service:
+    """What a service brings to a process. Its `lifespan` runs its background work."""
+
     name: str
-    # Side by side: FastAPI builds the routes of a nested router once more, at every start.
     routers: Sequence[APIRouter]
     lifespan: Callable[[FastAPI, Runtime], AbstractAsyncContextManager[None]] | None = None
     # Paths that the service guards by itself, with no bearer token.
     is_public: Callable[[str], bool] | None = None
     # Its share of the process's pool.
     connections: int = 4
-    # Imports those that `centercut run` seldom calls, as building them is a tenth of its time.
-    # It is called at the first request whose path no other route has.
-    later_routers: Callable[[], Sequence[APIRouter]] = tuple
-
-    def all_routers(self) -> list[APIRouter]:
-        return [*self.routers, *self.later_routers()]
 
 
 async def _runtime(request: Request) -> Runtime:
@@ -76,11 +73,12 @@ Db = Annotated[Database, Depends(_database)]
 
 
 def peer_trust(settings: Settings) -> ssl.SSLContext | bool:
-    """For httpx's `verify`. On one machine no call uses TLS, so the root certificates need not be loaded."""
+    """Whom calls between services trust, as httpx's `verify`. On loopback they need no root certificates."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if settings.url.startswith("http://127.0.0.1:") else True
 
 
 def peer_client(settings: Settings, *, timeout_s: float = 5) -> httpx.AsyncClient:
+    """A client for calls to the other services, with the root token."""
     return httpx.AsyncClient(
         base_url=settings.url,
         headers={"Authorization": f"Bearer {settings.token.get_secret_value()}"},
