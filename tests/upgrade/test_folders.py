@@ -1,6 +1,7 @@
 """`centercut up` and `run` upgrade the folders that each release left."""
 
 import json
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -88,4 +89,37 @@ def test_up_goes_on_with_what_the_release_was_running(shell, receiver, release):
     until(lambda: len(receiver.applied) > before)
     shell.call("tune", 1, "--rate", 1000, env={"CENTERCUT_TOKEN": token})
     shell.call("wait", 1)
+    assert_all_sent_once_in_order(receiver)
+
+
+@pytest.mark.parametrize("restore", ["rm -r ledger && mv backup ledger", "cp -a backup/. ledger"])
+def test_run_holds_a_backup_of_a_released_folder(shell, receiver, release, restore):
+    command = ("run", "pay.csv", "--url", receiver.url, "--key", "key", "--dir", "ledger")
+    run_released(release, shell, *command, "--limit", 10, expect=4)
+    subprocess.run(["cp", "-a", "ledger", "backup"], cwd=shell.folder, check=True)
+    shell.run(*command)
+
+    subprocess.run(restore, shell=True, cwd=shell.folder, check=True)
+    assert "--reconciled" in shell.run(*command, expect=1)
+    assert_all_sent_once_in_order(receiver)
+
+
+def test_up_holds_a_backup_of_a_released_folder(shell, receiver, release):
+    job = {"name": "pay", "online_service": "pay", "division": "sequential", "sequence_key": "key"}
+    definitions = {"online_services": {"pay": {"url": receiver.url}}, "jobs": {"PAY": job}}
+    (shell.folder / "jobs.yaml").write_text(json.dumps(definitions))
+    command = ("up", "--port", free_port(), "--nodes", 1)
+    with released_command(release, shell, *command) as up:
+        assert "is ready" in up.stdout.readline()
+        for step in (("apply", "-f", "jobs.yaml"), ("register", "PAY", "pay.csv")):
+            run_released(release, shell, *step)
+    shutil.copytree(shell.folder / ".centercut", shell.folder / "backup", copy_function=shutil.copy)
+
+    up = shell.start(*command).wait_for_text("is ready")
+    shell.call("start", "PAY", "--wait")
+    up.signal(signal.SIGINT)
+    up.finish()
+
+    shell.start(*command, "--dir", "backup").wait_for_text("is ready")
+    assert "--reconciled" in shell.call("start", "PAY", env={"CENTERCUT_DIR": "backup"}, expect=1)
     assert_all_sent_once_in_order(receiver)
