@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from centercut_job_mgmt.parsing import batches
+from centercut_job_mgmt.parsing import conversion
 from centercut_job_mgmt.parsing.conversion import convert
 from centercut_job_mgmt.parsing.messages import ParseRequest, Reading, Rules
 from tests.job_mgmt.files import KEYED, TYPED, converted, places, refusal
@@ -20,7 +20,7 @@ def test_rows_and_totals_are_those_of_one_record_at_a_time(monkeypatch):
     content = "".join(json.dumps(record) + "\n" * (1 + (record["n"] % 150 == 0)) for record in records)
     in_batches = converted(content, KEYED, {"format": "jsonl"})
     assert in_batches[0].records == 400
-    monkeypatch.setattr(batches, "_MOST_RECORDS", 1)
+    monkeypatch.setattr(conversion, "_MOST_RECORDS", 1)
     assert converted(content, KEYED, {"format": "jsonl"}) == in_batches
 
 
@@ -58,4 +58,4 @@ def test_the_rest_of_a_faulty_file_is_checked_but_not_written():
         "\n".join(["account,amount", "1,ten", *good, f"{'k' * 501},1", *good]), TYPED, {}
     )
     assert places(report) == [(2, "amount"), (1003, "account")]
-    assert rows.count(b"\n") <= batches._MOST_RECORDS
+    assert rows.count(b"\n") <= conversion._MOST_RECORDS

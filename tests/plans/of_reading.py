@@ -7,9 +7,7 @@ from centercut_aggregation import exports, results, search
 from centercut_aggregation.attention import rules
 from centercut_aggregation.record_reader import RecordReader
 from centercut_job_mgmt.approval import routes
-from centercut_job_mgmt.reconciliation.comparison import Comparison
-from centercut_job_mgmt.reconciliation.matches import Match
-from centercut_job_mgmt.reconciliation.other_files import mark_ambiguous
+from centercut_job_mgmt.reconciliation.comparison import MatchedField, StatementComparison, flag_ambiguous
 from centercut_job_mgmt.repeats import store
 from centercut_shared.contracts.reconciliation import ReconcileOptions
 from centercut_shared.ledger import corrections
@@ -88,10 +86,10 @@ async def counting_what_a_rejection_leaves(db):
     assert [tuple(row) for row in await db.fetch(rules.SQL["left_unsent"], [NEW])] == [(NEW, len(seqs))]
 
 
-@guard(WHOLE_FILE, "comparison.compare other_files.mark_shared")
+@guard(WHOLE_FILE, "comparison.compare comparison.flag_shared")
 async def reconciling(db):
     await db.execute(FOLLOW, BAD, NEW)
     rows = "".join(f'0\t{n}\t\\N\t\\N\t1\t{{"n":{n}}}\n' for n in range(1, MANY + 1))
-    comparison = Comparison(db, [Match("n", "n", False, None)])
+    comparison = StatementComparison(db, [MatchedField("n", "n", False, None)])
     await comparison.make(NEW, io.BytesIO(rows.encode()), with_amounts=True)
-    assert await mark_ambiguous(comparison, NEW, ReconcileOptions(match=["n"]), UTC) == [1]
+    assert await flag_ambiguous(comparison, NEW, ReconcileOptions(match=["n"]), UTC) == [1]

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from centercut_job_mgmt.repeats import print_file
-from centercut_job_mgmt.repeats.basis import Basis
-from centercut_job_mgmt.repeats.hashing import write_prints
+from centercut_job_mgmt.repeats import hashing
+from centercut_job_mgmt.repeats.hashing import Basis, write_prints
 from centercut_job_mgmt.repeats.spelling import usual, usual_column
 from centercut_shared.ledger.fingerprints import entries
 
@@ -23,7 +22,7 @@ def prints(records, columns, other=(), id_field=None):
             rows.write(f"0\t{seq}\t0\t0\t0\t{body}\n".encode())
         rows.flush()
         write_prints(Basis.of("J", id_field, columns, other).order(columns), rows.fileno(), output)
-        made = print_file.Prints(output)
+        made = hashing.Prints(output)
         found = [entry for bucket in made.buckets for entry in entries(*made.read(bucket))]
     return [entry[:2] for entry in sorted(found, key=lambda entry: entry[2])]
 
@@ -33,7 +32,7 @@ def are_alike(one, other, id_field=None):
         prints([one], [*one], [*other], id_field),
         prints([other], [*other], [*one], id_field),
     )
-    return first[0] == second[0] and (first[1] == second[1] or print_file.ANY_CHECK in (first[1], second[1]))
+    return first[0] == second[0] and (first[1] == second[1] or hashing.ANY_CHECK in (first[1], second[1]))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +89,7 @@ def test_the_short_cuts_for_a_column_spell_each_value_as_it_is_spelled_alone(val
 
 
 def test_a_fingerprint_does_not_depend_on_the_records_around_it(monkeypatch):
-    monkeypatch.setattr(print_file, "_RUN_ENTRIES", 1)
+    monkeypatch.setattr(hashing, "_RUN_ENTRIES", 1)
     odd = [
         {"a": "01", "b": "x\ty\\"},
         {"a": "", "b": "z"},

@@ -20,7 +20,7 @@ from centercut_job_mgmt.intake.upload import read_rules
 from centercut_job_mgmt.parsing.messages import Rules, Summary
 from centercut_job_mgmt.repeats.converted import Converted
 from centercut_job_mgmt.repeats.guard import Admission, Guard, Overtaken
-from centercut_job_mgmt.repeats.printing import keeping_alive
+from centercut_job_mgmt.repeats.store import keeping_alive
 from centercut_shared.contracts.acceptance import Acceptance, UploadOptions
 from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.ledger import lookup, records

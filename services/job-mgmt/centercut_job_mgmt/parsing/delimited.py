@@ -9,11 +9,10 @@ from itertools import chain, islice
 
 from centercut_job_mgmt.parsing import limits
 from centercut_job_mgmt.parsing.faults import Fault
-from centercut_job_mgmt.parsing.header import HEAD_ROWS, Row, filled
+from centercut_job_mgmt.parsing.header import HEAD_ROWS, Row, filled, looks_like_data
 from centercut_job_mgmt.parsing.messages import Reading
 from centercut_job_mgmt.parsing.names import Names
 from centercut_job_mgmt.parsing.source import Text, record_too_long
-from centercut_job_mgmt.parsing.stray_quotes import joins_rows
 from centercut_job_mgmt.parsing.table import within_bounds
 
 DELIMITERS = ",;\t|"
@@ -66,7 +65,7 @@ def find_dialect(text: Text, reading: Reading, names: Names) -> Dialect:
 
 
 def _is_spaced(head: list[Row]) -> bool:
-    """The first row has a space after each delimiter, and the rest has one after most."""
+    """Whether the first row has a space after each delimiter, and the rest has one after most."""
     rows = [[cell.startswith(" ") for cell in cells[1:]] for _, cells in head if len(cells) > 1]
     below = [is_spaced for row in rows[1:] for is_spaced in row]
     return bool(below) and all(rows[0]) and 2 * sum(below) > len(below)
@@ -83,7 +82,7 @@ def _find_delimiter(text: Text, reading: Reading, names: Names) -> str:
 
 
 def _fit(head: list[Row], names: Names, reading: Reading) -> tuple[int, int, bool, int]:
-    """The more, the better: known names, rows of one width, a first row of that width, and the width."""
+    """Ranks a dialect: by known names, rows of one width, a first row of that width, and the width."""
     named = max((names.count_in(cells) for _, cells in head), default=0)
     widths = [len(cells) for _, cells in head]
     if reading.columns:
@@ -98,8 +97,38 @@ def _fit(head: list[Row], names: Names, reading: Reading) -> tuple[int, int, boo
 
 
 def _head(text: Text, dialect: Dialect, reading: Reading) -> list[Row]:
-    """A fault only ends the trial: if the dialect is the right one, the real reading meets it again."""
+    """Reads the first rows on trial. A fault only ends the trial: the real reading will meet it again."""
     head: list[Row] = []
     with suppress(Fault):
         head.extend(islice(within_bounds(read_rows(text, dialect), reading), HEAD_ROWS))
     return head
+
+
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+def joins_rows(cells: list[str], delimiter: str, *, spaced: bool) -> bool:
+    """Whether the first and last line of a row would each be a record, if its quotes were plain text.
+
+    Two stray quotes, such as ditto marks, make one row of several, with one's account and another's amount.
+    """
+    for at, cell in enumerate(cells):
+        first, *rest = _LINE_END.split(cell)
+        # A delimiter with a space after it is prose, as in an address.
+        if not rest or (not spaced and f"{delimiter} " in first + rest[-1]):
+            continue
+        above, below = cells[:at] + first.split(delimiter), rest[-1].split(delimiter) + cells[at + 1 :]
+        if len(above) == len(below) == len(cells) and _are_alike(above, below, at):
+            return True
+    return False
+
+
+def _are_alike(above: list[str], below: list[str], quoted_at: int) -> bool:
+    pairs = [
+        (bool(looks_like_data(one)), bool(looks_like_data(other)))
+        for at, (one, other) in enumerate(zip(above, below, strict=True))
+        if at != quoted_at and one.strip() and other.strip()
+    ]
+    if not (above[quoted_at].strip() or below[quoted_at].strip()):
+        return bool(pairs)  # Each quote is a cell by itself.
+    return (True, True) in pairs and all(one == other for one, other in pairs)

@@ -27,7 +27,7 @@ class FieldType:
 
 
 class Dto:
-    """Only says how to read a cell. Whether the result is valid is the validator's to say."""
+    """Says how to read each field's cell, by a JSON Schema, whose validator then checks the result."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         self._root = schema

@@ -9,7 +9,7 @@ LISTED = 20
 
 
 class Fault(Exception):
-    """Raised out of a reader, it ends the reading; added to `Faults`, it lets the reading go on."""
+    """One fault. Raised, it ends the reading; added to `Faults`, it lets the reading go on."""
 
     def __init__(self, message: str, line: int | None = None, field: str | None = None) -> None:
         super().__init__(message)
@@ -60,7 +60,7 @@ def quoted(cell: object) -> str:
 
 
 def _place(entry: dict[str, Any]) -> tuple[float, float, bool]:
-    """A record's fields come before what is said of the whole of it."""
+    """Orders faults by line, with a record's fields before what is said of the whole of it."""
     return entry.get("line", math.inf), entry.get("record", math.inf), "field" not in entry
 
 

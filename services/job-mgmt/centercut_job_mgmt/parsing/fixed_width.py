@@ -1,25 +1,174 @@
-"""The rows of a fixed-width file, as its layout cuts them."""
+"""Reads a fixed-width file: cuts its lines as the layout says, and holds them against their trailers."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from operator import itemgetter
 from typing import IO
 
+from msgspec import Struct
+
 from centercut_job_mgmt.parsing import limits
 from centercut_job_mgmt.parsing.faults import Fault, Faults, quoted
 from centercut_job_mgmt.parsing.header import Row
-from centercut_job_mgmt.parsing.layout import Layout, pattern_of, whole_number, with_point
 from centercut_job_mgmt.parsing.numbers import StoredNumber
 from centercut_job_mgmt.parsing.source import Text
-from centercut_job_mgmt.parsing.trailer import Trailers
+
+_signed = re.compile(r"([-+]?) *([0-9]+)|([0-9]+)([-+])").fullmatch
+
+
+class Span(Struct):
+    start: int
+    length: int
+
+    @property
+    def place(self) -> slice:
+        return slice(self.start - 1, self.start - 1 + self.length)
+
+
+class Field(Span):
+    name: str
+    decimals: int | None
+
+
+class Count(Span):
+    lines: list[str]
+
+
+class Sum(Count):
+    field: str
+    wraps: bool
+
+
+class Trailer(Struct):
+    lines: list[str]
+    counts: list[Count]
+    sums: list[Sum]
+
+
+class LineLayout(Struct):
+    """A checked `contracts.layout.Layout`, in the form that the worker reads without pydantic."""
+
+    charset: str | None
+    unit: str
+    length: int
+    trimmed: bool
+    lines_per_block: int
+    fields: list[Field]
+    records: list[str]
+    header: list[str]
+    skip: list[str]
+    trailer: Trailer | None
+
+
+def pattern_of(prefixes: Iterable[str]) -> str:
+    """A regular expression for lines that start with one of the prefixes, where ? is any character."""
+    return "|".join(re.escape(prefix).replace(r"\?", ".") for prefix in prefixes)
+
+
+def whole_number(cell: str) -> int | None:
+    """Reads digits with a sign before or after them, or gives None."""
+    if cell.isdecimal():
+        return int(cell)
+    if not (match := _signed(cell.strip())):
+        return None
+    return int(match[1] + match[2] if match[2] else match[4] + match[3])
+
+
+def with_point(number: int, decimals: int) -> str:
+    if not decimals:
+        return str(number)
+    digits = str(abs(number)).zfill(decimals + 1)
+    return f"{'-' if number < 0 else ''}{digits[:-decimals]}.{digits[-decimals:]}"
+
+
+# Lines are added up in batches, which keeps the loop over them out of Python.
+_BATCH = 4096
+
+
+class _Total:
+    def __init__(self, stated: Count, layout: LineLayout) -> None:
+        self.stated, self.value = stated, 0
+        self.field = next(
+            (f for f in layout.fields if isinstance(stated, Sum) and f.name == stated.field), None
+        )
+        self._match = re.compile(pattern_of(stated.lines)).match
+
+    def add(self, records: list[str], others: list[str]) -> None:
+        lines = [*filter(self._match, records)] if self.stated.lines else records
+        if self.field is None:
+            self.value += len(lines) + (len([*filter(self._match, others)]) if self.stated.lines else 0)
+            return
+        cells = [*map(itemgetter(self.field.place), lines)]
+        if all(map(str.isdecimal, cells)):
+            self.value += sum(map(int, cells))
+        else:
+            self.value += sum(whole_number(cell) or 0 for cell in cells)
+
+    def disagreement(self, trailer: str) -> str | None:
+        stated, found = self.stated, self.value
+        what = f"sum of {self.field.name}" if self.field else "count"
+        what += f" at {stated.start} to {stated.start + stated.length - 1}"
+        if (number := whole_number(trailer[stated.place])) is None:
+            return f"the trailer's {what} is {quoted(trailer[stated.place])}, which is no number"
+        if isinstance(stated, Sum) and stated.wraps:
+            found %= 10**stated.length
+        if number == found:
+            return None
+        says, has = (with_point(each, (self.field and self.field.decimals) or 0) for each in (number, found))
+        return f"the trailer's {what} is {says}, but the lines above give {has}; is one missing or changed?"
+
+
+class Trailers:
+    """Holds each trailer's counts and sums against the lines since the trailer before it."""
+
+    def __init__(self, layout: LineLayout, faults: Faults) -> None:
+        self._trailer, self._faults = layout.trailer, faults
+        stated = [*layout.trailer.counts, *layout.trailer.sums] if layout.trailer else []
+        self._totals = [_Total(each, layout) for each in stated]
+        self._records: list[str] = []
+        self._others: list[str] = []
+        self._is_open = True
+
+    def add_record(self, text: str) -> None:
+        self._is_open = True
+        self._records.append(text)
+        if len(self._records) == _BATCH:
+            self._add_up()
+
+    def add(self, text: str, *, is_header: bool = False) -> None:
+        self._is_open |= is_header
+        self._others.append(text)
+        if len(self._others) == _BATCH:
+            self._add_up()
+
+    def check(self, line: int, text: str) -> None:
+        self.add(text)  # Some formats count the trailer too.
+        self._add_up()
+        for total in self._totals:
+            if message := total.disagreement(text):
+                self._faults.add(message, line)
+            total.value = 0
+        self._is_open = False
+
+    def finish(self) -> None:
+        if self._trailer and self._is_open:
+            prefixes = " or ".join(self._trailer.lines)
+            raise Fault(f"ends without its trailer, a line that starts with {prefixes}; is it cut off?")
+
+    def _add_up(self) -> None:
+        for total in self._totals:
+            total.add(self._records, self._others)
+        self._records.clear()
+        self._others.clear()
+
 
 _END_OF_FILE = "\x1a"
 
 
 class FixedWidth:
     def __init__(
-        self, content: IO[bytes], layout: Layout, charset: str | None, typed: Collection[str]
+        self, content: IO[bytes], layout: LineLayout, charset: str | None, typed: Collection[str]
     ) -> None:
         self._layout, self._in_bytes = layout, layout.unit == "bytes"
         self._text = Text(content, charset or layout.charset, as_bytes=self._in_bytes)
@@ -31,12 +180,12 @@ class FixedWidth:
         ]
         roles = {"record": layout.records or [""], "skip": layout.skip, "header": layout.header}
         roles["trailer"] = layout.trailer.lines if layout.trailer else []
-        marks = sorted(
-            ((mark, role) for role in roles for mark in roles[role]), key=lambda each: -len(each[0])
+        prefixes = sorted(
+            ((prefix, role) for role in roles for prefix in roles[role]), key=lambda each: -len(each[0])
         )
-        # The longest mark that fits decides.
-        self._match = re.compile("|".join(f"({pattern_of([mark])})" for mark, _ in marks)).match
-        self._roles = ["", *(role for _, role in marks)]
+        # The longest prefix that fits decides.
+        self._match = re.compile("|".join(f"({pattern_of([prefix])})" for prefix, _ in prefixes)).match
+        self._roles = ["", *(role for _, role in prefixes)]
 
     def rows(self, faults: Faults) -> Iterator[Row]:
         layout, match, roles, trailers = (
@@ -88,7 +237,7 @@ class FixedWidth:
                 )
 
     def _has_no_line_ends(self) -> bool:
-        """As mainframes write them."""
+        """Whether the records follow one another with no line ends, as mainframes write them."""
         first, second, *_ = *islice(self._text.lines(), 2), ""
         is_alone = len(first) > limits.RECORD_CHARACTERS or not second.strip("\r\n" + _END_OF_FILE)
         return is_alone and len(first) >= 2 * self._layout.length

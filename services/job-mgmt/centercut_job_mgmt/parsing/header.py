@@ -1,12 +1,47 @@
 """Finds the row of field names among the first rows of a table. In doubt it asks for `header_line`."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from centercut_job_mgmt.parsing.data_cells import looks_like_data, record_like_cell
 from centercut_job_mgmt.parsing.faults import Fault, quoted
 from centercut_job_mgmt.parsing.names import Names, fold
+
+# A number, date or time, or an address: what a record holds, and a header does not.
+# No part gives back what it has matched, or one odd cell could take hours.
+looks_like_data = re.compile(
+    r"\s*+(?:[-+(\u2212]?[$€£¥₩]?\d[\d\s.,:/'\-]*+\)?|[^\s@]++@[^\s.]++\.\S++)\s*"
+).fullmatch
+_prefix = re.compile(r"[^\W\d_]{1,12}[_-]|[^\W\d_]{2,12}(?=\d{3})").match
+_is_word = re.compile(r"[A-Za-z]?[a-z_-]*\d?|[A-Z_-]*").fullmatch
+_CODE_DIGITS = 5
+
+
+def record_like_cell(first: Sequence[str], below: Sequence[Sequence[str]]) -> str | None:
+    """A cell of the first row that is of a kind with the cells below it, as no field name is."""
+    rows = [cells for cells in below if len(cells) == len(first) and cells != first]
+    columns = [pair for pair in zip(first, zip(*rows, strict=True), strict=False) if pair[0].strip()]
+    if any(all(map(looks_like_data, column)) for _, column in columns):
+        return None  # Words above figures are a header.
+    return next((cell for cell, column in columns if _is_one_of(cell, column)), None)
+
+
+def _is_one_of(cell: str, column: Sequence[str]) -> bool:
+    if 2 * column.count(cell) > len(column):  # Such as a currency.
+        return True
+    if " " in cell or any(map(looks_like_data, column)):
+        return False
+    if all(sum(map(str.isdigit, each)) >= _CODE_DIGITS for each in (cell, *column)):  # Such as an IBAN.
+        return True
+    if not (prefix := _prefix(cell)) or _is_word(cell[prefix.end() :]):
+        return False
+    return all(each.startswith(prefix[0]) and _is_sibling(cell, each) for each in column)
+
+
+def _is_sibling(cell: str, other: str) -> bool:
+    return len(cell) == len(other) or all(any(map(str.isdigit, each)) for each in (cell, other))
+
 
 # The line on which a row starts, and its cells.
 Row: TypeAlias = tuple[int, list[str]]
@@ -31,7 +66,10 @@ def find_header(head: Sequence[Row], names: Names, header_line: int | None) -> i
 
 
 def rows_to_pass(head: Sequence[Row], columns: Sequence[str], header_line: int | None) -> int:
-    """With `columns`, the first row is a record, unless it is the `header_line` or repeats those names."""
+    """How many rows precede the records of a table whose `columns` are given.
+
+    The first row is a record, unless it is the `header_line` or repeats those names.
+    """
     if header_line is not None or not head:
         line, replaced = head[find_header(head, Names(columns), header_line)]
         if data := next(filter(looks_like_data, replaced), None):
@@ -48,7 +86,10 @@ def rows_to_pass(head: Sequence[Row], columns: Sequence[str], header_line: int |
 
 
 def _best_named(head: Sequence[Row], matches: Sequence[int]) -> int:
-    """Of equals the first, unless it is a detail above the table, such as `Account,1234`."""
+    """Finds the row with the most known names.
+
+    Of equals it is the first, unless that is a detail above the table, such as `Account,1234`.
+    """
     best = [index for index, count in enumerate(matches) if count == max(matches)]
     index = next((index for index in best if not any(map(looks_like_data, head[index][1]))), best[0])
     _refuse_records_above(head, index)
@@ -86,7 +127,7 @@ def _may_be_record(cells: Sequence[str], header: Sequence[str]) -> bool:
 
 
 def _refuse_records_above(head: Sequence[Row], index: int) -> None:
-    """Passing over a title loses nothing. Passing over what may be a record would."""
+    """Refuses to pass over a row above the header that may be a record."""
     line, header = head[index]
     for above_line, above in head[:index]:
         is_detail = above_line + 1 < line and len(filled(above)) <= 2
@@ -95,7 +136,7 @@ def _refuse_records_above(head: Sequence[Row], index: int) -> None:
 
 
 def _refuse_possible_title(head: Sequence[Row]) -> None:
-    """The first row stands apart and is as wide as the table: it is the header only if data follows."""
+    """Refuses a first row that stands apart and is as wide as the table, unless data follows it."""
     if not any(map(looks_like_data, head[1][1])):
         raise _unclear(head[0][0], f"may be the header, or a title above a header on line {head[1][0]}")
 

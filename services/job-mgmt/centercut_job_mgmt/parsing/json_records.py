@@ -22,7 +22,7 @@ _TOO_DEEP = f"is nested more than {limits.NESTING} levels deep"
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Parsers differ on which of two equal names counts, so the service could see another amount."""
+    """Builds an object, and refuses a name that stands twice: the service might read the other value."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
         ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
@@ -96,7 +96,10 @@ def read_lines(text: Text, faults: Faults) -> Iterator[Parsed]:
 
 
 class ArrayReader:
-    """Keeps a record's length of text ahead, so that a failure to parse is never for want of more."""
+    """Reads a JSON array record by record.
+
+    It keeps a record's length of text ahead, so that a failure to parse is never for want of more.
+    """
 
     def __init__(self, text: Text, faults: Faults) -> None:
         self._text, self._faults = text, faults

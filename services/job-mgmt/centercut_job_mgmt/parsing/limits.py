@@ -22,10 +22,13 @@ _ALWAYS_EXPANDABLE_BYTES = 128 * MIB
 
 
 def expanded_bytes(compressed: int, max_bytes: int) -> int:
-    """Real data shrinks about tenfold. The ratio stops a bomb long before `max_bytes` would."""
+    """How large an upload may grow when unpacked.
+
+    Real data shrinks about tenfold. The ratio stops a bomb long before `max_bytes` would.
+    """
     return min(max_bytes, max(_ALWAYS_EXPANDABLE_BYTES, _EXPANSION * compressed))
 
 
 def worker_seconds(uploaded: int) -> int:
-    """Of processor time, which a busy machine does not stretch. Real files take a small part of it."""
+    """The processor time that a worker may take. Real files take a small part of it."""
     return _WORKER_SECONDS + _WORKER_SECONDS_PER_MIB * uploaded // MIB

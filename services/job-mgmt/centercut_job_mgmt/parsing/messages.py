@@ -1,10 +1,14 @@
-"""What the intake is asked to do, and what it reports. Both cross a process boundary as JSON."""
+"""What the parser is asked to do, and what it reports. Both cross a process boundary as JSON."""
 
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from centercut_shared.formats.input_files import Format
+from centercut_shared.formats.spreadsheet import ORIGIN_COLUMN, split_origin
 
 
 class Reading(Struct, kw_only=True):
@@ -57,7 +61,7 @@ class Summary(Struct, tag=True):
     columns: list[str]
     digest: bytes
     first_records: list[str]
-    # As `provenance` has them.
+    # As `Lines` and `Origins` have them.
     line_jumps: list[tuple[int, int | None]] = []
     origins: dict[str, bytes] = {}
 
@@ -66,3 +70,44 @@ class Refusal(Struct, tag=True):
     too_large: bool
     detail: str
     errors: list[dict[str, Any]]
+
+
+_MOST_JUMPS = 10_000
+
+
+class Lines:
+    """Notes each record's line. Only a record that is not on the line after the one before takes memory."""
+
+    def __init__(self) -> None:
+        self._ahead: int | None = None
+        self.jumps: list[tuple[int, int | None]] = []
+
+    def add(self, first_seq: int, lines: Iterable[int]) -> None:
+        for seq, line in enumerate(lines, first_seq):
+            if line - seq != self._ahead:
+                self._ahead = line - seq
+                if len(self.jumps) <= _MOST_JUMPS:
+                    self.jumps.append((seq, line if len(self.jumps) < _MOST_JUMPS else None))
+
+
+def line_of(seq: int, jumps: list[tuple[int, int | None]]) -> int | None:
+    start, line = next(jump for jump in reversed(jumps) if jump[0] <= seq)
+    return line and line + seq - start
+
+
+class Origins:
+    """For each exported acceptance, pairs of a seq in this file and the seq that the row had there."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._pairs: dict[str, array[int]] = defaultdict(lambda: array("I"))
+
+    def add(self, cells: Mapping[str, str]) -> None:
+        """Once for each row of an export. One that does not say where it is from counts under ""."""
+        self._count += 1
+        cell = cells.get(ORIGIN_COLUMN, "").strip()
+        source, seq = split_origin(cell) if cell else ("", 0)
+        self._pairs[source].extend((self._count, seq))
+
+    def packed(self) -> dict[str, bytes]:
+        return {source: pairs.tobytes() for source, pairs in self._pairs.items()}

@@ -16,7 +16,10 @@ def fold(name: str) -> str:
 
 
 class Names:
-    """`Account No`, `account_no` and `accountNo` are one name, unless the definitions tell them apart."""
+    """Finds known names in any spelling.
+
+    `Account No`, `account_no` and `accountNo` are one name, unless the definitions tell them apart.
+    """
 
     def __init__(self, known: Iterable[str]) -> None:
         self.known = frozenset(known)
@@ -25,7 +28,7 @@ class Names:
             self._by_fold.setdefault(fold(name), []).append(name)
 
     def respell(self, names: Sequence[str]) -> list[str]:
-        """A name that is there as it should be has no rival. Two rivals come out equal, to be refused."""
+        """Spells each name as the definitions do. Two spellings of one name come out equal, to be refused."""
         absent = self.known.difference(names)
         return [name if name in self.known else self._spelling(name, absent) for name in names]
 

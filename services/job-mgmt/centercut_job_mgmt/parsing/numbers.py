@@ -39,7 +39,7 @@ class StoredNumber(str):
 
 
 def looks_computed(digits: str) -> bool:
-    """Such as a third: as many digits as a float has, where no currency has more than eight decimals."""
+    """Whether a number has as many digits as a float, like a third. No currency has over eight decimals."""
     whole, _, fraction = digits.lstrip("-").partition(".")
     return len(fraction) > 8 or (len(fraction) > 4 and len(whole + fraction) >= 15)
 
@@ -131,7 +131,7 @@ class NumberReader:
 
 
 def _normalized(cell: str) -> str:
-    """Full-width digits are digits; the 2 of 10² is not."""
+    """Turns full-width digits into plain ones. The 2 of 10² is no digit."""
     if cell.isascii():
         return cell
     is_safe = all(character.isdecimal() or not character.isnumeric() for character in cell)

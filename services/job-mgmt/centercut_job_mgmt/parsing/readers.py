@@ -1,4 +1,4 @@
-"""The records of a file of any format, ready to be typed and checked."""
+"""Chooses the options and the reader for a file's format, and gives its records, not yet typed."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -6,18 +6,58 @@ from importlib.util import find_spec
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from centercut_job_mgmt.parsing import delimited, json_records, limits
 from centercut_job_mgmt.parsing.faults import Fault, Faults, PastLimit
 from centercut_job_mgmt.parsing.fields import Fields, Record
-from centercut_job_mgmt.parsing.fixed_width import FixedWidth
-from centercut_job_mgmt.parsing.json_totals import checked_for_totals
-from centercut_job_mgmt.parsing.layout import Layout
+from centercut_job_mgmt.parsing.fixed_width import FixedWidth, LineLayout
 from centercut_job_mgmt.parsing.messages import Reading
 from centercut_job_mgmt.parsing.numbers import StoredNumber
-from centercut_job_mgmt.parsing.source import Text
+from centercut_job_mgmt.parsing.source import Text, Unpacked, first_bytes
 from centercut_job_mgmt.parsing.table import RowSource, Table
-from centercut_job_mgmt.parsing.unpacking import Content
+from centercut_job_mgmt.parsing.totals_rows import checked_for_totals
+from centercut_shared.formats.input_files import Format
+from centercut_shared.formats.spreadsheet import LEDGER_PREFIX
+
+_FOR_ALL = ("decimal_separator", "date_order")
+_FOR_TABLES = ("header_line", "last_line", "columns", "totals_row")
+_FOR_TEXT = ("charset", "delimiter", "layout", *_FOR_TABLES)
+_APPLYING: dict[Format, tuple[str, ...]] = {"csv": _FOR_TEXT, "tsv": _FOR_TEXT, "parquet": ("last_line",)}
+_APPLYING |= dict.fromkeys(("xlsx", "xls"), ("sheet", *_FOR_TABLES))
+_FOR_LAYOUTS = ("charset", "layout", "last_line", "totals_row")
+
+
+def settled(given: Reading, content: Unpacked) -> Reading:
+    """The options that this file is read by: the upload's own, and then those of the job's `input`."""
+    reading, usual = replace(given, format=content.format), given.usual
+    applying = _APPLYING.get(content.format, ())
+    if usual and not _is_export(content):
+        if given.layout is None and (given.columns or given.delimiter):
+            usual = replace(usual, layout=None)
+        if given.columns:  # The job's header line would be a record of this file.
+            usual = replace(usual, header_line=None)
+        if "layout" in applying and (given.layout or (given.layout is None and usual.layout)):
+            applying = _FOR_LAYOUTS
+        if given.layout and given.layout["charset"]:
+            usual = replace(usual, charset=None)
+        # In any format, every row may be a record.
+        for_all = (*_FOR_ALL, "totals_row") if usual.totals_row == "none" else _FOR_ALL
+        missing = [name for name in (*for_all, *applying) if getattr(given, name) is None]
+        reading = replace(reading, **{name: getattr(usual, name) for name in missing})
+    if reading.layout and "layout" in applying:
+        applying = _FOR_LAYOUTS
+    # Passing over one of these would send other records than were meant.
+    for name in ("layout", *_FOR_TABLES):
+        if (value := getattr(reading, name)) and name not in applying and value != "none":
+            what = "a layout's file" if applying is _FOR_LAYOUTS else content.format
+            raise Fault(f"applies only to a table with a header, and not to {what}", field=name)
+    return reading
+
+
+def _is_export(content: Unpacked) -> bool:
+    """Whether it is centercut's own export, which is not written as the job's usual files are."""
+    return LEDGER_PREFIX.encode() in first_bytes(content.file, 2**16).partition(b"\n")[0]
 
 
 class Readers:
@@ -27,14 +67,14 @@ class Readers:
         self.columns: dict[str, None] = {}
         self.table: Table | None = None
 
-    def records(self, content: Content) -> Iterator[Record]:
+    def records(self, content: Unpacked) -> Iterator[Record]:
         reading, fields = self._reading, self._fields
         if reading.format in ("xlsx", "xls"):
             return self._workbook_records(content)
         if reading.format == "parquet":
             return self._parquet_records(content)
         if reading.layout:
-            return self._fixed_width_records(content, msgspec.convert(reading.layout, Layout))
+            return self._fixed_width_records(content, msgspec.convert(reading.layout, LineLayout))
         text = Text(content.file, reading.charset)
         if reading.format in ("json", "jsonl"):
             fields.choose_readers(reading, point_is_usual=True)
@@ -48,7 +88,7 @@ class Readers:
         self.columns = dict.fromkeys(self.table.columns)
         return self.table.records()
 
-    def _fixed_width_records(self, content: Content, layout: Layout) -> Iterator[Record]:
+    def _fixed_width_records(self, content: Unpacked, layout: LineLayout) -> Iterator[Record]:
         self._fields.choose_readers(self._reading, point_is_usual=False)
         if layout.trailer and self._reading.last_line:
             raise Fault("would leave the layout's trailer unchecked", field="last_line")
@@ -62,10 +102,9 @@ class Readers:
             file.rows, msgspec.structs.replace(self._reading, columns=names, totals_row=totals_row)
         )
 
-    def _workbook_records(self, content: Content) -> Iterator[Record]:
+    def _workbook_records(self, content: Unpacked) -> Iterator[Record]:
         # Imported here: most uploads are text, and each starts a process.
-        from centercut_job_mgmt.parsing.sheet_cells import Doubtful
-        from centercut_job_mgmt.parsing.workbook import Sheet
+        from centercut_job_mgmt.parsing.workbook import Doubtful, Sheet
 
         fields = self._fields
         fields.choose_readers(self._reading, point_is_usual=False)
@@ -83,7 +122,7 @@ class Readers:
                     values[name] = str(values[name])  # No reader will look at what kind of cell it was.
                 yield line, values, exact
 
-    def _parquet_records(self, content: Content) -> Iterator[Record]:
+    def _parquet_records(self, content: Unpacked) -> Iterator[Record]:
         if not find_spec("pyarrow"):
             raise Fault("is Parquet, which job-mgmt reads only when installed as centercut[parquet]")
         from centercut_job_mgmt.parsing.parquet import Parquet

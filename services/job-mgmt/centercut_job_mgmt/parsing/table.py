@@ -3,21 +3,54 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from itertools import chain, islice
 from typing import TypeAlias
 
 import msgspec
 
 from centercut_job_mgmt.parsing import limits
-from centercut_job_mgmt.parsing.faults import EnoughFaults, Faults, quoted
+from centercut_job_mgmt.parsing.faults import EnoughFaults, Fault, Faults, quoted
 from centercut_job_mgmt.parsing.fields import Fields, Record
 from centercut_job_mgmt.parsing.header import HEAD_ROWS, Row, filled, find_header, rows_to_pass
 from centercut_job_mgmt.parsing.json_records import parse_value
-from centercut_job_mgmt.parsing.messages import Reading
-from centercut_job_mgmt.parsing.provenance import Origins
-from centercut_job_mgmt.parsing.stated_total import StatedTotal
+from centercut_job_mgmt.parsing.messages import Origins, Reading
+from centercut_job_mgmt.parsing.numbers import NumberReader
 from centercut_job_mgmt.parsing.totals_rows import TotalsRows
 from centercut_shared.formats.spreadsheet import LEDGER_PREFIX, cells_to_record, unguard_cell
+
+
+class StatedTotal:
+    """For `totals_row=last`: takes a table's last row as a control total, and not as a record."""
+
+    def __init__(self, names: list[str], amount_field: str | None, separator: str | None) -> None:
+        if amount_field is None:
+            raise Fault("needs a job with an amount_field, whose sum that row must hold", field="totals_row")
+        self._names, self._field = names, amount_field
+        self._numbers = NumberReader(separator, point_is_usual=True)
+        self._row: Row | None = None
+
+    def all_but_last(self, rows: Iterator[Row]) -> Iterator[Row]:
+        previous = next(rows, None)
+        for row in rows:
+            assert previous is not None
+            yield previous
+            previous = row
+        self._row = previous
+
+    def check(self, amount: str | None) -> None:
+        """Refuses a file whose last row does not hold the sum. One that was cut off has a record there."""
+        assert self._row is not None
+        line, cells = self._row
+        cell = dict(zip(self._names, cells, strict=False)).get(self._field, "")
+        try:
+            is_right = self._numbers.decimal(cell) == Decimal(amount or 0)
+        except ValueError as error:
+            raise Fault(f"in the row of totals, {error}", line, self._field) from None
+        if not is_right:
+            message = f"the row of totals has {quoted(cell)}, but the records sum to {amount}"
+            raise Fault(f"{message}; is the file cut off?", line, self._field)
+
 
 # Gives a file's rows from its start, each time that it is called.
 RowSource: TypeAlias = Callable[[Faults], Iterator[Row]]
@@ -86,7 +119,7 @@ class Table:
             totals.refuse((line, cells), count, self._rows_again, self._faults)
 
     def _find_header(self, head: list[Row]) -> tuple[int | None, list[str], int]:
-        """Its line, its cells, and how many rows come before the records."""
+        """The header's line, its cells, and how many rows come before the records."""
         reading = self._reading
         if reading.columns:
             return (
@@ -106,7 +139,10 @@ class Table:
             yield from islice(within_bounds(self._source(Faults()), self._reading), self._above, None)
 
     def _usual_width(self, rows: Sequence[list[str]]) -> int:
-        """Empty cells may trail, but on all rows alike: on one row alone, they show shifted cells."""
+        """The number of cells that each row must have.
+
+        Empty cells may trail, but on all rows alike: on one row alone, they show shifted cells.
+        """
         named = max((at + 1 for at, name in enumerate(self._names) if name), default=1)
         widths = Counter(len(cells) for cells in rows if len(cells) >= named and not filled(cells[named:]))
         return widths.most_common(1)[0][0] if widths else len(self._header)

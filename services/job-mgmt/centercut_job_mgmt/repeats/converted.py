@@ -7,14 +7,11 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from centercut_job_mgmt.parsing.faults import quoted
-from centercut_job_mgmt.parsing.messages import Summary
-from centercut_job_mgmt.parsing.provenance import line_of
-from centercut_job_mgmt.repeats.basis import Basis
-from centercut_job_mgmt.repeats.hashing import SHOWN_FAULTS
+from centercut_job_mgmt.parsing.messages import Summary, line_of
+from centercut_job_mgmt.repeats.hashing import SHOWN_FAULTS, Basis, Prints
 from centercut_job_mgmt.repeats.matching import repeated
-from centercut_job_mgmt.repeats.print_file import Prints
-from centercut_job_mgmt.repeats.printing import make_prints
 from centercut_job_mgmt.repeats.rows import copy_without, values_of
+from centercut_job_mgmt.repeats.store import make_prints
 from centercut_shared.contracts.problems import Invalid, ProblemCode
 
 

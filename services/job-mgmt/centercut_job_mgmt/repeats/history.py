@@ -24,7 +24,7 @@ class Earlier:
 
 
 async def last_ten(db: Queryable, job_id: str) -> list[Earlier]:
-    """Oldest first."""
+    """The job's last ten acceptances, oldest first."""
     return [Earlier(**row) for row in reversed(await db.fetch(SQL["latest"], job_id, FILES_COMPARED))]
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple, TypeAlias
 
-from centercut_job_mgmt.repeats.print_file import ANY_CHECK, Prints
+from centercut_job_mgmt.repeats.hashing import ANY_CHECK, Prints
 from centercut_shared.ledger.fingerprints import BUCKETS, DETAIL
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 

@@ -6,12 +6,10 @@ one of a file that it does not compare. So it is offered only if no row that it 
 
 from urllib.parse import urlencode
 
-from centercut_job_mgmt.repeats.basis import Basis
-from centercut_job_mgmt.repeats.comparison import Comparison
+from centercut_job_mgmt.repeats.comparison import NEW, Comparison
+from centercut_job_mgmt.repeats.hashing import Basis, Prints
 from centercut_job_mgmt.repeats.history import FILES_COMPARED
 from centercut_job_mgmt.repeats.matching import repeated
-from centercut_job_mgmt.repeats.pairing import NEW
-from centercut_job_mgmt.repeats.print_file import Prints
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.job import SKIPPED
 from centercut_shared.contracts.remedies import Action, Need, Remedy

@@ -13,7 +13,7 @@ import msgspec
 from centercut_job_mgmt.parsing.dates import DateReader
 from centercut_job_mgmt.parsing.numbers import NumberReader
 
-# A date is spelled with the lesser of day and month first. Where both could be the month, a mark says
+# A date is spelled with the lesser of day and month first. Where both could be the month, a sign says
 # which is. JSON text holds none of these characters.
 MONTH_FIRST, DAY_FIRST, EITHER_FIRST = "\x01", "\x02", "\x03"
 
@@ -96,8 +96,8 @@ def _date(text: str) -> str | None:
     if not readings:
         return None
     year, month, day = min(readings)[2:].split("-")
-    mark = EITHER_FIRST if len(readings) > 1 else MONTH_FIRST if month <= day else DAY_FIRST
-    return f"{year}-{min(month, day)}-{max(month, day)}{mark}"
+    sign = EITHER_FIRST if len(readings) > 1 else MONTH_FIRST if month <= day else DAY_FIRST
+    return f"{year}-{min(month, day)}-{max(month, day)}{sign}"
 
 
 def _time(parts: re.Match[str]) -> str:

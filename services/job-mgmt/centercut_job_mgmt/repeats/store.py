@@ -1,15 +1,48 @@
-"""Keeps fingerprints in the database, and makes those that an earlier acceptance lacks from its records."""
+"""Has fingerprints made away from the event loop, and keeps them in the database."""
 
-from collections.abc import Sequence
+import asyncio
+import os
+from collections.abc import Awaitable, Sequence
 from tempfile import TemporaryFile
+from typing import IO, TypeVar
+
+import msgspec
 
 from centercut_job_mgmt.repeats import history
-from centercut_job_mgmt.repeats.basis import Basis
+from centercut_job_mgmt.repeats.hashing import Basis, Order, Prints, Report, write_prints
 from centercut_job_mgmt.repeats.history import FILES_COMPARED, Earlier
-from centercut_job_mgmt.repeats.print_file import Prints
-from centercut_job_mgmt.repeats.printing import keeping_alive, make_prints
+from centercut_job_mgmt.workers import run_worker
 from centercut_shared.ledger import lookup
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Queryable, load_queries
+from centercut_shared.platform.loops import cancel
+
+Result = TypeVar("Result")
+
+# Up to this size, a thread takes less time than starting a process does.
+SMALL_BYTES = 1024 * 1024
+
+
+async def make_prints(order: Order, rows: IO[bytes], output: IO[bytes]) -> tuple[Prints, list[int]]:
+    """Writes the fingerprints of `rows` to `output`. Returns them, and the first seqs that have no id."""
+    if os.fstat(rows.fileno()).st_size <= SMALL_BYTES:
+        report = await asyncio.to_thread(write_prints, order, rows.fileno(), output)
+    else:
+        files = rows.fileno(), output.fileno()
+        answer = await run_worker("centercut_job_mgmt.repeats", files, msgspec.json.encode(order))
+        report = msgspec.json.decode(answer, type=Report)
+    return Prints(output, report.outline), report.idless
+
+
+async def keeping_alive(transaction: Connection, work: Awaitable[Result]) -> Result:
+    """Awaits `work`, and pings the transaction meanwhile: PostgreSQL ends one whose client is silent."""
+    task = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([task], timeout=1))[0]:
+            await transaction.execute("SELECT")
+        return task.result()
+    finally:
+        await cancel(task)
+
 
 SQL = load_queries(__file__)
 
@@ -20,7 +53,7 @@ async def keep(transaction: Connection, acceptance_id: int, basis: Basis, prints
 
 
 async def forget_old_contents(transaction: Connection, job_id: str, latest_number: int) -> None:
-    """Those of ids stay for the job's whole life."""
+    """Deletes the content's fingerprints of files that are no longer compared. Those of ids stay."""
     await transaction.execute(SQL["forget"], job_id, latest_number - FILES_COMPARED, timeout=BULK_TIMEOUT_S)
 
 
@@ -48,7 +81,7 @@ async def first_alike(db: Queryable, job_id: str, basis: int, prints: Prints) ->
 
 
 async def make_from_records(transaction: Connection, earlier: Earlier, basis: Basis) -> None:
-    """Does nothing if they are there by now, or the records are gone."""
+    """Makes an earlier acceptance's fingerprints, unless they are there by now or its records are gone."""
     if not await transaction.fetchval(SQL["keep_from_purge"], earlier.id, timeout=BULK_TIMEOUT_S):
         return
     if not await _open_set(transaction, earlier.id, basis):
