@@ -6,7 +6,7 @@ from centercut_job_mgmt.access import audit_log
 from centercut_job_mgmt.intake import purge
 from centercut_job_mgmt.intake import routes as acceptances
 from centercut_main_service.executions import routes as executions
-from centercut_main_service.runs import lifecycle
+from centercut_main_service.runs import transitions
 from centercut_shared.lifecycle import obstacles
 from tests.plans.guard import ALL, FEW, guard
 from tests.plans.stock import PAST_FILES
@@ -17,7 +17,7 @@ async def starting_after_many_files(db):
     earlier = "SELECT min(acceptance_no) FROM unfinished_of('LONG')"
     assert await db.fetchval(earlier) == PAST_FILES
     assert (await obstacles.situation_of(db, 1001)).row["job_id"] == "LONG"
-    assert await lifecycle.waiting_acceptances(db, "LONG", None) == []
+    assert await transitions.waiting_acceptances(db, "LONG", None) == []
 
 
 @guard(PAST_FILES + FEW)

@@ -8,7 +8,7 @@ import sys
 import httpx
 import pytest
 
-from centercut_main_service.runs.launching.output import TAIL_BYTES, Output, new_token
+from centercut_main_service.runs.launching.launch import TAIL_BYTES, Output, new_token
 from centercut_shared.platform.access import token_digest
 from tests.harness.receiver import CUT, reply
 from tests.harness.waiting import free_port, until

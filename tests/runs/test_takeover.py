@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
-from centercut_main_service.runs import polling, service, steering
-from centercut_main_service.runs.launching.contract import BatchKind, Result
-from centercut_main_service.runs.launching.kinds import KINDS
-from centercut_main_service.runs.lifecycle import SUCCEEDED, NewRun
+from centercut_main_service.runs import service, steering
+from centercut_main_service.runs.launching.launch import BatchKind, Result
+from centercut_main_service.runs.launching.launcher import KINDS
+from centercut_main_service.runs.transitions import SUCCEEDED, NewRun
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.lease import hold_lease
@@ -78,4 +78,4 @@ async def test_an_idle_replica_repeats_one_query(postgres, monkeypatch):
         async with replica(settings, db):
             queries = [await asked.get() for _ in range(12)]
     # At the start, each of the three loops looks once, and the launcher needs two queries for that.
-    assert queries.count(polling.SQL["outlook"]) >= len(queries) - 4
+    assert queries.count(service.SQL["outlook"]) >= len(queries) - 4

@@ -16,7 +16,7 @@ from centercut_main_service.maintenance import (
     execute_automatically,
     resume_settled,
 )
-from centercut_main_service.runs import from_executions
+from centercut_main_service.runs import jobs
 from centercut_main_service.runs import routes as run_routes
 from centercut_main_service.runs import service as runs
 from centercut_main_service.waiting import answer_at_commit, looking_out
@@ -45,7 +45,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         adopter = Adopter(runtime, lease, NodeDirectory(client, lease))
         next_file, large_round = asyncio.Event(), asyncio.Event()
         with (
-            from_executions.listening(settings.time_zone),
+            jobs.listening(settings.time_zone),
             events.ROUND_ENDED.heard_by(partial(answer_at_commit, app)),
             events.STARTED.heard_by(events.waking(adopter.wake)),
             events.ROUND_ENDED.heard_by(events.waking(next_file, lambda job: job.auto_execution != "never")),

@@ -8,6 +8,7 @@ from pydantic import Field
 from centercut_shared.contracts.base import Document, Model
 from centercut_shared.contracts.chain import MAX_STEPS, Params, Target
 from centercut_shared.contracts.loss import Reconciled
+from centercut_shared.contracts.remedies import Remedy
 
 RunStatus = Literal["running", "succeeded", "failed", "cancelled"]
 StepStatus = Literal["pending", "running", "succeeded", "failed", "cancelled", "skipped"]
@@ -68,6 +69,9 @@ class Run(Model):
     target: str
     status: RunStatus
     reason: str | None
+    remedies: list[Remedy] = Field(
+        default=[], description="What a person can safely do about a failed run now."
+    )
     params: dict[str, str]
     processing_date: date | None
     # `execution` follows an acceptance that something else started.

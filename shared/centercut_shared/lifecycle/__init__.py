@@ -4,4 +4,5 @@
 - `starting` and `control` are the actions: start and resume; stop and cancel.
 - `obstacles` says what forbids an action now, such as an `approval`, or the `holds` after a lost commit.
 - `remedies` asks the same questions to say what a person can do next.
+- `runs` has the like for a run of a chain, batch job or job.
 """

@@ -10,7 +10,7 @@ from centercut_aggregation.attention.review import Reviewer
 from centercut_shared.contracts.attention import Acknowledgement, AttentionItem, AttentionKind, AttentionPage
 from centercut_shared.contracts.base import JobId, Page
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
-from centercut_shared.lifecycle import remedies
+from centercut_shared.lifecycle import remedies, runs
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import load_queries
@@ -45,10 +45,12 @@ async def list_attention(
         rows = await transaction.fetch(SQL["list"], *filters, page.after, page.rows_to_fetch)
         concerned = {row["acceptance_id"] for row in rows if row["acceptance_id"]}
         found = await remedies.of_acceptances(transaction, concerned, reviewer.settings.today())
+        failed_runs = {row["run_id"] for row in rows if row["kind"] == AttentionKind.RUN_FAILED}
+        of_runs = await runs.remedies_of(transaction, failed_runs)
 
     def item(row: Record) -> AttentionItem:
         return item_of(row, reviewer.settings).model_copy(
-            update={"remedies": found.get(row["acceptance_id"], [])}
+            update={"remedies": of_runs.get(row["run_id"]) or found.get(row["acceptance_id"], [])}
         )
 
     shown = Page[AttentionItem].of(rows, page, item, lambda row: row["id"])

@@ -1,16 +1,83 @@
-"""Moves the run of a chain one step on: begins what is ready, or ends it."""
+"""The run of a chain: where it stands, and how it moves on by beginning what is ready, or by ending."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
 
 from asyncpg import Record
 
-from centercut_main_service.runs import lifecycle
-from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending, NewRun
-from centercut_main_service.runs.progress import Progress, on_failure_path
-from centercut_shared.contracts.chain import Chain, Step, TargetName
+from centercut_main_service.runs import transitions
+from centercut_main_service.runs.transitions import SUCCEEDED, Ending, NewRun
+from centercut_shared.contracts.chain import Chain, Step, TargetName, numbered, walk
 from centercut_shared.contracts.problems import NotUnderstood
+from centercut_shared.contracts.run import StepStatus
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
 MAX_REASON_LENGTH = 2000
+PASSED = frozenset({"succeeded", "skipped"})
+
+
+def on_failure_path(attempt: int) -> str:
+    return "on_failure" if attempt == 1 else f"on_failure_{attempt}"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a chain's run stands, worked out from its plan and its steps' own runs."""
+
+    chain: Chain
+    children: Mapping[str, Record]
+    skipped: Mapping[str, str]
+
+    @classmethod
+    def of(cls, run: Record, children: list[Record]) -> Self:
+        return cls(
+            Chain.from_stored(run["plan"]), {child["path"]: child for child in children}, run["skipped"]
+        )
+
+    def status(self, path: str, step: Step) -> StepStatus:
+        """The chain's verdict on a step that runs a target."""
+        if path in self.skipped:
+            return "skipped"
+        child = self.children.get(path)
+        if child is None:
+            return "pending"
+        if child["failure"] == "errors" and step.allow_errors:
+            return "succeeded"
+        if child["failure"] == "empty" and step.allow_empty:
+            return "skipped"
+        status: StepStatus = child["status"]
+        return status
+
+    def statuses(self, steps: list[Step], branch: str | None = None) -> dict[str, StepStatus]:
+        return {path: self.status(path, step) for path, step in walk(steps, branch) if step.run}
+
+    def has_passed(self, steps: list[Step], branch: str | None = None) -> bool:
+        return PASSED.issuperset(self.statuses(steps, branch).values())
+
+    def ready(self, steps: list[Step], branch: str | None = None) -> Iterator[tuple[str, Step]]:
+        """The steps that may begin: in each sequence, the first one that has not passed."""
+        for path, step in numbered(steps, branch):
+            if step.run:
+                status = self.status(path, step)
+                if status == "pending":
+                    yield path, step
+                if status not in PASSED:
+                    return
+            elif unfinished := [(at, own) for at, own in step.branches(path) if not self.has_passed(own, at)]:
+                for branch_path, branch_steps in unfinished:
+                    yield from self.ready(branch_steps, branch_path)
+                return
+
+    def setbacks(self) -> list[Record]:
+        """The runs of the steps that hold the chain back, and that a resume repeats."""
+        statuses = self.statuses(self.chain.steps)
+        return [self.children[path] for path, status in statuses.items() if status in ("failed", "cancelled")]
+
+    @property
+    def is_busy(self) -> bool:
+        return any(child["status"] == "running" for child in self.children.values())
 
 
 async def advance_all_due(transaction: Connection) -> None:
@@ -37,7 +104,7 @@ async def _advance(transaction: Connection, run: Record) -> None:
         Chain.to_act_on(run["plan"])
     except NotUnderstood as error:
         if not progress.is_busy:
-            await lifecycle.finish(transaction, run["id"], Ending.failed(error.detail))
+            await transitions.finish(transaction, run["id"], Ending.failed(error.detail))
         return
     ready = [] if run["ending"] else list(progress.ready(progress.chain.steps))
     for path, step in ready:
@@ -49,12 +116,12 @@ async def _advance(transaction: Connection, run: Record) -> None:
     if ending.status == "failed" and on_failure and path not in progress.children:
         await _begin_step(transaction, run, path, Step(run=on_failure))
     else:
-        await lifecycle.finish(transaction, run["id"], ending)
+        await transitions.finish(transaction, run["id"], ending)
 
 
 async def _leave_queue(transaction: Connection, run: Record) -> None:
     if run["ending"]:
-        await lifecycle.finish(transaction, run["id"], Ending.as_requested(run))
+        await transitions.finish(transaction, run["id"], Ending.as_requested(run))
     elif other := await running_run_of(transaction, run["target"]):
         await transaction.execute(
             SQL["stay_queued"], run["id"], f"Waiting for run {other} of this chain to end."
@@ -62,18 +129,18 @@ async def _leave_queue(transaction: Connection, run: Record) -> None:
     else:
         await transaction.execute(SQL["leave_queue"], run["id"])
         for step in (await progress_of(transaction, run)).setbacks():  # Only a resumed run has any.
-            await lifecycle.reopen(transaction, step["id"], await lifecycle.person_of(transaction, run))
+            await transitions.reopen(transaction, step["id"], await transitions.person_of(transaction, run))
 
 
 async def _begin_step(transaction: Connection, run: Record, path: str, step: Step) -> None:
     assert step.run is not None
     name, day = TargetName.of(step.run).name, run["processing_date"]
-    if step.allow_empty and not await lifecycle.waiting_acceptances(transaction, name, day):
-        await skip(transaction, run["id"], path, lifecycle.why_unbound(name, day, []))
+    if step.allow_empty and not await transitions.waiting_acceptances(transaction, name, day):
+        await skip(transaction, run["id"], path, transitions.why_unbound(name, day, []))
         return
-    params, person = run["params"] | step.params, await lifecycle.person_of(transaction, run)
+    params, person = run["params"] | step.params, await transitions.person_of(transaction, run)
     new_run = NewRun(step.run, "chain", person, params, day, run["id"], path, step.timeout_s)
-    await lifecycle.begin(transaction, new_run)
+    await transitions.begin(transaction, new_run)
 
 
 def _ending(run: Record, progress: Progress) -> Ending:

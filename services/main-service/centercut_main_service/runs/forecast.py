@@ -5,8 +5,8 @@ from datetime import date
 
 from asyncpg import Record
 
-from centercut_main_service.runs import chains, lifecycle, triggers
-from centercut_main_service.runs.progress import PASSED
+from centercut_main_service.runs import chains, transitions
+from centercut_main_service.runs.chains import PASSED
 from centercut_shared.contracts.chain import Chain, TargetName, steps_after, walk
 from centercut_shared.contracts.execution import ENDED, RESUMABLE
 from centercut_shared.contracts.job import Job
@@ -45,21 +45,21 @@ class Forecast:
     async def add_target(
         self, target: str, day: date | None, condition: str | None = None, *, may_be_empty: bool = False
     ) -> None:
-        """A run that has yet to begin."""
+        """Adds a run that has yet to begin."""
         transaction, name = self.survey.transaction, TargetName.of(target)
         self._targets.append(target)
         if name.kind == "batch":
             if condition is None:
                 self.survey.batch_jobs.append(target)
         elif name.kind == "job":
-            found = await lifecycle.waiting_acceptances(transaction, name.name, day)
+            found = await transitions.waiting_acceptances(transaction, name.name, day)
             if len(found) == 1:
                 await self._follow_acceptance(found[0]["id"], None, condition)
             elif found or not may_be_empty:
                 self.survey.warnings.append(
-                    f"{lifecycle.why_unbound(name.name, day, found)} Its run would fail."
+                    f"{transitions.why_unbound(name.name, day, found)} Its run would fail."
                 )
-        elif spec := await lifecycle.definition(transaction, target):
+        elif spec := await transitions.definition(transaction, target):
             chain = Chain.from_stored(spec)
             for _, step in walk(chain.steps):
                 if step.run:
@@ -67,7 +67,7 @@ class Forecast:
             await self._add_follower(chain.on_failure, day, f"if {target} fails")
 
     async def add_resumed(self, run: Record) -> None:
-        """It keeps its steps, its date and its acceptance."""
+        """Adds a run that is resumed. It keeps its steps, its date and its acceptance."""
         transaction, day = self.survey.transaction, run["processing_date"]
         if not (run["plan"] or run["acceptance_id"]):
             return await self.add_target(run["target"], day)
@@ -79,7 +79,7 @@ class Forecast:
             if step.run is None or progress.status(path, step) in PASSED:
                 continue
             child = progress.children.get(path)
-            if begun := child and await lifecycle.read(transaction, child["id"]):
+            if begun := child and await transitions.read(transaction, child["id"]):
                 await self.add_resumed(begun)
             else:
                 await self.add_target(step.run, day, may_be_empty=step.allow_empty)
@@ -91,8 +91,8 @@ class Forecast:
         for chain_run in await transaction.fetch(SQL["chains_waiting"], self._acceptances):
             await self._add_later_steps(chain_run)
         for upstream in self._targets:
-            for target in await triggers.depending_on(transaction, upstream):
-                trigger = await triggers.state(transaction, target)
+            for target in await transitions.triggers_after(transaction, upstream):
+                trigger = await transitions.trigger_state(transaction, target)
                 if trigger and all(
                     one.target in self._targets or one.state in ("ready", "running") for one in trigger.after
                 ):
@@ -101,7 +101,7 @@ class Forecast:
         return self.survey.preview()
 
     async def _add_later_steps(self, run: Record) -> None:
-        """Only those that wait for the step. The other branches go on whatever is done here."""
+        """Adds the steps that wait for this one. The other branches go on whatever is done here."""
         progress, day = await chains.progress_of(self.survey.transaction, run), run["processing_date"]
         self._targets.append(run["target"])
         for path, step in steps_after(progress.chain.steps, run["step_path"]):

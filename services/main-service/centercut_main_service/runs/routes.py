@@ -1,13 +1,13 @@
-"""/runs."""
+"""/runs: start, read, resume and cancel."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from centercut_main_service.runs import steering, triggers, views
+from centercut_main_service.runs import steering, transitions, views
 from centercut_main_service.runs.coordinator import CurrentCoordinator
-from centercut_main_service.runs.lifecycle import NewRun
+from centercut_main_service.runs.transitions import NewRun
 from centercut_main_service.waiting import MAX_WAIT_S, Waiter, Waiting
 from centercut_shared.contracts.base import Page
 from centercut_shared.contracts.chain import Target
@@ -57,7 +57,7 @@ async def start_run(
     condition: AsSeen,
     asked: RunRequest,
 ) -> Run:
-    """409 for a chain that is already running."""
+    """Starts a run of a job, batch job or chain. A chain that is already running is 409."""
     new_run = NewRun(asked.target, "request", caller.name, asked.params, asked.processing_date)
     async with coordinator.change() as transaction:
 
@@ -81,7 +81,7 @@ async def list_runs(
     top_level: Annotated[bool, Query(description="Leave out the runs that are steps of chains.")] = False,
     newest_first: bool = False,
 ) -> Page[Run]:
-    """The output of a chain's steps is left out; the single run has it."""
+    """Lists runs, without the output of a chain's steps: the single run has that."""
     query = views.SQL["page_backwards" if newest_first else "page"]
     ids = [
         row["id"] for row in await db.fetch(query, target, status, top_level, page.after, page.rows_to_fetch)
@@ -93,7 +93,7 @@ async def list_runs(
 @router.get("/triggers/{target}")
 async def get_trigger_state(_: Viewer, db: Db, target: Target) -> TriggerState:
     """What the trigger of this target is still waiting for."""
-    if state := await triggers.state(db, target):
+    if state := await transitions.trigger_state(db, target):
         return state
     raise NotFound(f"There is no trigger for {target}.")
 
@@ -143,7 +143,7 @@ async def cancel_run(
     run_id: RowId,
     _: NoBody,
 ) -> Run:
-    """Final. Ends its scripts, cancels the acceptances of its running steps, and waits briefly for both."""
+    """Ends its scripts and cancels the acceptances of its running steps, for good. Waits briefly for both."""
     async with coordinator.change() as transaction:
         await steering.cancel(transaction, run_id, caller.name, condition)
     return await _show_when_ended(runtime, waiter, caller, run_id, CANCEL_WAIT_S)

@@ -1,4 +1,4 @@
-"""What runs add to main-service."""
+"""The loops that move runs on in each main-service replica."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,15 +6,17 @@ from functools import partial
 
 from fastapi import FastAPI
 
+from centercut_main_service.runs import transitions
 from centercut_main_service.runs.coordinator import Coordinator
-from centercut_main_service.runs.following import follow_acceptances
+from centercut_main_service.runs.jobs import follow_acceptances
 from centercut_main_service.runs.launching.launcher import Launcher
-from centercut_main_service.runs.polling import wake_loops
-from centercut_main_service.runs.timeouts import end_overdue_steps
+from centercut_shared.platform.audit import ENGINE
+from centercut_shared.platform.database import load_queries
 from centercut_shared.platform.lease import Lease
 from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime
 
+SQL = load_queries(__file__)
 POLL_S = 0.2
 UNWOKEN_S = 60
 
@@ -34,3 +36,25 @@ async def lifespan(app: FastAPI, runtime: Runtime, lease: Lease) -> AsyncIterato
             await launcher.wind_up()
     finally:
         await launcher.let_go()
+
+
+async def wake_loops(coordinator: Coordinator, launcher: Launcher) -> None:
+    """Wakes the loops that have a run to look after. This is the one query of an idle replica."""
+    outlook = await coordinator.db.fetchrow(SQL["outlook"])
+    assert outlook is not None
+    if outlook["has_jobs"]:
+        coordinator.wake_follower.set()
+    # Another replica may have ended the run of a script that still goes on here.
+    if outlook["has_batch_jobs"] or launcher.is_watching:
+        coordinator.wake_launcher.set()
+    if outlook["has_timeouts"]:
+        coordinator.wake_timekeeper.set()
+
+
+async def end_overdue_steps(coordinator: Coordinator) -> None:
+    if not await coordinator.db.fetch(SQL["overdue"]):
+        return
+    async with coordinator.change() as transaction:
+        for run in await transaction.fetch(SQL["overdue"]):
+            reason = f"{run['target']} timed out after {run['timeout_s']:g} s."
+            await transitions.ask_to_end(transaction, run["id"], "timed_out", reason, ENGINE)

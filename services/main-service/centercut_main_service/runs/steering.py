@@ -4,15 +4,17 @@ from datetime import date
 
 from asyncpg import Record
 
-from centercut_main_service.runs import chains, holding, lifecycle
+from centercut_main_service.runs import chains, transitions
 from centercut_main_service.runs.forecast import Forecast
-from centercut_main_service.runs.lifecycle import NewRun
+from centercut_main_service.runs.transitions import NewRun
 from centercut_shared.contracts.chain import TargetName
 from centercut_shared.contracts.execution import ENDED
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
+from centercut_shared.contracts.remedies import Remedy
 from centercut_shared.contracts.run import Resumption
 from centercut_shared.ledger.touched import Survey
+from centercut_shared.lifecycle import runs
 from centercut_shared.lifecycle.control import add_given_up
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
@@ -24,18 +26,19 @@ SQL = load_queries(__file__)
 async def start(
     transaction: Connection, new_run: NewRun, condition: Condition, today: date, *, reconciled: bool = False
 ) -> int:
-    if await lifecycle.definition(transaction, new_run.target) is None:
+    if await transitions.definition(transaction, new_run.target) is None:
         raise Invalid.field("target", f"there is no {TargetName.of(new_run.target)}")
-    await _must_not_be_running(transaction, new_run.target)
-    await holding.require_reconciled(transaction, None, is_reconciled=reconciled)
+    if other := await chains.running_run_of(transaction, new_run.target):
+        raise runs.already_running(new_run.target, other)
+    await runs.require_reconciled(transaction, None, is_reconciled=reconciled)
     if condition.is_set:
         forecast = Forecast(Survey(transaction), today)
         await forecast.add_target(new_run.target, new_run.processing_date)
         condition.hold_to(await forecast.preview())
-    run_id = await lifecycle.begin(transaction, new_run)
+    run_id = await transitions.begin(transaction, new_run)
     day = new_run.processing_date and new_run.processing_date.isoformat()
     asked: dict[str, object] = {"target": new_run.target, "params": new_run.params, "processing_date": day}
-    asked |= await _note(transaction, run_id, reconciled)
+    asked |= await _note_reconciled(transaction, run_id, reconciled)
     await audit(transaction, new_run.started_by, "start", f"runs/{run_id}", after=asked)
     return run_id
 
@@ -43,16 +46,20 @@ async def start(
 async def cancel(transaction: Connection, run_id: int, actor: str, condition: Condition) -> None:
     run = await _existing(transaction, run_id)
     if run["status"] not in ("running", "cancelled"):
-        raise Conflict(ProblemCode.WRONG_STATUS, f"Run {run_id} has already {run['status']}.")
+        raise Conflict(
+            ProblemCode.WRONG_STATUS,
+            f"Run {run_id} has already {run['status']}.",
+            remedies=await _remedies_around(transaction, run),
+        )
     if condition.is_set:
         condition.hold_to(await _given_up(transaction, run_id))
     if run["status"] == "running":
-        await lifecycle.ask_to_end(transaction, run_id, "cancelled", f"Cancelled by {actor}.", actor)
+        await transitions.ask_to_end(transaction, run_id, "cancelled", f"Cancelled by {actor}.", actor)
         await audit(transaction, actor, "cancel", f"runs/{run_id}")
 
 
 async def _given_up(transaction: Connection, run_id: int) -> Preview:
-    """Only the steps that are under way: the input of the later ones stays registered."""
+    """What a cancel gives up: the steps that are under way. The input of later ones stays registered."""
     survey = Survey(transaction)
     for run in await transaction.fetch(SQL["running_below"], run_id):
         if run["kind"] == "batch":
@@ -67,17 +74,11 @@ async def resume(
     transaction: Connection, run_id: int, asked: Resumption, actor: str, condition: Condition, today: date
 ) -> None:
     run = await _existing(transaction, run_id)
-    if run["parent_id"]:
-        raise Conflict(
-            ProblemCode.STEP_OF_A_RUN, f"Run {run_id} is a step of run {run['parent_id']}; resume that one."
-        )
-    if run["status"] != "failed":
-        raise Conflict(
-            ProblemCode.WRONG_STATUS,
-            f"Only a failed run can be resumed; the status of run {run_id} is {run['status']}.",
-        )
-    await _must_not_be_running(transaction, run["target"])
-    await holding.require_reconciled(transaction, run_id, is_reconciled=asked.reconciled)
+    (standing,) = await runs.standings(transaction, [run_id])
+    if obstacle := runs.obstacle_to_resume(standing):
+        obstacle.remedies = await _remedies_around(transaction, run)
+        raise obstacle
+    await runs.require_reconciled(transaction, run_id, is_reconciled=asked.reconciled)
     skip = asked.skip
     for path in skip:
         await _skip(transaction, run, path, actor)
@@ -90,16 +91,16 @@ async def resume(
         forecast = Forecast(Survey(transaction), today)
         await forecast.add_resumed(await _existing(transaction, run_id))
         condition.hold_to(await forecast.preview())
-    await lifecycle.reopen(transaction, run_id, actor)
-    details = {"skip": skip} | await _note(transaction, run_id, asked.reconciled)
+    await transitions.reopen(transaction, run_id, actor)
+    details = {"skip": skip} | await _note_reconciled(transaction, run_id, asked.reconciled)
     await audit(transaction, actor, "resume", f"runs/{run_id}", after=details)
 
 
-async def _note(transaction: Connection, run_id: int, reconciled: bool) -> dict[str, object]:
-    """Returns what the audit entry says of it."""
+async def _note_reconciled(transaction: Connection, run_id: int, reconciled: bool) -> dict[str, object]:
+    """Stores a person's word that the run is reconciled, and gives what the audit entry says of it."""
     if not reconciled:
         return {}
-    await holding.note_reconciled(transaction, run_id)
+    await runs.note_reconciled(transaction, run_id)
     return {"reconciled": True}
 
 
@@ -118,16 +119,14 @@ async def _skip(transaction: Connection, run: Record, path: str, actor: str, out
         await chains.skip(transaction, run["id"], own, f"Skipped by {actor}.")
 
 
-async def _must_not_be_running(transaction: Connection, target: str) -> None:
-    if other := await chains.running_run_of(transaction, target):
-        raise Conflict(
-            ProblemCode.ALREADY_RUNNING,
-            f"The {TargetName.of(target)} is already running, as run {other}.",
-            [{"run_id": other}],
-        )
+async def _remedies_around(transaction: Connection, run: Record) -> list[Remedy]:
+    """The remedies of the outermost run that this one is a part of."""
+    while run["parent_id"]:
+        run = await _existing(transaction, run["parent_id"])
+    return (await runs.remedies_of(transaction, [run["id"]]))[run["id"]]
 
 
 async def _existing(transaction: Connection, run_id: int) -> Record:
-    if run := await lifecycle.read(transaction, run_id):
+    if run := await transitions.read(transaction, run_id):
         return run
     raise NotFound(f"There is no run {run_id}.")

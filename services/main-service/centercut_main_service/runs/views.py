@@ -7,9 +7,11 @@ from typing import Any
 
 from asyncpg import Record
 
-from centercut_main_service.runs.progress import PASSED, Progress, on_failure_path
+from centercut_main_service.runs.chains import PASSED, Progress, on_failure_path
 from centercut_shared.contracts.chain import Step, numbered
+from centercut_shared.contracts.remedies import Remedy
 from centercut_shared.contracts.run import Branch, Run, RunStep, Split, StepStatus
+from centercut_shared.lifecycle.runs import remedies_of
 from centercut_shared.platform.database import Queryable, load_queries
 
 SQL = load_queries(__file__)
@@ -26,17 +28,19 @@ _FACTS = (
 
 
 async def read(db: Queryable, run_ids: Sequence[int], *, own_output: bool, step_output: bool) -> list[Run]:
-    """One statement, so that a run and its steps are seen at one moment."""
+    """Reads runs with their steps in one statement, so that all are seen at one moment."""
     rows = await db.fetch(SQL["trees"], run_ids, own_output, step_output)
     roots, children = {}, defaultdict(list)
     for row in rows:
         if row["is_root"]:
             roots[row["id"]] = row
         children[row["parent_id"]].append(row)
-    return [_show(roots[run_id], children) for run_id in run_ids if run_id in roots]
+    failed = [run["id"] for run in roots.values() if run["status"] == "failed" and not run["parent_id"]]
+    remedies = await remedies_of(db, failed)
+    return [_show(roots[one], children, remedies.get(one, [])) for one in run_ids if one in roots]
 
 
-def _show(run: Record, children: dict[int, list[Record]]) -> Run:
+def _show(run: Record, children: dict[int, list[Record]], remedies: list[Remedy]) -> Run:
     outline = _Outline(children)
     if run["plan"]:
         outline.add_chain(run, None)
@@ -45,7 +49,9 @@ def _show(run: Record, children: dict[int, list[Record]]) -> Run:
     reason = (
         run["reason"] or (run["status"] == "running" and (run["ending_reason"] or outline.joins())) or None
     )
-    return Run.model_validate({**run, "reason": reason, "steps": outline.steps, "splits": outline.splits})
+    return Run.model_validate(
+        {**run, "reason": reason, "steps": outline.steps, "splits": outline.splits, "remedies": remedies}
+    )
 
 
 def _facts(run: Record | None) -> dict[str, Any]:
@@ -56,6 +62,8 @@ def _facts(run: Record | None) -> dict[str, Any]:
 
 @dataclass
 class _Outline:
+    """Collects the steps and splits of a chain's run, in written order."""
+
     children: dict[int, list[Record]]
     steps: list[RunStep] = field(default_factory=list)
     splits: list[Split] = field(default_factory=list)

@@ -1,1 +1,1 @@
-"""Launches batch jobs. Each kind is one module, listed in `kinds.py`."""
+"""Launches batch jobs. Each kind is one module, listed in the launcher's `KINDS`."""

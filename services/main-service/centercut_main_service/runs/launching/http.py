@@ -7,8 +7,8 @@ from functools import cache
 
 import httpx
 
-from centercut_main_service.runs.launching.contract import Launch, Result, outcome_unknown, unless_stopped
-from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending
+from centercut_main_service.runs.launching.launch import Launch, Result, outcome_unknown, unless_stopped
+from centercut_main_service.runs.transitions import SUCCEEDED, Ending
 from centercut_shared.platform.loops import cancel
 from centercut_shared.platform.secrets import MissingSecret
 

@@ -1,30 +1,123 @@
 """Claims batch jobs for this replica, launches each once, and deals with those of dead replicas."""
 
 import asyncio
+import logging
 from dataclasses import dataclass, field
 
 from asyncpg import Record
 
-from centercut_main_service.runs import holding, lifecycle
+from centercut_main_service.runs import transitions
 from centercut_main_service.runs.coordinator import Coordinator
+from centercut_main_service.runs.launching import command, http, kubernetes
 from centercut_main_service.runs.launching.command import KILL_AFTER_S
-from centercut_main_service.runs.launching.contract import Launch, outcome_unknown
-from centercut_main_service.runs.launching.kinds import KINDS
-from centercut_main_service.runs.launching.output import new_token
-from centercut_main_service.runs.launching.watch import Watch, close
-from centercut_main_service.runs.lifecycle import Ending
+from centercut_main_service.runs.launching.launch import BatchKind, Launch, Result, new_token, outcome_unknown
+from centercut_main_service.runs.transitions import Ending
 from centercut_shared.contracts.batch_job import BatchJob
 from centercut_shared.contracts.chain import TargetName
 from centercut_shared.contracts.problems import NotUnderstood
-from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.lifecycle import runs
+from centercut_shared.platform.access import token_digest
+from centercut_shared.platform.database import UNREACHABLE, Connection, load_queries
 from centercut_shared.platform.lease import Lease
-from centercut_shared.platform.loops import cancel
+from centercut_shared.platform.loops import cancel, in_background, repeat
 from centercut_shared.platform.runtime import Runtime
 from centercut_shared.requests.credentials import literal_credentials
 
+KINDS: dict[str, BatchKind] = {
+    "command": BatchKind(command.perform),
+    "http": BatchKind(http.perform),
+    "kubernetes": BatchKind(kubernetes.perform, outlives_replica=True),
+}
+
+
+log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
+STORE_OUTPUT_EVERY_S = 1
+TOKEN_MARGIN_S = 60
 LOST = outcome_unknown("the main-service replica that launched it was lost")
 SHUT_DOWN = outcome_unknown("it was ended because its main-service replica shut down")
+
+
+async def close(transaction: Connection, run_id: int, attempt: int, owner_id: int, ending: Ending) -> None:
+    """Ends the launch, its token and its run, unless it has ended or has passed to another owner."""
+    if await transaction.fetchval(SQL["close"], run_id, attempt, owner_id):
+        await transaction.execute(SQL["revoke_token"], _token_name(run_id, attempt))
+        await transitions.finish(transaction, run_id, ending)
+
+
+def _token_name(run_id: int, attempt: int) -> str:
+    return f"run {run_id} (attempt {attempt})"
+
+
+@dataclass
+class Watch:
+    """One launch, from its token to its stored result."""
+
+    coordinator: Coordinator
+    launch: Launch
+    owner_id: int
+    _ending_if_stopped: Ending | None = None
+    _stored_output: str = ""
+
+    def stop(self, ending: Ending) -> None:
+        self._ending_if_stopped = self._ending_if_stopped or ending
+        self.launch.stop.set()
+
+    async def see_through(self, seconds_left: float) -> None:
+        timed_out = Ending.failed(f"The batch job timed out after {self.launch.job.timeout_s:g} s.")
+        timer = asyncio.get_running_loop().call_later(max(0, seconds_left), self.stop, timed_out)
+        try:
+            result = await self._perform()
+        except Exception as error:
+            log.exception("launch failed", extra={"run_id": self.launch.run_id})
+            result = Result(outcome_unknown(f"main-service met a {type(error).__name__}; see its log"))
+        finally:
+            timer.cancel()
+        await self._record(result)
+
+    async def _perform(self) -> Result:
+        if self.launch.token and not await self._grant_token(self.launch.token):
+            return Result(Ending.failed("Not launched: main-service lost its lease or its database."))
+        if self.launch.token and self.launch.stop.is_set():
+            return Result(None)
+        async with in_background(repeat(self._store_output, STORE_OUTPUT_EVERY_S)):
+            return await KINDS[self.launch.job.kind].perform(self.launch)
+
+    async def _grant_token(self, token: str) -> bool:
+        """Stores the launch's token. A replica that was frozen since its claim learns here not to launch."""
+        launch = self.launch
+        name, lifetime_s = _token_name(launch.run_id, launch.attempt), launch.job.timeout_s + TOKEN_MARGIN_S
+        try:
+            async with self.coordinator.db.transaction() as transaction:
+                grant = *self._key, name, token_digest(token), lifetime_s
+                return bool(await transaction.fetchval(SQL["grant_token"], *grant))
+        except UNREACHABLE:
+            return False
+
+    async def _store_output(self) -> None:
+        if (text := self.launch.output.text()) != self._stored_output:
+            await self.coordinator.db.execute(SQL["store"], *self._key, text, None, None)
+            self._stored_output = text
+
+    async def _record(self, result: Result) -> None:
+        """Stores the result, and keeps trying while the database is away: this is the only copy."""
+        ending = result.ending or self._ending_if_stopped
+        assert ending is not None
+        facts = (self.launch.output.text(), result.exit_code, result.http_status)
+        while True:
+            try:
+                async with self.coordinator.change() as transaction:
+                    await transaction.execute(SQL["store"], *self._key, *facts)
+                    return await close(transaction, *self._key, ending)
+            except UNREACHABLE as error:
+                log.warning(
+                    "result not stored yet", extra={"run_id": self.launch.run_id, "error": repr(error)}
+                )
+                await asyncio.sleep(0.5)
+
+    @property
+    def _key(self) -> tuple[int, int, int]:
+        return self.launch.run_id, self.launch.attempt, self.owner_id
 
 
 def _outlives_replica(kind: str) -> bool:
@@ -38,8 +131,8 @@ async def _obstacle(transaction: Connection, run: Record) -> str | None:
         BatchJob.to_act_on(run["spec"])
     except NotUnderstood as error:
         return f"Not launched: {error.detail}"
-    held = await holding.obstacle(transaction, run["id"])
-    return held and f"Not launched. {held}"
+    reason = await runs.why_to_reconcile(transaction, run["id"])
+    return reason and f"Not launched. {reason}"
 
 
 @dataclass
@@ -94,14 +187,14 @@ class Launcher:
     async def _claim(self, transaction: Connection) -> None:
         for run in await transaction.fetch(SQL["unlaunched"], self._room):
             if obstacle := await _obstacle(transaction, run):
-                await lifecycle.finish(transaction, run["id"], Ending.failed(obstacle))
+                await transitions.finish(transaction, run["id"], Ending.failed(obstacle))
             else:
                 await transaction.execute(
                     SQL["claim"], run["id"], run["attempt"], run["spec"], self.lease.owner_id
                 )
 
     async def _match_watches_to_launches(self) -> None:
-        """From the database, not from the claim, whose commit may have landed without an answer."""
+        """Watches the launches that the database shows: a claim may have committed without an answer."""
         rows = await self.coordinator.db.fetch(SQL["owned"], self.lease.owner_id)
         owned = {(row["run_id"], row["attempt"]): row for row in rows}
         for key, (watch, task) in list(self._watches.items()):
@@ -117,7 +210,7 @@ class Launcher:
                 self._watches[key][0].stop(Ending.as_requested(row))
 
     def _release(self, key: tuple[int, int]) -> None:
-        """The launch has ended, or was lost with the lease."""
+        """Lets go of a launch that has ended, or was lost with the lease."""
         watch, task = self._watches[key]
         if task.done():
             del self._watches[key]
@@ -127,7 +220,7 @@ class Launcher:
             watch.stop(LOST)
 
     async def _close_if_crashed(self, watch: Watch, task: asyncio.Task[None]) -> None:
-        """A watch that crashed while storing its result must not leave the run stuck."""
+        """Fails the run of a watch that crashed while storing its result, so that it is not stuck."""
         if task.cancelled() or (error := task.exception()) is None:
             return
         ending = outcome_unknown(f"its result could not be stored ({type(error).__name__})")

@@ -1,4 +1,7 @@
-"""How a run of any kind begins, is asked to end, and ends. All of it happens inside `Coordinator.change`."""
+"""How a run of any kind begins, is asked to end, and ends, and which triggers its success fires.
+
+Every change happens inside `Coordinator.change`.
+"""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -6,10 +9,10 @@ from typing import Literal
 
 from asyncpg import Record
 
-from centercut_main_service.runs import triggers
 from centercut_shared.contracts.chain import TargetName
+from centercut_shared.contracts.run import TriggerState, Upstream
 from centercut_shared.platform.audit import ENGINE, audit
-from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.platform.database import Connection, Queryable, load_queries
 
 SQL = load_queries(__file__)
 
@@ -54,7 +57,7 @@ async def definition(transaction: Connection, target: str) -> object:
 
 
 async def begin(transaction: Connection, new_run: NewRun) -> int:
-    """A chain is left due, a batch job for a launcher to claim, and a center-cut job bound."""
+    """Begins a run. A chain is left due, a batch job for a launcher to claim, and a center-cut job bound."""
     run_id: int = await transaction.fetchval(
         SQL["insert"],
         *(new_run.target, new_run.origin, new_run.started_by, new_run.params, new_run.processing_date),
@@ -65,7 +68,7 @@ async def begin(transaction: Connection, new_run: NewRun) -> int:
 
 
 async def reopen(transaction: Connection, run_id: int, actor: str) -> None:
-    """The next attempt of a run that did not succeed."""
+    """Begins the next attempt of a run that did not succeed."""
     await transaction.execute(SQL["keep_attempt"], run_id, actor)
     await transaction.execute(SQL["reopen"], run_id)
     await _prepare(transaction, run_id)
@@ -115,15 +118,15 @@ async def _bind(transaction: Connection, run_id: int, job_id: str, day: date | N
 async def finish(transaction: Connection, run_id: int, ending: Ending) -> None:
     target = await transaction.fetchval(SQL["finish"], run_id, ending.status, ending.failure, ending.reason)
     if target and ending.status == "succeeded":
-        for downstream in await triggers.depending_on(transaction, target):
+        for downstream in await triggers_after(transaction, target):
             await _fire_if_ready(transaction, downstream)
 
 
 async def _fire_if_ready(transaction: Connection, target: str) -> None:
-    trigger = await triggers.state(transaction, target)
+    trigger = await trigger_state(transaction, target)
     if trigger and not trigger.waiting_for:
         run_id = await begin(transaction, NewRun(target, "trigger"))
-        await triggers.use_up(transaction, trigger, run_id)
+        await transaction.execute(SQL["note_firing"], target, [one.run_id for one in trigger.after], run_id)
         after = {one.target: one.run_id for one in trigger.after}
         await audit(
             transaction, ENGINE, "trigger", f"runs/{run_id}", after={"target": target, "after": after}
@@ -133,7 +136,21 @@ async def _fire_if_ready(transaction: Connection, target: str) -> None:
 async def ask_to_end(
     transaction: Connection, run_id: int, how: Literal["cancelled", "timed_out"], reason: str, actor: str
 ) -> None:
-    """Reaches every running step below it. Each ends once its script or execution has."""
+    """Asks a run and every running step below it to end. Each ends once its script or execution has."""
     for run in await transaction.fetch(SQL["ask_to_end"], run_id, how, reason, actor):
         if run["kind"] == "batch" and not run["is_launched"]:
             await finish(transaction, run["id"], Ending.as_requested(run))
+
+
+async def trigger_state(db: Queryable, target: str) -> TriggerState | None:
+    """What the trigger of a target is still waiting for."""
+    rows = await db.fetch(SQL["trigger_state"], target)
+    if not rows:
+        return None
+    after = [Upstream(**row) for row in rows]
+    waiting_for = [one.target for one in after if one.state != "ready"]
+    return TriggerState(target=target, since=rows[0]["since"], waiting_for=waiting_for, after=after)
+
+
+async def triggers_after(transaction: Connection, upstream: str) -> list[str]:
+    return [row["target"] for row in await transaction.fetch(SQL["triggers_after"], upstream)]

@@ -3,3 +3,9 @@
 SELECT bool_or(kind = 'job') AS has_jobs, bool_or(kind = 'batch') AS has_batch_jobs,
        bool_or(timeout_s IS NOT NULL AND ending IS NULL) AS has_timeouts
 FROM runs WHERE status = 'running';
+
+-- name: overdue
+SELECT id, target, timeout_s FROM runs
+WHERE status = 'running' AND ending IS NULL
+  AND attempt_started_at + make_interval(secs => timeout_s) < clock_timestamp()
+ORDER BY id;

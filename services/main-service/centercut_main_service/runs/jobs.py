@@ -1,16 +1,24 @@
-"""The run of a center-cut job follows its acceptance from round to round."""
+"""The run of a center-cut job, which follows its acceptance from round to round, and subsequent jobs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, auto
+from functools import partial
+from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
-from centercut_main_service.runs import holding, lifecycle
+from centercut_main_service.runs import transitions
 from centercut_main_service.runs.coordinator import Coordinator
-from centercut_main_service.runs.lifecycle import SUCCEEDED, Ending
+from centercut_main_service.runs.transitions import SUCCEEDED, Ending
 from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Status
+from centercut_shared.contracts.job import Job, parse_params
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.lifecycle import control, locks, starting
+from centercut_shared.lifecycle import control, locks, runs, starting
+from centercut_shared.lifecycle.events import ROUND_ENDED, STARTED
+from centercut_shared.platform.audit import ENGINE
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
@@ -88,7 +96,7 @@ def _obstacle(run: Record) -> str:
 async def _make_move(transaction: Connection, run: Record) -> None:
     match move := _next_move(run):
         case Ending():
-            await lifecycle.finish(transaction, run["id"], move)
+            await transitions.finish(transaction, run["id"], move)
         case Wait():
             await transaction.execute(SQL["wait"], run["id"], move.reason, None)
         case Act.START:
@@ -110,7 +118,7 @@ async def _cancel(transaction: Connection, run: Record) -> None:
 async def _start(transaction: Connection, run: Record) -> None:
     start = starting.start if run["status"] == Status.REGISTERED else starting.resume
     # A later round has records that had failed, of which the run's starter has said nothing.
-    reconciled = run["round_no"] == run["first_round"] and await holding.is_reconciled(transaction, run["id"])
+    reconciled = run["round_no"] == run["first_round"] and await runs.is_reconciled(transaction, run["id"])
     try:
         await start(
             transaction, run["execution_id"], f"run {run['id']}", starting.Manner(reconciled=reconciled)
@@ -119,3 +127,51 @@ async def _start(transaction: Connection, run: Record) -> None:
         await transaction.execute(SQL["wait"], run["id"], f"Waiting: {conflict.detail}", RETRY_START_S)
     else:
         await transaction.execute(SQL["wait"], run["id"], None, None)
+
+
+@contextmanager
+def listening(zone: ZoneInfo) -> Iterator[None]:
+    """Begins the runs that an execution's start or end causes, in the same transaction.
+
+    The listeners only insert: their caller has the execution's locks, which come after the lock on runs.
+    """
+    with STARTED.heard_by(_follow), ROUND_ENDED.heard_by(partial(_begin_subsequent_job, zone)):
+        yield
+
+
+async def _follow(transaction: Connection, execution_id: int, _: Job) -> None:
+    """Gives a started acceptance a run, if it has none: to a trigger, a start by any route counts."""
+    await transaction.execute(SQL["follow_unless_followed"], execution_id, ENGINE)
+
+
+async def _begin_subsequent_job(zone: ZoneInfo, transaction: Connection, execution_id: int, job: Job) -> None:
+    if job.subsequent is None:
+        return
+    ended = await transaction.fetchrow(SQL["ended_round"], execution_id)
+    assert ended is not None
+    if _matches(job.subsequent.when, ended):
+        params = parse_params(job.subsequent.params) | _params_of(ended, zone)
+        target, day = f"batch:{job.subsequent.batch_job}", ended["processing_date"]
+        await transaction.execute(SQL["begin_subsequent"], execution_id, target, params, day, ENGINE)
+
+
+def _matches(when: str, ended: Record) -> bool:
+    is_automatic = ended["round_no"] == 1 or ended["registered_automatically"]
+    matches: dict[str, bool] = {
+        "always": True,
+        "on_completed": ended["status"] == Status.PROCESSING_COMPLETED,
+        "on_error": ended["status"] == Status.PROCESSING_ERROR,
+        "final": is_automatic and ended["next_round_at"] is None,
+    }
+    return matches[when]
+
+
+def _params_of(ended: Record, zone: ZoneInfo) -> dict[str, str]:
+    return {
+        "ccId": ended["job_id"],
+        "pcsnDt": f"{ended['processing_date']:%Y%m%d}",
+        "acptNo": str(ended["acceptance_no"]),
+        "tnNo": str(ended["round_no"]),
+        "pcsnStat": ended["status"],
+        "genDate": f"{datetime.now(zone):%Y%m%d%H%M%S}",
+    }
