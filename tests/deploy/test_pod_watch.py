@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from tests.harness.waiting import until
@@ -20,10 +22,7 @@ def change(system, kind, resource):
 
 
 def register(system, name):
-    """A node with a lease that outlasts the test."""
-    [(owner,)] = system.sql(
-        "INSERT INTO owners (name, beat_at) VALUES ($1, now() + '1 h') RETURNING id", name
-    )
+    [(owner,)] = system.sql("INSERT INTO owners (name) VALUES ($1) RETURNING id", name)
     beat = {"url": "http://127.0.0.1:9", "processing_service": "default", "draining": False}
     system.put(f"/nodes/{name}/heartbeat", beat | {"instance": owner, "owner_id": owner})
 
@@ -34,8 +33,19 @@ def available(system):
 
 @pytest.fixture
 def system(in_kubernetes):
+    """The leases of the nodes that a test registers are renewed until it ends."""
     until(lambda: in_kubernetes.kubernetes.watches)
-    return in_kubernetes
+    ended = threading.Event()
+
+    def renew():
+        while not ended.wait(0.5):
+            in_kubernetes.sql("UPDATE owners SET beat_at = now()")
+
+    renewer = threading.Thread(target=renew)
+    renewer.start()
+    yield in_kubernetes
+    ended.set()
+    renewer.join()
 
 
 def test_a_terminating_pod_is_unavailable_and_its_successor_is_not(system):

@@ -60,7 +60,7 @@ def test_a_file_that_was_cancelled_unreconciled_stays_unverified_over_a_later_lo
     site.loss()
     system.post(f"/executions/{forgotten}/cancel")
 
-    system.sql("INSERT INTO witnesses (id, name, seen_at) VALUES (1, 'silent', 'infinity')")
+    system.sql("INSERT INTO witnesses (id, name) VALUES (1, 'silent')")
     system.sql("SELECT question_database('failed over', NULL)")
     shown = invoke("hold", env={"CENTERCUT_URL": system.url, "CENTERCUT_TOKEN": system.token}).output
     assert "The database failed over.\nAll work waits" in shown

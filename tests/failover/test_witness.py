@@ -68,3 +68,16 @@ def test_the_receipts_of_processes_that_ended_long_ago_go(postgres):
     )
     sql(url, "SELECT leave_receipt(3, 'new', 1, '{}')")
     assert [witness for (witness,) in sql(url, "SELECT witness FROM receipts ORDER BY 1")] == [2, 3]
+
+
+def test_another_branch_of_neon_counts_as_a_restored_copy(postgres):
+    """Neon names the branch in a setting, and keeps all else by which a server is known."""
+    url = migrated_database(postgres)
+
+    def change_on(branch):
+        sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET neon.timeline_id = '{branch}'")
+        sql(url, "SELECT note_lineage() WHERE NOT EXISTS (SELECT FROM lineage)")
+        return sql(url, "SELECT change_since(lineage) FROM lineage")[0][0]
+
+    assert change_on("first") is None
+    assert change_on("restored") == "is a restored copy"

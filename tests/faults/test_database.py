@@ -1,19 +1,25 @@
-"""PostgreSQL stops, crashes, vanishes behind a proxy, or sits behind PgBouncer."""
+"""PostgreSQL stops, crashes, vanishes behind a proxy, sits behind PgBouncer, or is set up unusually."""
 
+import asyncio
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import asyncpg
 import pytest
 
+from centercut_cli.local.ports import is_free
+from centercut_shared.platform.database import Database
+from centercut_shared.platform.settings import Settings
 from tests.harness.postgres import migrated_database, sql, temporary_postgres
 from tests.harness.proxy import Proxy
+from tests.harness.receiver import numbered
 from tests.harness.waiting import free_port, until
 
 
@@ -89,8 +95,15 @@ def pgbouncer(database_url):
                 process.kill()
 
 
-def test_behind_pgbouncer_in_transaction_mode(postgres, new_system, under_way, finish):
-    with pgbouncer(migrated_database(postgres)) as url:
+def with_isolation(postgres, level):
+    url = migrated_database(postgres)
+    sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET default_transaction_isolation = '{level}'")
+    return url
+
+
+@pytest.mark.parametrize("level", ["read committed", "serializable"])
+def test_behind_pgbouncer_in_transaction_mode(postgres, new_system, under_way, finish, level):
+    with pgbouncer(with_isolation(postgres, level)) as url:
         system = new_system(url, env={"CENTERCUT_PREPARED_STATEMENTS": "false", "CENTERCUT_LEASE_S": "3"})
         execution_id = under_way(system, amount_field="n")
         system.nodes[0].kill()
@@ -98,6 +111,44 @@ def test_behind_pgbouncer_in_transaction_mode(postgres, new_system, under_way, f
         assert len(finish(system, execution_id)) <= 4
         assert system.get(f"/results/{execution_id}")["amounts"]["succeeded"] == "320400"
         assert '"ERROR"' not in system.logs()
+
+
+@pytest.mark.parametrize("level", ["repeatable read", "serializable"])
+@pytest.mark.parametrize("through", [nullcontext, pgbouncer])
+def test_every_statement_is_read_committed_whatever_the_default(postgres, level, through):
+    ask = "SELECT current_setting('transaction_isolation')"
+    note = f"INSERT INTO audit_log (actor, action, target) SELECT 'me', 'ask', ({ask})"
+
+    async def levels(url):
+        settings = Settings(database_url=url, token="unused", prepared_statements=False)
+        async with Database(settings, size=1) as db:
+            found = [await db.fetchval(ask), *await db.fetchrow(ask), *(await db.fetch(ask))[0]]
+            async with db.transaction() as transaction:
+                await transaction.execute(note)
+            async with db.connection() as connection:
+                with pytest.raises(asyncpg.DivisionByZeroError):
+                    await connection.execute("SELECT 1 / 0")
+                await connection.execute(note)
+        return found
+
+    direct_url = with_isolation(postgres, level)
+    with through(direct_url) as url:
+        until(lambda: not is_free(urlsplit(url).port))
+        assert asyncio.run(levels(url)) == ["read committed"] * 3
+        assert sql(url, ask)[0][0] == level, "other clients keep their default"
+    assert [target for (target,) in sql(direct_url, "SELECT target FROM audit_log")] == ["read committed"] * 2
+
+
+def test_every_table_can_be_changed_while_it_is_published(postgres, new_system, receiver):
+    url = migrated_database(postgres)
+    sql(url, "CREATE PUBLICATION everything FOR ALL TABLES")
+    tables = [name for (name,) in sql(url, "SELECT tablename FROM pg_publication_tables")]
+    assert "tally_deltas" in tables
+    for table in tables:
+        sql(url, f"DELETE FROM {table} WHERE false")  # PostgreSQL asks for the identity before any row.
+
+    system = new_system(url, nodes=1)
+    assert system.run(system.define(receiver.url), numbered(20))["status"] == "processing_completed"
 
 
 def test_a_database_that_cannot_hold_every_reply_is_refused(postgres, new_system):

@@ -8,7 +8,7 @@ SELECT n.name, n.position, n.url, n.processing_service, n.enabled,
         FROM executions e WHERE e.status IN ('running', 'stopping')) AS threads
 FROM nodes n
 LEFT JOIN owners o ON o.id = n.owner_id
-CROSS JOIN coalesce(o.beat_at > now() - make_interval(secs => $1), false) alive
+CROSS JOIN coalesce(is_recent(o.beat_at, $1), false) alive
 WHERE ($2::text IS NULL OR n.name = $2) AND n.position > $3
 ORDER BY n.position
 LIMIT $4;
@@ -21,7 +21,7 @@ ON CONFLICT (name) DO UPDATE
 SET url = $2, processing_service = $3, instance = $4, owner_id = $5, draining = $6, last_seen = now(),
     is_pod = n.is_pod OR $8
 WHERE n.instance <= $4 OR NOT EXISTS (
-    SELECT FROM owners o WHERE o.id = n.owner_id AND o.beat_at > now() - make_interval(secs => $7))
+    SELECT FROM owners o WHERE o.id = n.owner_id AND is_recent(o.beat_at, $7))
 RETURNING true;
 
 -- name: set_enabled
@@ -30,7 +30,7 @@ UPDATE nodes SET enabled = $2 WHERE name = $1 RETURNING true;
 -- name: forget_if_dead
 DELETE FROM nodes n
 WHERE name = $1 AND NOT EXISTS (
-    SELECT FROM owners o WHERE o.id = n.owner_id AND o.beat_at > now() - make_interval(secs => $2))
+    SELECT FROM owners o WHERE o.id = n.owner_id AND is_recent(o.beat_at, $2))
 RETURNING true;
 
 -- name: note_pods
@@ -40,4 +40,4 @@ UPDATE nodes SET is_pod = true WHERE name = ANY($1) AND NOT is_pod;
 -- A disabled node is kept, so that it is still disabled if its pod comes back.
 DELETE FROM nodes n
 WHERE is_pod AND enabled AND name <> ALL($1::text[]) AND NOT EXISTS (
-    SELECT FROM owners o WHERE o.id = n.owner_id AND o.beat_at > now() - make_interval(secs => $2));
+    SELECT FROM owners o WHERE o.id = n.owner_id AND is_recent(o.beat_at, $2));

@@ -1,5 +1,10 @@
 -- name: read_chunk
-SELECT * FROM read_chunk($1, $2, $3, $4, $5, $6, $7);
+-- If the clock was just set back, the rescuer has yet to move the deadlines for resends back with it.
+SELECT seq, key, amount, body, state, recheck, blocker,
+       CASE WHEN resend_for_s IS NOT NULL THEN
+           resend_for_s - (SELECT greatest(0, extract(epoch FROM read_at - now())::float8) FROM clock)
+       END AS resend_for_s
+FROM read_chunk($1, $2, $3, $4, $5, $6, $7);
 
 -- name: write
 SELECT refused, late_successes_of($1)

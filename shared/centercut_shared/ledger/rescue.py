@@ -5,6 +5,7 @@ import logging
 from asyncpg import Record
 
 from centercut_shared.ledger import set_aside
+from centercut_shared.ledger.doubts import shorten_resends
 from centercut_shared.ledger.states import Mover, State, require
 from centercut_shared.platform.database import Connection, Database, load_queries
 
@@ -36,3 +37,20 @@ async def _take_work(transaction: Connection, dead: list[Record]) -> list[set_as
     if dead:
         log.info("leases ended", extra={"owners": names, "in_doubt": len(doubts)})
     return refusals
+
+
+async def follow_clock(db: Database) -> None:
+    """Reads the database's clock. If it was set back, moves the deadlines for resending doubts back with it.
+
+    Otherwise a doubt could be resent after the online service has forgotten its idempotency key.
+    """
+    if await db.fetchval(SQL["read_clock"]):
+        return
+    async with db.transaction() as transaction:
+        set_back_s = await transaction.fetchval(SQL["lock_clock"])
+        if set_back_s <= 0:  # Another replica was first.
+            return
+        log.warning("the database's clock was set back", extra={"seconds": set_back_s})
+        await transaction.execute(SQL["note_set_back"], set_back_s)
+        for execution_id in await transaction.fetchval(SQL["may_have_doubts"]):
+            await shorten_resends(transaction, execution_id, set_back_s)

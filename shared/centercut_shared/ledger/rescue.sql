@@ -1,15 +1,11 @@
 -- name: any_silent
-SELECT EXISTS (SELECT FROM owners WHERE beat_at < now() - make_interval(secs => $1));
+SELECT EXISTS (SELECT FROM owners WHERE NOT is_recent(beat_at, $1));
 
 -- name: revoke
--- Silence counts only if another process has reached the database all through the last lease;
--- so after an outage, everyone has one lease to report. The delete waits for a journal write under way.
+-- After an outage or a jump of the clock, everyone has one lease to report.
+-- The delete waits for a journal write that is under way.
 DELETE FROM owners
-WHERE beat_at = '-infinity'
-   OR beat_at < now() - make_interval(secs => $1) AND EXISTS (
-        SELECT FROM owners witness
-        WHERE witness.steady_since < now() - make_interval(secs => $1)
-          AND witness.beat_at > now() - make_interval(secs => $1 / 2))
+WHERE beat_at = '-infinity' OR NOT is_recent(beat_at, $1) AND (SELECT silence_counts($1))
 RETURNING id, name;
 
 -- name: revoke_all
@@ -43,3 +39,19 @@ UPDATE executions SET owner_id = NULL WHERE status IN ('running', 'stopping') AN
 -- name: free_lanes
 -- The cursor stays where the chunk began; the next walk passes over the records that have outcomes.
 UPDATE lanes SET owner_id = NULL, mark = NULL WHERE owner_id = ANY($1);
+
+-- name: read_clock
+UPDATE clock SET read_at = clock_timestamp() WHERE read_at <= clock_timestamp() RETURNING true;
+
+-- name: lock_clock
+SELECT extract(epoch FROM read_at - clock_timestamp())::float8 AS set_back_s FROM clock FOR UPDATE;
+
+-- name: note_set_back
+WITH claims AS (
+    UPDATE lanes SET claimed_at = claimed_at - make_interval(secs => $1) WHERE owner_id IS NOT NULL
+)
+UPDATE clock
+SET read_at = read_at - make_interval(secs => $1), set_back_after_loss = (SELECT coalesce(max(id), 0) FROM losses);
+
+-- name: may_have_doubts
+SELECT ARRAY(SELECT id FROM executions WHERE status IN ('running', 'stopping', 'stopped', 'abnormal_termination'));

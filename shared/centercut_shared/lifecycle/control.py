@@ -65,6 +65,7 @@ async def stop_for_refusals(transaction: Connection, refusals: Iterable[set_asid
 
 async def rescue_work(db: Database, lease_s: float) -> None:
     """Takes lanes and executions from the processes whose lease has run out."""
+    await rescue.follow_clock(db)
     if await rescue.is_anyone_silent(db, lease_s):
         async with db.transaction() as transaction:
             await stop_for_refusals(transaction, await rescue.revoke_silent(transaction, lease_s))

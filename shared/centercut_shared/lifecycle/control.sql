@@ -12,4 +12,7 @@ SELECT id, status FROM executions WHERE acceptance_id = $1 AND id <> $2;
 WITH no_more_rounds AS (
     UPDATE executions SET next_round_at = NULL WHERE acceptance_id = $1 AND next_round_at IS NOT NULL
 )
-UPDATE acceptances SET cancelled_at = coalesce(cancelled_at, now()) WHERE id = $1;
+-- It must count as later than the latest loss, also if the clock was set back; see `brings_back`.
+UPDATE acceptances
+SET cancelled_at = coalesce(cancelled_at, greatest(now(), (SELECT max(noticed_at) + interval '1 microsecond' FROM losses)))
+WHERE id = $1;

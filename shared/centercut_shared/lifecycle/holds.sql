@@ -24,20 +24,25 @@ SELECT ARRAY(
     ORDER BY id);
 
 -- name: release
-UPDATE losses SET released_at = clock_timestamp(), released_by = $1
+-- Work that began before `released_at` stays held. That must be all that there is, also if the clock was set back.
+UPDATE losses
+SET released_by = $1, released_at = greatest(
+    clock_timestamp(),
+    (SELECT max(registered_at) + interval '1 microsecond' FROM acceptances),
+    (SELECT max(started_at) + interval '1 microsecond' FROM runs))
 WHERE released_at IS NULL
 RETURNING true;
 
 -- name: outlook
 SELECT EXISTS (SELECT FROM lineage WHERE questioned_at IS NOT NULL) AS is_questioned,
-       EXISTS (SELECT FROM witnesses WHERE seen_at < now() - make_interval(secs => $1)) AS has_silent_witness;
+       EXISTS (SELECT FROM witnesses WHERE NOT is_recent(seen_at, $1)) AND silence_counts($1) AS has_silent_witness;
 
 -- name: strike_off_silent
-DELETE FROM witnesses WHERE seen_at < now() - make_interval(secs => $1);
+DELETE FROM witnesses WHERE NOT is_recent(seen_at, $1) AND (SELECT silence_counts($1));
 
 -- name: lock_case
 -- Counters leap by the seconds that are missing, so a second restore of one backup leaps further.
-SELECT change, loss, remembers_until, questioned_at < now() - make_interval(secs => $1) AS is_overdue,
+SELECT change, loss, remembers_until, NOT is_recent(questioned_at, $1) AS is_overdue,
        1000 + greatest(0, extract(epoch FROM now() - remembers_until))::integer AS leap
 FROM lineage WHERE questioned_at IS NOT NULL FOR UPDATE;
 

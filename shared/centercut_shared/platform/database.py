@@ -1,7 +1,7 @@
 """A pool of PostgreSQL connections that fails fast, what its errors mean, and the loader of named SQL."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -17,8 +17,9 @@ from centercut_shared.platform.witness import Witness
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[Record]
+    _Session: TypeAlias = asyncpg.Connection[Record]
 else:
-    Connection = asyncpg.pool.PoolConnectionProxy
+    Connection, _Session = asyncpg.pool.PoolConnectionProxy, asyncpg.Connection
 
 TIMEOUT_S = 10.0
 # For the few statements whose work grows with a file, passed as `timeout=`.
@@ -39,14 +40,19 @@ UNREACHABLE = (
     asyncpg.InvalidCachedStatementError,
 )
 
-# A frozen client must not keep its locks, and a plan cached while a table was tiny must not outlive
-# its growth. SET LOCAL, since PgBouncer keeps no session state.
-_BEGIN = """
-BEGIN;
-SET LOCAL idle_in_transaction_session_timeout = {idle_ms};
-SET LOCAL plan_cache_mode = force_custom_plan;
-SET LOCAL jit = off
+# Every statement is written for READ COMMITTED: once it has waited for a lock, it must see what the holder
+# did. The time-out takes a frozen client's locks away. SET LOCAL, since PgBouncer keeps no session state.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = {idle_ms}"
+# A plan that was cached while a table was tiny must not outlive its growth.
+_PLAN_AFRESH = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off"
+# Returns the isolation that a single statement will get. A pooler makes up the backend's id ($1), and
+# would hand a session's setting to other clients, so there the default is only read.
+_SET_ISOLATION = """
+SELECT CASE WHEN pg_backend_pid() = $1::bigint
+            THEN set_config('default_transaction_isolation', 'read committed', false)
+            ELSE current_setting('default_transaction_isolation') END
 """
+_IDLE_S = 5
 _LEAVE_RECEIPT = "SELECT leave_receipt($1, $2, $3, $4) WHERE pg_current_xact_id_if_assigned() IS NOT NULL"
 _after_commit: dict[Connection, list[Callable[[], object]]] = {}
 
@@ -59,17 +65,48 @@ def load_queries(module_file: str) -> dict[str, str]:
 
 
 def after_commit(transaction: Connection, callback: Callable[[], object]) -> None:
-    """For waking a loop that would find the change by itself, but later."""
+    """Calls back if the transaction commits, as to wake a loop that would find the change later."""
     _after_commit[transaction].append(callback)
 
 
 def is_questioned(error: BaseException) -> bool:
-    """The fence refused a commit, as the database may have forgotten others."""
+    """Whether the fence refused a commit, because the database may have forgotten others."""
     return getattr(error, "constraint_name", None) == "nothing_forgotten"
 
 
+def _read_committed(run: Callable[..., Awaitable[Any]]) -> Any:
+    """Makes a method of a connection put a single statement into a transaction, where that is needed."""
+
+    async def run_isolated(session: "_IsolatedSession", query: str, *args: object, **options: Any) -> Any:
+        if session.is_read_committed or session.is_in_transaction() or query.startswith("BEGIN"):
+            return await run(session, query, *args, **options)
+        await session.execute(_BEGIN.format(idle_ms=_IDLE_S * 1000))
+        try:
+            result = await run(session, query, *args, **options)
+        except asyncpg.PostgresError:
+            with suppress(*UNREACHABLE):
+                await session.execute("ROLLBACK")
+            raise
+        await session.execute("COMMIT", timeout=options.get("timeout"))
+        return result
+
+    return run_isolated
+
+
+class _IsolatedSession(_Session):
+    """A connection whose single statements run in READ COMMITTED, whatever the server's default is."""
+
+    # False only behind a pooler, on a server with another default. A statement then costs three round trips.
+    is_read_committed = True
+
+    execute = _read_committed(_Session.execute)
+    fetch = _read_committed(_Session.fetch)
+    fetchrow = _read_committed(_Session.fetchrow)
+    fetchval = _read_committed(_Session.fetchval)
+
+
 class Database:
-    """Connects on demand. `json` columns take and give Python values.
+    """A pool that connects on demand. `json` columns take and give Python values.
 
     Whatever decides about a record or a launch belongs in a `transaction`, whose commit is fenced,
     durable and witnessed. A single statement is none of these.
@@ -85,6 +122,7 @@ class Database:
         self._create_pool = partial(
             asyncpg.create_pool,
             connect=DatabaseUrl(settings.database_url.get_secret_value()).connect,
+            connection_class=_IsolatedSession,
             min_size=0,
             max_size=size,
             timeout=timeout_s,
@@ -106,6 +144,7 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        """Lends a connection, and replaces it if it breaks or its user is cancelled."""
         connection = await self._acquire()
         try:
             yield connection
@@ -119,10 +158,12 @@ class Database:
             await self._pool.release(connection)
 
     @asynccontextmanager
-    async def transaction(self, *, idle_s: float = 5, is_witnessed: bool = True) -> AsyncIterator[Connection]:
-        """PostgreSQL ends the transaction if the client is silent for `idle_s` inside it."""
+    async def transaction(
+        self, *, idle_s: float = _IDLE_S, is_witnessed: bool = True
+    ) -> AsyncIterator[Connection]:
+        """Runs the block as one transaction, which PostgreSQL ends if the client is silent for `idle_s`."""
         async with self.connection() as connection:
-            await connection.execute(_BEGIN.format(idle_ms=int(idle_s * 1000)))
+            await connection.execute(f"{_BEGIN.format(idle_ms=int(idle_s * 1000))}; {_PLAN_AFRESH}")
             callbacks = _after_commit[connection] = []
             try:
                 yield connection
@@ -142,7 +183,10 @@ class Database:
             callback()
 
     async def _cancel_and_abandon(self, connection: Connection) -> None:
-        """A backend that waits for a lock or a standby does not notice that its client has gone."""
+        """Cancels the connection's statement, and drops it.
+
+        A backend that waits for a lock or a standby would not notice that its client has gone.
+        """
         try:
             with suppress(*UNREACHABLE):
                 await connection.close(timeout=min(1, self._timeout_s / 4))
@@ -150,16 +194,21 @@ class Database:
             _abandon(connection)
 
     async def _acquire(self) -> Connection:
-        """After a time-out the idle connections may be dead too, and each would cost another to find out."""
+        """Takes a connection that was opened since the last time-out.
+
+        Older ones may be dead too, and each would cost another time-out to find that out.
+        """
         while True:
             connection = await self._pool.acquire(timeout=self._timeout_s)
             if connection.get_server_pid() in self._trusted:
                 return connection
             _abandon(connection)
 
-    async def _set_up(self, connection: "asyncpg.Connection[Record]") -> None:
+    async def _set_up(self, connection: _Session) -> None:
         await connection.set_type_codec("json", schema="pg_catalog", encoder=dumps, decoder=loads)
         backend = connection.get_server_pid()
+        assert isinstance(connection, _IsolatedSession)
+        connection.is_read_committed = await connection.fetchval(_SET_ISOLATION, backend) == "read committed"
         self._trusted.add(backend)
         connection.add_termination_listener(lambda _: self._trusted.discard(backend))
 
@@ -191,19 +240,19 @@ def _abandon(connection: Connection) -> None:
         return  # The pool has already taken it back, because it was closed.
 
 
-async def _keep_session(_: "asyncpg.Connection[Record]") -> None:
-    """Nothing sets session state, so the pool's RESET ALL would be a wasted round trip."""
+async def _keep_session(_: _Session) -> None:
+    """Replaces the pool's RESET ALL, which would cost a round trip and undo the session's isolation."""
 
 
 _PASSING = (*UNREACHABLE, asyncpg.TransactionRollbackError, asyncpg.PostgresSystemError)
 
 
 def is_refusal(error: Exception) -> bool:
-    """The same write would meet the same error again."""
+    """Whether the same write would meet the same error again."""
     return not isinstance(error, _PASSING)
 
 
 def name_of(error: Exception) -> str:
-    """Not its message, which may quote a record or a reply."""
+    """Names an error by its type and constraint. Its message may quote a record or a reply."""
     constraint = getattr(error, "constraint_name", None)
     return f"{type(error).__name__}, {constraint}" if constraint else type(error).__name__

@@ -2,9 +2,10 @@
 INSERT INTO owners (name, schema_revision) VALUES ($1, $2) RETURNING id;
 
 -- name: renew
+-- A gap of $2 seconds, or a jump of the clock by as much, ends the steady time.
 UPDATE owners
 SET beat_at = now(),
-    steady_since = CASE WHEN beat_at < now() - make_interval(secs => $2) THEN now() ELSE steady_since END
+    steady_since = CASE WHEN is_recent(beat_at, $2) THEN steady_since ELSE now() END
 WHERE id = $1
 RETURNING true;
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -61,20 +62,25 @@ async def bear_witness(db: Database, lease_s: float) -> AsyncIterator[None]:
 
 
 async def wait_until_known(db: Database, lease_s: float) -> None:
-    """Comes before a process sends or launches anything.
+    """Waits until a failover could not lose this process's work unnoticed. Call it before sending anything.
 
     A standby that is behind has never heard of a new process, and would not ask for its word. Once older
-    ones have committed after it was listed, such a standby lacks commits of theirs too.
+    ones have committed after it was listed, such a standby lacks commits of theirs too. One that has not
+    committed within a lease is dead.
     """
     if not await db.fetchval(SQL["may_fail_over"]):
         return
-    witness, listed_by = db.witness, None
+    witness, listed_by, waits_since = db.witness, None, time.monotonic()
     async with asyncio.timeout(_LEASES_TO_BECOME_KNOWN * lease_s):
-        while True:
-            with suppress(*UNREACHABLE):
-                listed_by = listed_by or await db.fetchval(SQL["now_if_listed"], witness.id)
+        while not listed_by or time.monotonic() - waits_since < lease_s:
+            try:
+                if not listed_by:
+                    listed_by = await db.fetchval(SQL["moment_if_listed"], witness.id)
+                    waits_since = time.monotonic()
                 if listed_by and await db.fetchval(SQL["is_known"], witness.name, listed_by, lease_s):
                     return
+            except UNREACHABLE:
+                waits_since = time.monotonic()
             await asyncio.sleep(lease_s / 100)
 
 

@@ -14,14 +14,20 @@ SELECT leave_receipt($1, $2, $3, $4);
 -- name: may_fail_over
 SELECT has_standby() OR EXISTS (SELECT FROM witnesses WHERE has_seen_standby);
 
--- name: now_if_listed
-SELECT clock_timestamp() FROM witnesses WHERE id = $1;
+-- name: moment_if_listed
+-- A new transaction id serves as the moment, since the clock may jump.
+SELECT pg_current_xact_id()::xid::text FROM witnesses WHERE id = $1;
 
 -- name: is_known
--- Every other living witness has committed since $2, or one that all the others must know by now.
+-- Every other living witness has committed since the moment $2, or one that all the others must know by now.
 -- One with this process's name ($1) is itself, or dead.
-SELECT coalesce(bool_and(seen_at > $2) OR bool_or(seen_at > $2 AND joined_at < $2 - make_interval(secs => $3)), true)
-FROM witnesses WHERE name <> $1 AND seen_at > now() - make_interval(secs => $3);
+SELECT coalesce(bool_and(has_committed) OR bool_or(has_committed AND is_old), true)
+FROM (SELECT silence_counts($3) AS is_clock_steady) leases
+CROSS JOIN LATERAL (
+    SELECT age(xmin) < age($2::text::xid) AND NOT owes_testimony AS has_committed,
+           is_clock_steady AND NOT is_recent(joined_at, $3) AS is_old
+    FROM witnesses WHERE name <> $1 AND (is_recent(seen_at, $3) OR NOT is_clock_steady)
+) others;
 
 -- name: testify
 SELECT testify($1, $2, $3, $4, $5);

@@ -216,7 +216,7 @@ async def find_hold(scene: Scene) -> AsyncIterator[Concern]:
 _ANY_AVAILABLE = """
 SELECT EXISTS (
     SELECT FROM nodes n JOIN owners o ON o.id = n.owner_id
-    WHERE n.enabled AND NOT n.draining AND o.beat_at > clock_timestamp() - make_interval(secs => $1))
+    WHERE n.enabled AND NOT n.draining AND is_recent(o.beat_at, $1))
 """
 
 

@@ -47,9 +47,11 @@ CREATE FUNCTION this_server() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('birthmark'))
 $$;
 
+-- Differs in any copy that is not a physical one. Neon restores into a new branch with the same WAL timeline,
+-- and tells its branches apart by a setting.
 CREATE FUNCTION this_origin() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', system_identifier, (SELECT oid FROM pg_database WHERE datname = current_database()),
-                     (SELECT min(xmin::text) FROM birthmark))
+                     (SELECT min(xmin::text) FROM birthmark), nullif(current_setting('neon.timeline_id', true), ''))
     FROM pg_control_system()
 $$;
 
@@ -104,8 +106,10 @@ BEGIN
     IF NOT EXISTS (SELECT FROM witnesses WHERE id = of_witness) THEN
         INSERT INTO witnesses (id, name, has_seen_standby) VALUES (of_witness, its_name, has_standby())
         ON CONFLICT DO NOTHING;
-        -- Each process leaves its last ones, for long: it may only be frozen, and would take their absence for a loss.
-        DELETE FROM receipts WHERE at < now() - interval '30 days';
+        -- A process that was struck off may only be frozen, and would take missing receipts for a loss, so they
+        -- stay for long. Those of a listed one always stay: they look old only if the clock has jumped.
+        DELETE FROM receipts r
+        WHERE at < now() - interval '30 days' AND NOT EXISTS (SELECT FROM witnesses WHERE id = r.witness);
     END IF;
     INSERT INTO receipts (witness, number) VALUES (of_witness, its_number);
 END $$;
@@ -180,8 +184,11 @@ BEGIN
     END IF;
 
     IF cardinality(earlier) > (SELECT count(*) FROM receipts WHERE witness = of_witness AND number = ANY(earlier))
-       -- Work is held already, and all that is reconciled from now on takes in these commits.
-       AND NOT EXISTS (SELECT FROM losses WHERE noticed_at > now() - make_interval(secs => last_commit_age_s))
+       -- A loss that was noticed after the process's last commit has held the work of these commits already.
+       AND NOT EXISTS (
+           SELECT FROM losses, clock
+           WHERE noticed_at > now() - make_interval(secs => last_commit_age_s)
+             AND id > set_back_after_loss AND read_at <= clock_timestamp())
     THEN
         lost := format('it lacks commits of %s', its_name);
         IF NOT EXISTS (SELECT FROM lineage WHERE questioned_at IS NOT NULL) THEN
