@@ -46,7 +46,7 @@ format: install
 test: postgres pgbouncer gateways chromium kubernetes-tools lint
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
-# On the current kube context, in a namespace of its own. See docs/kubernetes.md.
+# On the current kube context, in a namespace of its own. See docs/how-to/kubernetes.md.
 test-cluster: install kubernetes-tools
 	$(if $(IMAGE),,$(error Give IMAGE=repository:tag, built from the Dockerfile))
 	CENTERCUT_TEST_IMAGE='$(IMAGE)' CENTERCUT_TEST_RELEASED_IMAGE='$(RELEASED_IMAGE)' \

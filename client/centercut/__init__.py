@@ -1,4 +1,4 @@
-"""The Python client of centercut. See docs/client.md."""
+"""The Python client of centercut. See docs/how-to/client.md."""
 
 from centercut.client import Client
 from centercut.errors import CentercutError, Refused, Unreachable

@@ -23,7 +23,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, job: PAY, cause: unauthorized, severity: critical}
             exp_annotations:
               summary: "An execution of PAY has stopped: unauthorized."
-              runbook_url: docs/monitoring.md#centercutexecutionstopped
+              runbook_url: docs/how-to/monitoring.md#centercutexecutionstopped
       - {eval_time: 7m, alertname: CentercutExecutionStopped, exp_alerts: []}
       - eval_time: 2m
         alertname: CentercutAbnormalTermination
@@ -31,7 +31,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, job: TAX, severity: critical}
             exp_annotations:
               summary: "An execution of TAX has ended abnormally."
-              runbook_url: docs/monitoring.md#centercutabnormaltermination
+              runbook_url: docs/how-to/monitoring.md#centercutabnormaltermination
 
   - name: A doubt alerts with its true count, unless it is soon settled
     interval: 1m
@@ -50,7 +50,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, job: PAY, severity: warning}
             exp_annotations:
               summary: "PAY has records in doubt: 3."
-              runbook_url: docs/monitoring.md#centercutrecordsindoubt
+              runbook_url: docs/how-to/monitoring.md#centercutrecordsindoubt
 
   - name: A stalled execution alerts through a change of replica, and a slow or waiting one does not
     interval: 1m
@@ -73,7 +73,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, job: PAY, severity: warning}
             exp_annotations:
               summary: "PAY is running, and has dealt with no record for ten minutes."
-              runbook_url: docs/monitoring.md#centercutnoprogress
+              runbook_url: docs/how-to/monitoring.md#centercutnoprogress
 
   - name: A silent node alerts, and one that restarts does not
     interval: 1m
@@ -89,7 +89,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, node: n-0, severity: warning}
             exp_annotations:
               summary: "Node n-0 has stopped reporting."
-              runbook_url: docs/monitoring.md#centercutnodedown
+              runbook_url: docs/how-to/monitoring.md#centercutnodedown
 
   - name: A failed run alerts until it is made good
     interval: 1m
@@ -103,7 +103,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, target: "chain:nightly", severity: critical}
             exp_annotations:
               summary: "A run of chain:nightly has failed."
-              runbook_url: docs/monitoring.md#centercutrunfailed
+              runbook_url: docs/how-to/monitoring.md#centercutrunfailed
       - {eval_time: 7m, alertname: CentercutRunFailed, exp_alerts: []}
 
   - name: The other kinds of attention alert as such, and so does a message that waits
@@ -123,7 +123,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, job: PAY, kind: no_file, severity: warning}
             exp_annotations:
               summary: "A person is needed: no_file, in PAY."
-              runbook_url: docs/monitoring.md#centercutneedsaperson
+              runbook_url: docs/how-to/monitoring.md#centercutneedsaperson
       - {eval_time: 4m, alertname: CentercutNotifierFailing, exp_alerts: []}
       - eval_time: 6m
         alertname: CentercutNotifierFailing
@@ -131,7 +131,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, notifier: chat, severity: warning}
             exp_annotations:
               summary: "Notifier chat has a message that is five minutes overdue."
-              runbook_url: docs/monitoring.md#centercutnotifierfailing
+              runbook_url: docs/how-to/monitoring.md#centercutnotifierfailing
 
   - name: Missing gauges alert
     interval: 1m
@@ -148,7 +148,7 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, severity: critical}
             exp_annotations:
               summary: "centercut's gauges are missing, so its other alerts cannot fire."
-              runbook_url: docs/monitoring.md#centercutmetricsmissing
+              runbook_url: docs/how-to/monitoring.md#centercutmetricsmissing
 
   - name: Another release's trouble is not this one's
     interval: 1m
@@ -174,4 +174,4 @@ tests:
           - exp_labels: {namespace: bank, installation: bank/centercut, severity: critical}
             exp_annotations:
               summary: "The database may have forgotten what was sent. Work is held until it is reconciled."
-              runbook_url: docs/monitoring.md#centercutdatabaserewound
+              runbook_url: docs/how-to/monitoring.md#centercutdatabaserewound

@@ -66,7 +66,7 @@ def test_a_run_says_that_it_waits_for_the_standby_and_connections_do_not_pile_up
     abandoned = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND now() - query_start > '12s'"
     assert sql(site.postgres.url, f"{abandoned} AND application_name = 'centercut'")[0][0] == 0
     connections = sql(site.postgres.url, "SELECT FROM pg_stat_activity WHERE application_name = 'centercut'")
-    assert len(connections) <= 5 + 3 * 4 + 6  # As docs/performance.md has it for these services.
+    assert len(connections) <= 5 + 3 * 4 + 6  # As docs/reference/performance.md has it for these services.
     until(lambda: "synchronous standby" in (site.get(path)["reason"] or ""), every=0.3)
     configure(site.postgres, synchronous_standby_names="")
 

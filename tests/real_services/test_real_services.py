@@ -16,7 +16,7 @@ CLOSED, DEADLY = (5, 17), 11
 
 
 def from_manual(heading, url):
-    manual = (servers.CHECKOUT / "docs/connect.md").read_text()
+    manual = (servers.CHECKOUT / "docs/how-to/connect.md").read_text()
     text = re.search(rf"^## {heading}\n.*?```yaml\n(.*?)```", manual, re.MULTILINE | re.DOTALL)[1]
     text = text.replace("https://bank.example", url).replace("SECRET_BANK", "SECRET_KEY")
     return read_yaml(io.BytesIO(text.encode()))

@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these. There is no default token or password: `auth` and one database need values.
+# docs/how-to/kubernetes.md explains these. There is no default token or password: `auth` and one database need values.
 
 image:
   # Built from the project's Dockerfile.
@@ -14,7 +14,7 @@ auth:
   existingSecret: ""
   existingSecretKey: token
 
-# Sign-in with the company's identity, once `issuer` is set. See docs/sign-in.md.
+# Sign-in with the company's identity, once `issuer` is set. See docs/how-to/sign-in.md.
 oidc:
   issuer: ""
   clientId: ""
@@ -188,8 +188,8 @@ monitoring:
   rules:
     enabled: false
     labels: {}
-    # Where docs/monitoring.md is published, for the alerts' links.
-    runbookUrl: docs/monitoring.md
+    # Where docs/how-to/monitoring.md is published, for the alerts' links.
+    runbookUrl: docs/how-to/monitoring.md
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
     enabled: false

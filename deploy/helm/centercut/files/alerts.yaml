@@ -10,7 +10,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "An execution of {{ $labels.job }} has stopped: {{ $labels.cause }}."
-          runbook_url: docs/monitoring.md#centercutexecutionstopped
+          runbook_url: docs/how-to/monitoring.md#centercutexecutionstopped
 
       - alert: CentercutAbnormalTermination
         expr: |
@@ -20,7 +20,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "An execution of {{ $labels.job }} has ended abnormally."
-          runbook_url: docs/monitoring.md#centercutabnormaltermination
+          runbook_url: docs/how-to/monitoring.md#centercutabnormaltermination
 
       - alert: CentercutDatabaseRewound
         expr: |
@@ -28,7 +28,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The database may have forgotten what was sent. Work is held until it is reconciled."
-          runbook_url: docs/monitoring.md#centercutdatabaserewound
+          runbook_url: docs/how-to/monitoring.md#centercutdatabaserewound
 
       - alert: CentercutRecordsInDoubt
         expr: max by (namespace, installation, job) (centercut_records_in_doubt{installation=~".*"}) > 0
@@ -36,7 +36,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job }} has records in doubt: {{ $value }}."
-          runbook_url: docs/monitoring.md#centercutrecordsindoubt
+          runbook_url: docs/how-to/monitoring.md#centercutrecordsindoubt
 
       # Compared across replicas, so that one which comes or goes is not taken for progress.
       - alert: CentercutNoProgress
@@ -48,7 +48,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job }} is running, and has dealt with no record for ten minutes."
-          runbook_url: docs/monitoring.md#centercutnoprogress
+          runbook_url: docs/how-to/monitoring.md#centercutnoprogress
 
       - alert: CentercutNodeDown
         expr: max by (namespace, installation, node) (centercut_node_down{installation=~".*"}) > 0
@@ -56,7 +56,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Node {{ $labels.node }} has stopped reporting."
-          runbook_url: docs/monitoring.md#centercutnodedown
+          runbook_url: docs/how-to/monitoring.md#centercutnodedown
 
       - alert: CentercutRunFailed
         expr: max by (namespace, installation, target) (centercut_runs_failed{installation=~".*"}) > 0
@@ -64,7 +64,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A run of {{ $labels.target }} has failed."
-          runbook_url: docs/monitoring.md#centercutrunfailed
+          runbook_url: docs/how-to/monitoring.md#centercutrunfailed
 
       - alert: CentercutNeedsAPerson
         expr: |
@@ -74,14 +74,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A person is needed: {{ $labels.kind }}{{ with $labels.job }}, in {{ . }}{{ end }}."
-          runbook_url: docs/monitoring.md#centercutneedsaperson
+          runbook_url: docs/how-to/monitoring.md#centercutneedsaperson
 
       - alert: CentercutNotifierFailing
         expr: max by (namespace, installation, notifier) (centercut_notifier_delay_seconds{installation=~".*"}) > 300
         labels: {severity: warning}
         annotations:
           summary: "Notifier {{ $labels.notifier }} has a message that is five minutes overdue."
-          runbook_url: docs/monitoring.md#centercutnotifierfailing
+          runbook_url: docs/how-to/monitoring.md#centercutnotifierfailing
 
       - alert: CentercutMetricsMissing
         expr: absent(centercut_executions{installation=~".*"}) or absent(centercut_nodes{installation=~".*"})
@@ -89,4 +89,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "centercut's gauges are missing, so its other alerts cannot fire."
-          runbook_url: docs/monitoring.md#centercutmetricsmissing
+          runbook_url: docs/how-to/monitoring.md#centercutmetricsmissing

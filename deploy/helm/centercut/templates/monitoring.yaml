@@ -33,7 +33,7 @@ metadata:
   labels: {{ merge dict .labels $labels | toJson }}
 spec:
   {{- $own := printf "namespace=%q, installation=%q" $.Release.Namespace $installation }}
-  {{- $.Files.Get "files/alerts.yaml" | replace `installation=~".*"` $own | replace "docs/monitoring.md" .runbookUrl | fromYaml | toYaml | nindent 2 }}
+  {{- $.Files.Get "files/alerts.yaml" | replace `installation=~".*"` $own | replace "docs/how-to/monitoring.md" .runbookUrl | fromYaml | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.dashboard }}

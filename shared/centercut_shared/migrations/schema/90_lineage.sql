@@ -1,4 +1,4 @@
--- How centercut notices that its database may have forgotten commits. See docs/architecture.md.
+-- How centercut notices that its database may have forgotten commits. See docs/explanation/architecture.md.
 
 -- Never updated. A logical copy writes the row anew, and so changes its xmin; a physical one does not.
 CREATE TABLE birthmark (made_at timestamptz NOT NULL DEFAULT now());
