@@ -5,7 +5,7 @@ WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster lint format bench chaos simulate lock wheel
+.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster lint format bench chaos operate simulate lock wheel
 
 install: .venv/installed
 
@@ -58,6 +58,9 @@ bench: postgres gateways
 
 chaos: postgres
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+operate: postgres
+	$(BIN)/python -m tests.operator $(ARGS)
 
 simulate: postgres
 	$(BIN)/python -m tests.simulation $(ARGS)

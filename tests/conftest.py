@@ -27,7 +27,7 @@ LONG = (
     "chaos/",
     "cli/test_run.py",
     "faults/",
-    "engine/test_state_machine.py",
+    "operator/",
     "engine/test_rounds.py",
     "simulation/",
     "upgrade/",

@@ -1,0 +1,83 @@
+"""The payments, and the bank whose books are the judge."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from decimal import Decimal
+
+from tests.harness.receiver import APPLY_AND_CUT, CUT, reply
+
+ACCOUNTS = 4
+REFUSE = "refuse"
+
+
+@dataclass(frozen=True, order=True)
+class Payment:
+    """What a row means. centercut sees only rows, whose `n` and `memo` a person may change."""
+
+    number: int
+
+    @classmethod
+    def of(cls, row):
+        return cls(int(row["payee"].removeprefix("P")))
+
+    @property
+    def amount(self):
+        """No two payments have the same."""
+        return Decimal(f"{self.number}.25")
+
+    def row(self):
+        account = f"k{self.number * 7 % ACCOUNTS}"
+        return {
+            "n": self.number,
+            "payee": repr(self),
+            "key": account,
+            "amount": str(self.amount),
+            "memo": "-",
+        }
+
+    def __repr__(self):
+        return f"P{self.number}"
+
+
+class Bank:
+    """If it is idempotent, each tenant remembers only its own keys."""
+
+    def __init__(self, receiver, is_idempotent):
+        self.receiver, self.is_idempotent = receiver, is_idempotent
+        # What it does with a payment's next calls: REFUSE, CUT or APPLY_AND_CUT.
+        self.moods = defaultdict(list)
+        receiver.calls, receiver.applied, receiver.most_in_flight = [], [], 0
+        receiver.behave = self._behave
+
+    def _behave(self, call):
+        moods = self.moods[Payment.of(call.record)]
+        mood = moods.pop(0) if moods else None
+        return reply(422, "NO") if mood == REFUSE else mood
+
+    def refuse(self, payment):
+        self.moods[payment] = [REFUSE]
+
+    def cut(self, payment, *, applies):
+        """An idempotent bank refuses the resend too, so that the doubt lasts."""
+        self.moods[payment] = [APPLY_AND_CUT if applies else CUT] + [REFUSE] * self.is_idempotent
+
+    def stop_hanging_up(self):
+        for moods in self.moods.values():
+            if {CUT, APPLY_AND_CUT} & set(moods):
+                moods.clear()
+
+    @property
+    def postings(self):
+        """The calls that moved money."""
+        calls = list(self.receiver.applied)
+        if not self.is_idempotent:
+            return calls
+        firsts = {}
+        for call in calls:
+            firsts.setdefault((call.headers["X-Tenant"], call.headers["Idempotency-Key"]), call)
+        return list(firsts.values())
+
+    @property
+    def paid(self):
+        """How often each payment was applied."""
+        return Counter(Payment.of(call.record) for call in self.postings)

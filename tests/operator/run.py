@@ -1,0 +1,121 @@
+"""One seed: a kind of job, a number of steps, and then an end to all of its work."""
+
+import random
+import signal
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from tests.harness.postgres import migrated_database
+from tests.harness.receiver import Receiver
+from tests.harness.system import System
+from tests.operator import files, mishaps, promises, repairs
+from tests.operator.office import RESUMABLE, WAITING, Office, require
+from tests.operator.steps import STEPS
+
+STEPS_PER_SEED = 30
+_MOST_STEPS_TO_END = 150
+
+
+@dataclass(frozen=True)
+class Variety:
+    job: dict
+    is_idempotent: bool
+
+    @classmethod
+    def of(cls, seed, chance):
+        """Any sixteen seeds in a row have each mix of approval, key, id and idempotency."""
+        job = {"total_rounds": chance.randint(1, 4), "on_error": chance.choice(["continue"] * 3 + ["stop"])}
+        job |= {"approval": True} if seed & 1 else {}
+        job |= {"division": "sequential", "sequence_key": "key"} if seed & 2 else {}
+        job |= {"id_field": "n"} if seed & 4 else {}
+        return cls(job, is_idempotent=bool(seed & 8))
+
+
+@contextmanager
+def site(postgres, folder, without=None):
+    """A system and a receiver that serve one seed after another."""
+    kind = type("Sabotaged", (System,), {"module": "tests.operator.sabotage"}) if without else System
+    with (
+        kind(migrated_database(postgres), folder, env={"WITHOUT": without or ""}) as system,
+        Receiver() as bank,
+    ):
+        yield system, bank
+
+
+def play(system, receiver, seed, *, steps=STEPS, is_careless_with_files=False):
+    """Returns how often each deed was done. Whatever it raises has the seed's story as a note."""
+    chance = random.Random(seed)
+    variety = Variety.of(seed, chance)
+    office = Office(system, receiver, variety, chance, is_careless_with_files=is_careless_with_files)
+    try:
+        files.upload_a_new_file(office)
+        for number in range(STEPS_PER_SEED):
+            chance.seed(f"{seed}/{number}")  # So that a race which ends otherwise changes few later steps.
+            _take_a_step(office, steps)
+        _bring_to_an_end(office)
+    except Exception as error:
+        story = "\n".join(f"  {sentence}" for sentence in office.story)
+        error.add_note(f"Seed {seed}, {variety}:\n{story}")
+        _clear_away(office)
+        raise
+    return office.done
+
+
+def _take_a_step(office, steps):
+    possible = [step for step in steps if step.when(office)]
+    (step,) = office.chance.choices(possible, [step.weight for step in possible])
+    step.take(office)
+    if office.chance.random() < 0.85:  # Otherwise the next step may meet a running execution.
+        office.wait()
+    promises.check(office)
+
+
+def _bring_to_an_end(office):
+    """Never stuck: whatever went before, the operator can finish every file."""
+    office.tell("all is to be finished now")
+    office.bank.moods.clear()
+    if office.rows_refused:
+        mishaps.mend_the_database(office)
+    if office.frozen:
+        mishaps.wake_the_node(office)
+    for _ in range(_MOST_STEPS_TO_END):
+        repairs.resolve_by_the_books(office, "pending")
+        is_over = not repairs.go_on(office) and not _clear_the_way(office)
+        office.wait()
+        promises.check(office)
+        if is_over:
+            break
+    require(is_over and not repairs.doubts(office), "the work cannot be brought to an end")
+
+
+def _clear_the_way(office):
+    """Does by hand what no remedy offers. Says False if no execution waits."""
+    waiting = [each for each in office.executions() if each["status"] in WAITING]
+    if not waiting:
+        return False
+    for each in waiting:
+        if (
+            each["status"] in RESUMABLE
+            and office.ask("resume", f"/executions/{each['id']}/resume").is_success
+        ):
+            return True
+    # Held records that no round is left for block the job's later files.
+    blocking = [each for each in office.executions() if each["counts"]["held"] or each in waiting]
+    for each in blocking:
+        if (
+            each["status"] != "cancelled"
+            and office.ask("cancel", f"/executions/{each['id']}/cancel").is_success
+        ):
+            break
+    return True
+
+
+def _clear_away(office):
+    """Leaves the system fit for the next seed."""
+    office.bank.moods.clear()
+    for node in office.system.nodes:
+        node.signal(signal.SIGCONT)
+    office.system.sql("ALTER TABLE outcomes DROP CONSTRAINT IF EXISTS in_the_way")
+    office.system.redefine(f"/jobs/{office.job}", enabled=False)
+    with suppress(AssertionError):
+        office.wait()
