@@ -93,7 +93,7 @@ def tell_failure(failure: Failure, as_json: bool) -> None:
 
 
 def _reasons(refusal: Refused) -> list[str]:
-    first, *rest = refusal.detail.split("\n")
+    first, *rest = refusal.detail.splitlines() or [""]
     if not rest and len(refusal.errors) > 1:
         first, rest = "Several faults:", [f"{one.get('field')}: {one['message']}" for one in refusal.errors]
     return [first, *(f"  {line}" for line in rest)]
