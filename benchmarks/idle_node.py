@@ -4,7 +4,7 @@ import asyncio
 
 from centercut_cli.main import app
 from centercut_processing_service.call.client import ServiceClient
-from centercut_processing_service.call.transport import Reply
+from centercut_shared.replies.content import Reply
 
 
 async def _answer(*_: object) -> Reply:

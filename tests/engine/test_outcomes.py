@@ -99,7 +99,9 @@ def test_digits_reach_the_service_and_the_export_untouched(system, receiver, ser
 def test_success_codes_judge_a_service_that_always_answers_200(system, receiver):
     bodies = [{"head": {"a/b": "0000"}}, {"head": {"a/b": 0}}, {"head": {"a/b": "E17"}}, {"code": "0000"}, []]
     receiver.behave = lambda call: web.json_response(bodies[call.n - 1])
-    job = system.define(receiver.url, {"code_field": "/head/a~1b", "success_codes": ["0000", 0]})
+    job = system.define(
+        receiver.url, {"code_field": "/head/a~1b", "success_codes": ["0000", 0], "failure_codes": "*"}
+    )
 
     assert fates(system, system.run(job, numbered(5))) == [
         *[("succeeded", None)] * 2,

@@ -7,7 +7,8 @@ import time
 
 import psutil
 
-from centercut_processing_service.call.transport import MAX_REPLY_BYTES, Reply
+from centercut_processing_service.call.transport import MAX_REPLY_BYTES
+from centercut_shared.replies.content import Reply
 from tests.replies.calling import client_for
 
 
@@ -34,7 +35,7 @@ def main():
     judge = client_for({"replies": rules, "capture": {"state": "/r"}}).judge
 
     def fate(body):
-        verdict = judge.verdict(
+        verdict = judge.of_exchange(
             Reply(200, (body.encode() if isinstance(body, str) else body)[:MAX_REPLY_BYTES])
         )
         return verdict.state, verdict.captured

@@ -7,25 +7,44 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from aiohttp import web
 
-from centercut_processing_service.call.transport import MAX_REPLY_BYTES, Reply
+from centercut_processing_service.call.transport import MAX_REPLY_BYTES
 from centercut_processing_service.interruptions import Interrupted
-from centercut_shared.contracts.replies import RULES_TO_ADD
+from centercut_shared.replies.content import Reply
 from tests.replies.calling import client_for
 
 FAULT = """<s:Envelope xmlns:s="urn:s">
 <s:Body><s:Fault><faultcode> s:Client </faultcode></s:Fault></s:Body></s:Envelope>"""
 PAGE = "\ufeff\n<!-- sign in -->\n<!DOCTYPE HTML><html><body>Sign in</body></html>"
 SUCCEEDED = ("succeeded", None)
+REFUSALS = [
+    {"Status": "FAILED"},
+    {"resultCode": "Refused"},
+    {"status": False},
+    {"statusCode": 500},
+    {"code": "INSUFFICIENT_FUNDS"},
+    {"status": "success", "data": {"payment_status": "declined"}},
+    {"status": "pending", "result": {"code": "RJCT"}},
+    [{"state": "cancelled"}],
+    "<status>ERROR</status>",
+    "<r><head ack='Failure'/></r>",
+    "<Envelope><Body><PayResponse><PayResult><Status>Rejected</Status></PayResult></PayResponse></Body></Envelope>",
+    "ACK=Failure&id=7",
+    "Version=3\r\nStatus=NOTAUTHED\r\n",
+]
+
+
+def rule_to_add(service, body):
+    text = body if isinstance(body, str) else json.dumps(body)
+    return client_for(service).judge.rule_to_add(Reply(200, text.encode())).to_document()
 
 
 def verdict_of(service, status, body="", **headers):
     text = body if isinstance(body, str | bytes) else json.dumps(body)
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
     reply = Reply(status, text.encode() if isinstance(text, str) else text, headers)
-    return client_for(service).judge.verdict(reply)
+    return client_for(service).judge.of_exchange(reply)
 
 
 def fate(*reply, **headers):
@@ -51,6 +70,9 @@ def fate(*reply, **headers):
         ([{"success": False}], "REPLY_SUCCESS_FALSE"),
         ({"ok": False}, "REPLY_OK_FALSE"),
         ('{"errors": [{"message": "cut sh', "UNREADABLE_REPLY"),
+        ('{"status": "failed", "id": "cut sh', "UNREADABLE_REPLY"),
+        (gzip.compress(b"{}", mtime=0), "UNREADABLE_REPLY"),
+        *((body, "UNCLEAR_REPLY") for body in REFUSALS),
     ],
 )
 def test_a_2xx_that_looks_like_a_refusal_is_a_doubt(body, code):
@@ -59,18 +81,26 @@ def test_a_2xx_that_looks_like_a_refusal_is_a_doubt(body, code):
 
 
 @pytest.mark.parametrize(
-    "body", [FAULT, {"errors": ["no"]}, {"error": "no"}, {"success": False}, {"success": "0"}, {"ok": False}]
+    "body",
+    [
+        FAULT,
+        {"errors": ["no"]},
+        {"error": "no"},
+        {"success": False},
+        {"success": "0"},
+        {"ok": False},
+        *REFUSALS,
+    ],
 )
 def test_the_rule_that_is_advised_ends_that_doubt_and_not_a_gateways(body):
-    advice = RULES_TO_ADD[verdict_of({}, 200, body).error_code]
-    service = {"replies": [yaml.safe_load(advice.partition(", if ")[0])]}
+    service = {"replies": [rule_to_add({}, body)]}
 
     assert (fate(service, 200, body)[0], fate(service, 504, body)[0]) == ("failed", "in_doubt")
 
 
 @pytest.mark.parametrize("no_error", [False, 0, "0", "false", None, ""])
 def test_the_advised_rule_does_not_fail_a_success_that_says_it_has_no_error(no_error):
-    service = {"replies": [yaml.safe_load(RULES_TO_ADD["REPLY_HAS_ERROR"].partition(", if ")[0])]}
+    service = {"replies": [rule_to_add({}, {"error": "no"})]}
 
     assert fate(service, 200, {"error": no_error}) == SUCCEEDED
 
@@ -87,8 +117,8 @@ def test_an_xml_path_is_sought_in_every_branch_and_after_a_broken_reply():
     judge = client_for({"capture": {"id": "/r/a/id", "at": "/r/a/@at", "all": "/r/b", "no": "/r/c/d"}}).judge
     body = b'<r xmlns="urn:r"><a/><b>1<c>2</c></b><a at="x"><id>3</id><id>4</id></a></r>'
 
-    assert judge.verdict(Reply(200, body[:-9])).captured is None
-    assert json.loads(judge.verdict(Reply(200, body)).captured) == {"id": "3", "at": "x", "all": "12"}
+    assert judge.of_exchange(Reply(200, body[:-9])).captured is None
+    assert json.loads(judge.of_exchange(Reply(200, body)).captured) == {"id": "3", "at": "x", "all": "12"}
 
 
 @pytest.mark.parametrize(
@@ -100,6 +130,10 @@ def test_an_xml_path_is_sought_in_every_branch_and_after_a_broken_reply():
         {"errors": [], "error": None, "ok": True},
         {"error": 0},
         {"data": {"error": "x"}},
+        {"status": "paid", "customer": {"status": "pending"}, "history": [{"status": "failed"}]},
+        {"result": "NO_ERROR", "kyc_status": "pending", "memo": "failed"},
+        {"a": {"b": {"c": {"status": "failed"}}}},
+        "result=OK&id=7",
     ],
 )
 def test_any_other_2xx_succeeds(body):
@@ -155,17 +189,56 @@ def test_only_a_document_can_lack_a_field_and_an_empty_value_is_lacking():
     assert fate(service, 200, PAGE) == ("in_doubt", "HTML_REPLY")
 
 
-def test_a_verdict_says_how_a_failure_was_reached():
-    def marks(*reply):
-        verdict = verdict_of(*reply)
-        return verdict.is_bare, verdict.may_be_pending
+def test_a_verdict_says_whether_a_failure_has_its_status_alone():
+    assert verdict_of({}, 404).is_bare
+    assert not verdict_of({}, 404, {"code": "NO_ACCOUNT"}).is_bare
+    assert not verdict_of({"rejected_statuses": [404]}, 404).is_bare
 
-    assert marks({}, 404) == (True, False)
-    assert (
-        marks({}, 404, {"code": "NO_ACCOUNT"}) == marks({"rejected_statuses": [404]}, 404) == (False, False)
-    )
-    assert marks({"success_codes": ["OK"]}, 200, {"code": "PENDING"}) == (False, True)
-    assert marks({"replies": [{"field": "/code", "is": "failed"}]}, 200, {"code": "NO"}) == (False, False)
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (202, ""),
+        (201, {"status": "pending"}),
+        (200, {"status": "success", "data": {"State": "IN_PROGRESS"}}),
+        (200, "<r><status>Queued</status></r>"),
+        (200, "status=processing"),
+    ],
+)
+def test_a_reply_that_says_the_result_comes_later_is_accepted(status, body):
+    all_others_fail = {"code_field": "/status", "success_codes": ["paid"], "failure_codes": "*"}
+
+    assert fate({}, status, body) == fate(all_others_fail, status, body) == ("accepted", None)
+    assert fate({"replies": [{"status": status, "is": "succeeded"}]}, status, body) == SUCCEEDED
+
+
+def test_a_status_that_only_echoes_the_request_is_no_verdict():
+    def state(sent, **service):
+        return client_for(service).judge.verdict(Reply(201, b'{"id": 7, "status": "Rejected"}'), sent).state
+
+    assert state(b'{"lead": {"Status": "rejected"}}') == state(b"status=Rejected") == "succeeded"
+    assert state(b'{"memo": "Rejected"}') == "in_doubt"
+    assert fate({"url": "http://localhost/{id}/cancel"}, 200, {"status": "canceled"}) == SUCCEEDED
+
+
+def test_a_code_is_a_failure_only_if_a_list_says_so():
+    service, refusal = {"success_codes": ["OK"]}, {"code": "E1"}
+
+    assert fate(service, 200, refusal) == ("in_doubt", "E1")
+    assert rule_to_add(service, refusal) == {"status": 200, "field": "/code", "equals": "E1", "is": "failed"}
+    for codes in (["E1"], "*"):
+        assert fate(service | {"failure_codes": codes}, 200, refusal) == ("failed", "E1")
+    assert fate(service | {"failure_codes": "*"}, 200, {}) == ("in_doubt", "NO_RESULT_CODE")
+    judge = client_for(service, reprocess_error_codes=["E1"]).judge
+    assert judge.verdict(Reply(200, b'{"code": "E1"}')).state == "failed"
+
+
+def test_a_rule_reads_a_form_and_does_not_pass_over_what_it_cannot_read():
+    service = {"replies": [{"field": "/result", "equals": "NO FUNDS", "is": "failed"}]}
+
+    assert fate(service, 200, "result=NO+FUNDS&id=7") == ("failed", "NO FUNDS")
+    assert fate(service, 200, "result=OK&id=7") == fate(service, 204) == SUCCEEDED
+    assert fate(service, 200, "NO FUNDS") == ("in_doubt", "UNREADABLE_REPLY")
 
 
 def test_values_are_found_whatever_else_the_reply_holds():
@@ -181,15 +254,16 @@ def test_values_are_found_whatever_else_the_reply_holds():
     assert verdict.captured == '{"id":12345678901234567890.10,"note":"?\ufffd","new":false}'
 
 
-async def test_a_refusal_is_seen_in_a_reply_that_the_definition_asked_to_have_packed(receiver):
+@pytest.mark.parametrize("asked", [{}, {"Accept-Encoding": "gzip"}])
+async def test_a_refusal_is_seen_in_a_packed_reply(receiver, asked):
     packed = {1: gzip.compress(b'{"errors": ["no"]}'), 2: gzip.compress(b"x" * 20_000_000)}
     receiver.behave = lambda call: web.Response(body=packed[call.n], headers={"Content-Encoding": "gzip"})
-    client = client_for({"url": receiver.url, "headers": {"Accept-Encoding": "gzip"}})
+    client = client_for({"url": receiver.url, "headers": asked})
     refusal, endless = [await client.send(client.prepare(n, f'{{"n": {n}}}')) for n in packed]
 
-    assert client.judge.verdict(refusal).error_code == "REPLY_HAS_ERRORS"
+    assert client.judge.of_exchange(refusal).error_code == "REPLY_HAS_ERRORS"
     assert endless.body == b"x" * MAX_REPLY_BYTES
-    assert receiver.calls[0].headers.getall("Accept-Encoding") == ["gzip"]
+    assert receiver.calls[0].headers.getall("Accept-Encoding") == [asked.get("Accept-Encoding", "identity")]
 
 
 def test_a_secret_is_blanked_in_a_utf_16_reply(monkeypatch):

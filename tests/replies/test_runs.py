@@ -36,26 +36,16 @@ def test_a_slow_idempotent_service_is_asked_with_one_key_until_it_knows(system, 
     assert [line["captured"] for line in system.export(execution["id"])] == [{"txn": "T1"}, {"txn": "T2"}]
 
 
-@pytest.mark.parametrize(("listed", "sent_again"), [([], [2, 3]), (["PENDING"], [1])])
-def test_a_code_that_may_mean_pending_goes_round_only_if_listed(system, receiver, listed, sent_again):
-    receiver.behave = lambda call: [reply(200, "PENDING"), reply(200, "LOCKED"), reply(422)][call.n - 1]
-    service = {"success_codes": ["OK"], "replies": [{"field": "/code", "equals": "LOCKED", "is": "failed"}]}
+@pytest.mark.parametrize(("listed", "sent_again"), [([], [2, 3]), (["E1"], [1])])
+def test_a_2xx_goes_round_only_if_the_definitions_call_it_a_refusal(system, receiver, listed, sent_again):
+    first = {"code": "E1"} if listed else {"status": "pending"}
+    receiver.behave = lambda call: [web.json_response(first), reply(200, "LOCKED"), reply(422)][call.n - 1]
+    service = {"success_codes": ["OK"], "failure_codes": ["LOCKED"]}
     job = system.define(receiver.url, service, **AUTOMATIC, reprocess_error_codes=listed)
     system.run(job, numbered(3))
     (second,) = until(lambda: system.get("/executions", job_id=job, status="registered")["items"])
 
     assert [line["seq"] for line in system.export(second["id"])] == sent_again
-
-
-def test_no_round_is_due_for_such_codes_alone_and_their_key_goes_on(system, receiver):
-    receiver.behave = lambda call: reply(200, "PENDING") if call.n == 1 else None
-    by_key = {"division": "sequential", "sequence_key": "key"}
-    job = system.define(
-        receiver.url, {"success_codes": ["OK"]}, **AUTOMATIC, **by_key, reprocess_wait_minutes=9
-    )
-    execution = system.run(job, numbered(2, keys=1))
-
-    assert (states(system, execution), execution["next_round_at"]) == (["failed", "succeeded"], None)
 
 
 def test_a_list_endpoint_settles_exactly_what_the_service_has(system, receiver):

@@ -99,6 +99,9 @@ def run(
     success_code: Annotated[
         list[str] | None, _option("--success-code", "CODE", "For a service that answers 200 to everything.")
     ] = None,
+    failure_code: Annotated[
+        list[str] | None, _option("--failure-code", "CODE", "A 2xx with it is a refusal; '*' is all others.")
+    ] = None,
     rejected_status: Annotated[
         list[int] | None, _option("--rejected-status", "STATUS", "A 5xx that means 'rolled back'.")
     ] = None,
@@ -122,6 +125,7 @@ def run(
         "patience_s": patience,
         "code_field": code_field,
         "success_codes": success_code,
+        "failure_codes": failure_code,
         "rejected_statuses": rejected_status,
         "tls": {"ca_file": str(ca_file.absolute())} if ca_file else None,
     }

@@ -131,15 +131,12 @@ class Job(Document):
             raise FieldError("auto_window", "is required when auto_execution is window")
         return self
 
-    def reprocesses(self, error_code: str | None, may_be_pending: bool = False) -> bool:
+    def reprocesses(self, error_code: str | None) -> bool:
         """Whether a failure with this code is meant for a next round, if there is one."""
         if error_code == SKIPPED:
             return SKIPPED in self.reprocess_error_codes
-        if self.error_handling == "manual":
-            return True
-        if codes := self.reprocess_error_codes:
-            return error_code in codes
-        return not may_be_pending
+        codes = self.reprocess_error_codes
+        return self.error_handling == "manual" or not codes or error_code in codes
 
     def window_is_closed(self, moment: datetime, default_zone: ZoneInfo) -> bool:
         window = self.auto_window if self.auto_execution == "window" else None

@@ -31,6 +31,9 @@ CONTENT_TYPES: dict[BodyFormat, str] = {
     "text": "text/plain; charset=utf-8",
 }
 _OTHER_ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!utf-8["'])""", re.IGNORECASE)
+_SOAP_1_2 = re.compile(
+    r"""<(?:([\w.-]+):)?Envelope\s[^>]*?xmlns(?(1):\1)\s*=\s*["']http://www\.w3\.org/2003/05/soap-envelope["']"""
+)
 _MARKER = "\U0010fffd"
 
 
@@ -120,6 +123,12 @@ class OnlineService(Document):
     idempotency_window_s: Seconds = 86400
     code_field: Pointer = "/code"
     success_codes: list[str] | None = Field(default=None, min_length=1)
+    failure_codes: Annotated[list[str], Field(min_length=1)] | Literal["*"] | None = Field(
+        default=None,
+        exclude_if=lambda codes: codes is None,
+        description="The codes with which a 2xx says that the service refused the record and booked nothing. "
+        'With "*", all codes outside `success_codes` do, unless the reply says that the result comes later.',
+    )
     rejected_statuses: list[ErrorStatus] = Field(default_factory=list)
     busy_statuses: list[ErrorStatus] = Field(default_factory=list)
     replies: list[ReplyRule] = Field(default_factory=list, max_length=100)
@@ -145,10 +154,22 @@ class OnlineService(Document):
     def _any_case(cls, method: object) -> object:
         return method.upper() if isinstance(method, str) else method
 
+    @field_validator("failure_codes", mode="before")
+    @classmethod
+    def _star_in_a_list(cls, codes: object) -> object:
+        """A form and a repeated option can only give a list."""
+        return "*" if isinstance(codes, list) and "*" in codes else codes
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if both := set(self.rejected_statuses) & set(self.busy_statuses):
             raise FieldError("busy_statuses", f"{min(both)} is in rejected_statuses too")
+        if self.failure_codes == "*" and not self.success_codes:
+            raise FieldError("success_codes", 'is required when failure_codes is "*"')
+        if self.failure_codes != "*" and (
+            codes := {*(self.failure_codes or ())} & {*(self.success_codes or ())}
+        ):
+            raise FieldError("failure_codes", f"{min(codes)} is in success_codes too")
         if self.inquiry_url and not placeholders_in(self.inquiry_url):
             raise FieldError("inquiry_url", "must name the record, by a {field} or {idempotency_key}")
         if self.inquiry_found and not self.inquiry_found.model_dump(exclude_none=True):
@@ -167,6 +188,13 @@ class OnlineService(Document):
             with blaming("inquiry_found.equals"):
                 parse(value)
         return self
+
+    @property
+    def content_type(self) -> str:
+        """Unless `headers` name another. A SOAP 1.2 server refuses the type of SOAP 1.1."""
+        if self.body_format == "xml" and _SOAP_1_2.search(self.body):
+            return "application/soap+xml; charset=utf-8"
+        return CONTENT_TYPES[self.body_format]
 
     def record_fields(self) -> set[str]:
         """The fields that a record needs for its request to be filled in."""

@@ -33,6 +33,6 @@ class Plan(Storable):
     def has_next_round(self) -> bool:
         return self.round_no < self.job.total_rounds
 
-    def holds_key(self, error_code: str | None, may_be_pending: bool = False) -> bool:
+    def holds_key(self, error_code: str | None) -> bool:
         """Whether such a failure keeps the rest of its key back for the next round."""
-        return self.by_key and self.has_next_round and self.job.reprocesses(error_code, may_be_pending)
+        return self.by_key and self.has_next_round and self.job.reprocesses(error_code)

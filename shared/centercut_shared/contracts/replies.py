@@ -17,7 +17,7 @@ def _begins_with_slash(pointer: object) -> object:
     return pointer
 
 
-Meaning = Literal["succeeded", "failed", "in_doubt", "busy", "unauthorized"]
+Meaning = Literal["succeeded", "accepted", "failed", "in_doubt", "busy", "unauthorized"]
 Pointer = Annotated[str, Field(pattern=r"^(/([^~]|~[01])*)?$"), BeforeValidator(_begins_with_slash)]
 HttpStatus = Annotated[int, Field(ge=200, le=599)]
 # Values are compared as text, so `equals: false` is "false".
@@ -88,17 +88,14 @@ class Verdict(msgspec.Struct, gc=False):
     error_code: str | None = None
     # The values that the service's `capture` names, as the text of a JSON object.
     captured: str | None = None
-    # It failed because a rule says so: one of `replies`, or `rejected_statuses`.
+    # The definition says so, by one of its `replies` or by a list of statuses or codes.
     by_rule: bool = False
     # It failed by its status alone: no rule matched, and the reply has no result code.
     is_bare: bool = False
     # The wait that a reply asks for although it leaves the record in doubt, as a 503 does.
     retry_after_s: float | None = None
-
-    @property
-    def may_be_pending(self) -> bool:
-        """A failure for a 2xx whose code is merely outside `success_codes`."""
-        return not self.by_rule and self.http_status is not None and 200 <= self.http_status < 300
+    # A 2xx that is in doubt because the definition does not say what it means.
+    is_unclear: bool = False
 
     def describe(self) -> str:
         status = f"HTTP {self.http_status}" if self.http_status else self.error_code

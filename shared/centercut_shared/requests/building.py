@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.online_service import CONTENT_TYPES, OnlineService
+from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats.placeholders import Secret, parse, split_url
 from centercut_shared.requests import template
 from centercut_shared.requests.bodies import prepare_body, read_values
@@ -60,9 +60,7 @@ class Requests:
         self._body = prepare_body(service, job.exec_param, read_secret)
         headers = {name.lower(): _header(name, value, read_secret) for name, value in service.headers.items()}
         self._headers = [(name, header) for name, header in headers.items() if header.slots]
-        self.fixed_headers = (
-            {} if "content-type" in headers else {"content-type": CONTENT_TYPES[service.body_format]}
-        )
+        self.fixed_headers = {} if "content-type" in headers else {"content-type": service.content_type}
         self.fixed_headers |= {
             name: h.fill(_NO_VALUES).decode() for name, h in headers.items() if not h.slots
         }

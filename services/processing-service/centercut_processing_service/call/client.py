@@ -7,14 +7,14 @@ from uuid import UUID
 from pyreqwest.http import Url
 
 from centercut_processing_service.call.inquiries import Inquiries
-from centercut_processing_service.call.judge import Judge
-from centercut_processing_service.call.keeping import Keeper
+from centercut_processing_service.call.judge import CallJudge
 from centercut_processing_service.call.line import Line
-from centercut_processing_service.call.transport import Exchange, NoConnection, Reply, exchange
+from centercut_processing_service.call.transport import Exchange, NoConnection, exchange
 from centercut_processing_service.interruptions import broken_by_missing_secret
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.platform.secrets import Secrets
+from centercut_shared.replies.content import Reply
 from centercut_shared.requests.building import Request, Requests, UrlTemplate, values_of
 from centercut_shared.requests.template import UnfitRecord, Values
 
@@ -28,8 +28,8 @@ class ServiceClient(Line):
         self._method = service.method
         # A random UUID that ends in the record's number.
         self._key_format = f"{str(nonce)[:-8]}%08x" if plan.uuid_keys else f"{nonce.hex}-%d"
-        self._keeper = Keeper(service, secrets)
-        self.judge = Judge(service, self._keeper)
+        self.judge = CallJudge(service, plan.job, secrets.scrub)
+        self._keeper = self.judge.keeper
         conditions = (*service.replies, service.inquiry_found)
         self._headers_to_read = tuple({rule.header.lower() for rule in conditions if rule and rule.header})
         with broken_by_missing_secret():

@@ -7,13 +7,12 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from centercut_processing_service.call.content import Json, Page
-from centercut_processing_service.call.judge import Judge
-from centercut_processing_service.call.rules import SUCCESSFUL, Matcher
-from centercut_processing_service.call.transport import Exchange, Reply
-from centercut_processing_service.call.warning_signs import warning_sign
+from centercut_processing_service.call.transport import Exchange
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats.placeholders import RecordField, parse, placeholders_in
+from centercut_shared.replies.content import Json, Page, Reply
+from centercut_shared.replies.judge import Judge
+from centercut_shared.replies.rules import SUCCESSFUL, Matcher
 from centercut_shared.requests.template import ReadSecret, Template, Values, as_text, pieces_of
 
 # A made-up value may happen to be a real record's.
@@ -47,11 +46,11 @@ class Inquiries:
                 reply, wanted
             )
             return None if is_found and not _is_empty(reply) else "it does not match inquiry_found"
+        # A service may keep a record that it has refused, and show it with that state.
+        if reply.status == 200 and (rule := self._judge.rule_for(reply)) and rule.meaning != "succeeded":
+            return "a rule of replies says that this is no success; see inquiry_found"
         if not self._says_yes(reply):
             return "it does not show the record"
-        # A service may keep a record that it has refused, and show it with that state.
-        if self._judge.rule_denies(reply):
-            return "a rule of replies says that this is no success; see inquiry_found"
         # Tried on a record that gets a yes: about any other, the rest of the URL would bring the no.
         for name in list(self._unproven):
             if not await self._can_say_no(name, values, ask):
@@ -77,7 +76,7 @@ class Inquiries:
         return False
 
     def _says_yes(self, reply: Reply) -> bool:
-        if reply.status != 200 or _is_empty(reply) or warning_sign(reply):
+        if reply.status != 200 or _is_empty(reply) or self._judge.signs.in_reply(reply):
             return False
         code = self._judge.code_in(reply)
         return not self._success_codes or code is None or code in self._success_codes

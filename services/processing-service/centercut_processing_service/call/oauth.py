@@ -8,12 +8,13 @@ from urllib.parse import quote_plus
 from pyreqwest.client import Client
 from pyreqwest.request import RequestBuilder
 
-from centercut_processing_service.call.transport import NoConnection, Reply, exchange
+from centercut_processing_service.call.transport import NoConnection, exchange
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.addresses import HEADER_VALUE
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.online_service import OAuth2
 from centercut_shared.platform.secrets import Secrets
+from centercut_shared.replies.content import Reply
 
 _RENEW_AT_SHARE_OF_LIFE = 0.75
 _SHARE_FAILURE_S = 0.1

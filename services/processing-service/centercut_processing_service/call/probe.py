@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from centercut_processing_service.call.line import Line
-from centercut_processing_service.call.transport import NoConnection, Reply
+from centercut_processing_service.call.transport import NoConnection
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.node import Check
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats import exact_json
 from centercut_shared.formats.placeholders import SECRET
 from centercut_shared.platform.secrets import MissingSecret, Secrets
+from centercut_shared.replies.content import Reply
 
 _STEP_TIMEOUT_S = 10
 

@@ -13,10 +13,10 @@ from pyreqwest.proxy import ProxyBuilder
 from pyreqwest.request import RequestBuilder
 from pyreqwest.response import Response
 
-from centercut_processing_service.call.content import Content, read
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.replies.content import Reply
 
 # As much of a reply as is read, to find its result code. The rest is dropped with the connection.
 MAX_REPLY_BYTES = 256 * 1024
@@ -28,21 +28,6 @@ _REFUSED_CERTIFICATE = re.compile(r"received fatal alert: (\w*Certificate\w*|Unk
 _REFUSED_BY_PROXY = "proxy authorization required"
 _USUAL_HEADERS = ("retry-after", "location")
 _NO_HEADERS: Mapping[str, str | None] = {}
-
-
-class Reply(Struct, gc=False):
-    status: int
-    body: bytes
-    # Only those that were asked for, by their names in lower case.
-    headers: Mapping[str, str | None] = {}
-    url: str = ""
-    _content: Content | None = None
-
-    @property
-    def content(self) -> Content:
-        if self._content is None:
-            self._content = read(self.body)
-        return self._content
 
 
 class NoConnection(Struct):
@@ -70,20 +55,19 @@ def refused_certificate(how: str) -> Interrupted:
 
 
 def open_client(service: OnlineService, proxy: str | None, headers: dict[str, str]) -> Client:
-    # Replies are short: compressing them would cost both sides more than it saves. But if the definition
-    # asks for it, a packed refusal must not pass for a success.
-    unpacks = "accept-encoding" in headers
+    # Replies are short: compressing them would cost both sides more than it saves. One that comes packed
+    # all the same is unpacked, or a refusal would pass for a success.
     builder = (
         ClientBuilder()
-        .default_headers({"user-agent": "centercut", **headers})
+        .default_headers({"user-agent": "centercut", "accept-encoding": "identity", **headers})
         .no_proxy()
         .follow_redirects(False)
         .default_cookie_store(False)
         .http1_only()
-        .gzip(unpacks)
-        .brotli(unpacks)
-        .zstd(unpacks)
-        .deflate(unpacks)
+        .gzip(True)
+        .brotli(True)
+        .zstd(True)
+        .deflate(True)
         .timeout(timedelta(seconds=service.timeout_s))
         # Well inside the total, whose expiry cannot tell whether a connection was ever made.
         .connect_timeout(timedelta(seconds=min(service.timeout_s / 2, 10)))

@@ -1,6 +1,5 @@
 """What one thread's answers say of the online service as a whole."""
 
-from centercut_processing_service.call.transport import Reply
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
@@ -9,6 +8,7 @@ from centercut_shared.contracts.pace import DEAD_END_STATUSES
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import dead_ends
 from centercut_shared.platform.database import UNREACHABLE, Database
+from centercut_shared.replies.content import Reply
 
 
 class ServiceDown(Interrupted):

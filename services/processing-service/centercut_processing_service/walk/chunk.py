@@ -103,11 +103,11 @@ class Chunk:
             return not await self._alarms.failed(record["seq"], verdict) and go_on
         self._alarms.answered()
         self._claim.note(record, verdict, call_us)
-        self._execution.counters["succeeded"].inc()
+        self._execution.counters[verdict.state].inc()
         return True
 
     def _fail(self, record: Record, verdict: Verdict, call_us: int | None) -> bool:
-        holds = self._plan.holds_key(verdict.error_code, verdict.may_be_pending)
+        holds = self._plan.holds_key(verdict.error_code)
         self._claim.note(record, verdict, call_us, holds=holds)
         self._execution.counters["failed"].inc()
         self._report.failed += 1

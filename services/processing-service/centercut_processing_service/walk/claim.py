@@ -55,7 +55,7 @@ class Claim:
         resend_until: float | None = None,
     ) -> None:
         seq = record["seq"]
-        key = None if verdict.state == "succeeded" else record["key"]
+        key = None if verdict.state in ("succeeded", "accepted") else record["key"]
         outcome = Outcome(
             self._order.execution_id, seq, self.turn, verdict.state, record["amount"], call_us,
             verdict.http_status, verdict.response, verdict.error_code, key, holds, recheck, resend_until,

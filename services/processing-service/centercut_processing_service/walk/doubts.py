@@ -61,7 +61,7 @@ class Doubts:
         """What a fenced thread knows of its own attempt; None if it never sent it."""
         verdict = verdict or Verdict("waiting")
         plan = self._execution.plan
-        holds = verdict.state == "failed" and plan.holds_key(verdict.error_code, verdict.may_be_pending)
+        holds = verdict.state == "failed" and plan.holds_key(verdict.error_code)
         note = "marked, but never sent" if verdict.state == "waiting" else verdict.describe()
         finding = self._finding(seq, verdict, note)
         await self._store(partial(doubts.report_late, finding=finding, turn=turn, holds=holds))

@@ -44,7 +44,7 @@ class LocalExecution:
         self.last_call_at = float("-inf")
         self.last_used_at = time.monotonic()
         self.call_times = CALL_TIMES.of_job(plan.job_id)
-        states = ("succeeded", "failed", "in_doubt", "held")
+        states = ("succeeded", "accepted", "failed", "in_doubt", "held")
         self.counters = {state: RECORDS.labels(plan.job_id, state) for state in states}
         self.busy_until = 0.0
         self._busy_reason: str | None = None

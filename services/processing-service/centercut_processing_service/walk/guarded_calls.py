@@ -37,7 +37,7 @@ class GuardedCalls:
             exchange = await client.send(request)
             self.call_s = time.monotonic() - began
             try:
-                verdict = client.judge.verdict(exchange)
+                verdict = client.judge.of_exchange(exchange, request.body)
             except Interrupted as refusal:
                 execution.meter.refused[self.epoch] += refusal.trouble == Trouble.BUSY
                 if not (token and may_renew and refusal.trouble == Trouble.UNAUTHORIZED):
@@ -46,6 +46,8 @@ class GuardedCalls:
                 await client.replace_token(token)
             else:
                 execution.call_times.observe(self.call_s)
+                if verdict.state == "accepted":  # The ledger has no such state yet.
+                    verdict.state = "succeeded"
                 return verdict
 
     async def clear_for_call(self, mark: int | None) -> None:

@@ -219,6 +219,7 @@ _REPLY = [
         CODES,
         "Such as OK, 0000; for a service that answers 200 to failures too.",
     ),
+    Field("failure_codes", "Failure codes", CODES, "With these, a 2xx booked nothing. * means all others."),
     Field("capture", "Values to keep", PATHS, "name: /path, one a line, such as the transaction's id."),
     Field(
         "replies",

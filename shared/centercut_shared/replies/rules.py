@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 
-from centercut_processing_service.call.content import is_false, path_of, text_of
-from centercut_processing_service.call.transport import Reply
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.replies import Conditions, ReplyRule
+from centercut_shared.replies.content import Reply, is_false, path_of, text_of
 
 SUCCESSFUL = range(200, 300)
 
@@ -42,7 +41,7 @@ class Rule(Matcher):
         super().__init__(rule)
         self.meaning = rule.meaning
         # A success may say `"error": false`. Taken for a refusal, its record would be sent again.
-        self._false_exists = rule.meaning == "succeeded" or self.path is None
+        self._false_exists = rule.meaning in ("succeeded", "accepted") or self.path is None
         self.code_path = path_of(code_field if rule.code_field is None else rule.code_field)
 
 
@@ -63,8 +62,9 @@ def _short_forms(service: OnlineService) -> list[ReplyRule]:
         {"status": service.busy_statuses, "is": "busy"},
         {"status": rejected, "is": "failed"},
     ]
-    if codes := service.success_codes:
-        forms.append(
-            {"status": [*SUCCESSFUL], "field": service.code_field, "equals": codes, "is": "succeeded"}
-        )
+    for meaning, codes in (("succeeded", service.success_codes), ("failed", service.failure_codes)):
+        if codes and isinstance(codes, list):
+            forms.append(
+                {"status": [*SUCCESSFUL], "field": service.code_field, "equals": codes, "is": meaning}
+            )
     return [ReplyRule.model_validate(form) for form in forms if form["status"]]

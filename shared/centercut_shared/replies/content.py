@@ -1,11 +1,15 @@
-"""A reply's body as a document, in which a path finds a value. The body is not to be trusted."""
+"""A reply, and its body as a document in which a path finds a value. The body is not to be trusted."""
 
 import json
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
+from urllib.parse import unquote_plus
 
-from centercut_processing_service.call.xml_layout import layout_of, local_name
+from msgspec import Struct
+
+from centercut_shared.replies.xml_layout import layout_of, local_name
 
 Path = tuple[str, ...]
 
@@ -18,6 +22,9 @@ _HTML_WITH_NO_ROOT = re.compile(
 )
 _LONGEST_NAMESPACE = 300
 _TOO_SHORT_TO_SWELL = 2000
+# Pairs stand between ampersands, or each on a line of its own.
+_FORM = re.compile(r"[\w.%\[\]-]{1,100}=")
+_BETWEEN_PAIRS = re.compile(r"[&\r\n]+")
 _POSITION = re.compile(r"[0-9]{1,9}")
 
 
@@ -35,6 +42,10 @@ def path_of(pointer: str) -> Path:
     return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
 
 
+def pointer_to(path: Path) -> str:
+    return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in path)
+
+
 def text_of(value: object) -> str | None:
     """None for what is absent, a list or an object."""
     if isinstance(value, str):
@@ -48,7 +59,7 @@ def is_false(value: object) -> bool:
 
 
 class Content:
-    """Neither JSON nor XML. Only the empty path finds something: the text itself."""
+    """Neither JSON, XML nor a form. Only the empty path finds something: the text itself."""
 
     # Whether finding nothing at a path shows that nothing is there.
     has_fields = False
@@ -84,6 +95,18 @@ class Json(Content):
         return value if value or value is False else None
 
 
+class Form(Json):
+    """`result=OK&id=7`, read as the flat object that it stands for."""
+
+    def __init__(self, text: str) -> None:
+        pairs = (pair.partition("=") for pair in reversed(_BETWEEN_PAIRS.split(text)))
+        self.root = {unquote_plus(name): unquote_plus(value) for name, _, value in pairs}
+        self._text = text
+
+    def at(self, path: Path) -> object:
+        return super().at(path) if path else self._text
+
+
 class Xml(Content):
     has_fields = True
 
@@ -104,8 +127,19 @@ class Xml(Content):
         return ("".join(element.itertext()) if len(element) else element.text or "").strip()
 
 
-def is_xml(body: bytes) -> bool:
-    return body.lstrip(_LEAD).startswith(_XML_STARTS)
+class Reply(Struct, gc=False):
+    status: int
+    body: bytes
+    # Only those that were asked for, by their names in lower case.
+    headers: Mapping[str, str | None] = {}
+    url: str = ""
+    _content: Content | None = None
+
+    @property
+    def content(self) -> Content:
+        if self._content is None:
+            self._content = read(self.body)
+        return self._content
 
 
 def may_be_page(body: bytes) -> bool:
@@ -124,6 +158,8 @@ def read(body: bytes) -> Content:
         end = -1
     if end == len(text):
         return Json(root)
+    if _FORM.match(text):
+        return Form(text)
     return (Broken if text.startswith(("{", "[")) else Content)(text.lstrip())
 
 

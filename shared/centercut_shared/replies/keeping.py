@@ -1,31 +1,37 @@
 """What is kept of a reply: its text, its code and the captured values, each cut and free of secrets."""
 
+from collections.abc import Callable
+
 import msgspec
 
-from centercut_processing_service.call.content import Number, path_of
-from centercut_processing_service.call.transport import Reply
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.platform.secrets import Secrets
+from centercut_shared.replies.content import Number, Reply, path_of
 
 MAX_RESPONSE_BYTES = 4096
+# A rule that is added later can find a field only in a whole document. Few are kept: a run stops after 20.
+MAX_UNCLEAR_RESPONSE_BYTES = 64 * 1024
 MAX_CODE_LENGTH = 100
 _write_json = msgspec.json.Encoder().encode
 
 
 class Keeper:
-    def __init__(self, service: OnlineService, secrets: Secrets) -> None:
-        self._scrub = secrets.scrub
+    def __init__(self, service: OnlineService, scrub: Callable[[str], str]) -> None:
+        self._scrub = scrub
         self.captures = [(name, path_of(pointer)) for name, pointer in service.capture.items()]
 
-    def text(self, text: str) -> str:
+    def reply(self, reply: Reply, *, to_judge_again: bool = False) -> str:
+        most_bytes = MAX_UNCLEAR_RESPONSE_BYTES if to_judge_again else MAX_RESPONSE_BYTES
+        return self.text(reply.body.decode(errors="replace"), most_bytes)
+
+    def text(self, text: str, most_bytes: int = MAX_RESPONSE_BYTES) -> str:
         text = self._scrub(text)
         if "\0" in text:
             # In UTF-16, one stands between each two letters of a secret.
             joined = text.replace("\0", "")
             text = blanked if (blanked := self._scrub(joined)) != joined else text.replace("\0", "\ufffd")
-        if len(text) * 4 > MAX_RESPONSE_BYTES or not text.isascii():
+        if len(text) * 4 > most_bytes or not text.isascii():
             # A value read from JSON may hold a lone surrogate.
-            cut = text[:MAX_RESPONSE_BYTES].encode(errors="replace")[:MAX_RESPONSE_BYTES]
+            cut = text[:most_bytes].encode(errors="replace")[:most_bytes]
             return cut.decode(errors="ignore")
         return text
 

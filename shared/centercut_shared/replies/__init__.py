@@ -1,0 +1,1 @@
+"""What a reply means. The nodes judge each call by it, and main-service the replies that were stored."""
