@@ -93,9 +93,13 @@ LEAST_ROLE = {route: role for role, routes in _BY_ROLE.items() for route in rout
 API_SERVICES = [name for name in ServiceName if name != ServiceName.WEB_ADMIN]
 
 
-def routes_of(names):
+def routes_by_name(names):
     """From the application itself, so that a route which is left out of the API's docs is found too."""
     services = [load_service(name) for name in names]
     app = create_app(Settings(database_url="postgresql://unused", token="unused"), services)
     found = iter_route_contexts(app.routes)
-    return {f"{method} {route.path}" for route in found for method in route.methods - {"HEAD"}}
+    return {f"{method} {route.path}": route for route in found for method in route.methods - {"HEAD"}}
+
+
+def routes_of(names):
+    return set(routes_by_name(names))

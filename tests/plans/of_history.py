@@ -35,9 +35,9 @@ async def finding_the_next_file_to_purge(db):
 
 @guard(FEW)
 async def listing_a_day_with_no_file(db):
-    assert await db.fetch(executions.SQL["list"], None, None, date(2027, 1, 1), None, 0, 5, True) == []
+    assert await db.fetch(executions.SQL["list"], None, None, date(2027, 1, 1), None, 0, 5, True, None) == []
 
 
 @guard(ALL)
 async def reading_the_trail_of_a_job(db):
-    assert len(await db.fetch(audit_log._PAGE_OF_JOB, *[None] * 5, 0, 20, False, "LONG")) == 20
+    assert len(await db.fetch(audit_log._PAGE_OF_JOB, *[None] * 5, 0, 20, False, None, None, "LONG")) == 20

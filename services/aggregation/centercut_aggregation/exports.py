@@ -17,11 +17,12 @@ from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit, audit_reading
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Database, load_queries
+from centercut_shared.platform.departments import BY_PATH
 from centercut_shared.platform.parameters import RowId
 from centercut_shared.platform.runtime import CurrentRuntime, Runtime
 
 SQL = load_queries(__file__)
-router = APIRouter(prefix="/results", tags=["results"])
+router = APIRouter(prefix="/results", tags=["results"], dependencies=[BY_PATH])
 
 STREAM: dict[str, Any] = {
     "response_class": StreamingResponse,

@@ -28,11 +28,12 @@ from centercut_shared.contracts.results import (
 )
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.database import Connection, Database, load_queries
+from centercut_shared.platform.departments import BY_PATH
 from centercut_shared.platform.parameters import RowId
 from centercut_shared.platform.runtime import CurrentRuntime, Db
 
 SQL = load_queries(__file__)
-router = APIRouter(prefix="/results", tags=["results"])
+router = APIRouter(prefix="/results", tags=["results"], dependencies=[BY_PATH])
 
 MAX_NAMED_RECORDS = 1000
 Seqs = Annotated[list[Annotated[int, Field(ge=1, le=MAX_INT)]], Query(max_length=MAX_NAMED_RECORDS)]

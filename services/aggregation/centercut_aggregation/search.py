@@ -18,6 +18,7 @@ from centercut_shared.ledger import lookup
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.platform.departments import Within
 from centercut_shared.platform.runtime import Db
 
 SQL = load_queries(__file__)
@@ -115,11 +116,13 @@ class Finder:
 
 
 @router.get("/records", response_model=Found)
-async def find_records(caller: Operator, db: Db, search: Annotated[Search, Query()]) -> Response:
+async def find_records(
+    caller: Operator, reach: Within, db: Db, search: Annotated[Search, Query()]
+) -> Response:
     """Finds records: by an index for the sequence key and the id, and else by a scan, a part at a time."""
     async with db.transaction() as transaction:
         job = await transaction.fetchrow(SQL["job"], search.job_id)
-        if job is None:
+        if job is None or not reach.has(f"job:{search.job_id}"):
             raise NotFound(f"There is no job {search.job_id}.")
         await transaction.execute(SQL["by_index"])
         covered = await _acceptances(transaction, search)

@@ -22,6 +22,7 @@ from centercut_shared.contracts.results import (
 )
 from centercut_shared.platform.access import Viewer
 from centercut_shared.platform.database import load_queries
+from centercut_shared.platform.departments import Within
 from centercut_shared.platform.parameters import Paging
 from centercut_shared.platform.runtime import Db
 
@@ -64,6 +65,7 @@ def _by_code(tallies: Iterable[Record]) -> dict[str, int]:
 @router.get("")
 async def list_totals(
     _: Viewer,
+    reach: Within,
     db: Db,
     page: Paging,
     job_id: JobId | None = None,
@@ -73,9 +75,11 @@ async def list_totals(
     """The totals of each acceptance. A record counts once, in the state that it has in its latest round."""
     async with db.transaction() as transaction:
         filters = (job_id, processing_date, acceptance_no)
-        rows = await transaction.fetch(SQL["acceptances"], *filters, page.after, page.rows_to_fetch)
+        rows = await transaction.fetch(
+            SQL["acceptances"], *filters, page.after, page.rows_to_fetch, reach.jobs
+        )
         days = {row["processing_date"] for row in rows[: page.limit]}
-        dates = await transaction.fetch(SQL["dates"], job_id, days, acceptance_no)
+        dates = await transaction.fetch(SQL["dates"], job_id, days, acceptance_no, reach.jobs)
         found = await transaction.fetch(SQL["tallies"], [each for day in dates for each in day["ids"]])
     tallies = defaultdict[int, list[Record]](list)
     for tally in found:

@@ -6,7 +6,7 @@ SELECT a.id, a.job_id, a.acceptance_no, a.processing_date, a.purged_at IS NOT NU
 FROM (
     SELECT * FROM acceptances
     WHERE ($1::text IS NULL OR job_id = $1) AND ($2::date IS NULL OR processing_date = $2)
-      AND ($3::integer IS NULL OR acceptance_no = $3) AND id > $4
+      AND ($3::integer IS NULL OR acceptance_no = $3) AND id > $4 AND ($6::text[] IS NULL OR job_id = ANY($6))
     ORDER BY id LIMIT $5
 ) a
 CROSS JOIN LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id ORDER BY round_no LIMIT 1) first
@@ -26,7 +26,7 @@ SELECT a.processing_date, a.currency, array_agg(a.id) AS ids, sum(e.total) AS to
 FROM acceptances a
 CROSS JOIN LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id ORDER BY round_no LIMIT 1) e
 WHERE ($1::text IS NULL OR a.job_id = $1) AND a.processing_date = ANY($2::date[])
-  AND ($3::integer IS NULL OR a.acceptance_no = $3)
+  AND ($3::integer IS NULL OR a.acceptance_no = $3) AND ($4::text[] IS NULL OR a.job_id = ANY($4))
 GROUP BY a.processing_date, a.currency
 ORDER BY a.processing_date, a.currency;
 

@@ -8,6 +8,7 @@ from centercut_shared.contracts.node import Probe, ProbeRequest
 from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.formats import exact_json
 from centercut_shared.platform.access import Operator
+from centercut_shared.platform.departments import Within
 from centercut_shared.platform.runtime import CurrentRuntime, peer_client
 
 router = APIRouter(prefix="/probes", tags=["online services"])
@@ -15,14 +16,16 @@ router = APIRouter(prefix="/probes", tags=["online services"])
 _TIMEOUT_S = 80
 _READ = """
 SELECT spec, ARRAY(SELECT spec ->> 'processing_service' FROM jobs WHERE online_service = $1) AS served_by
-FROM online_services WHERE code = $1
+FROM online_services WHERE code = $1 AND ($2::text[] IS NULL OR spec ->> 'lv2' = ANY($2))
 """
 
 
 @router.post("")
-async def probe_online_service(_: Operator, runtime: CurrentRuntime, wanted: ProbeRequest) -> Probe:
+async def probe_online_service(
+    _: Operator, reach: Within, runtime: CurrentRuntime, wanted: ProbeRequest
+) -> Probe:
     """Checks secrets, name, proxy, TLS and token. No record is sent, and nothing is stored."""
-    service = await runtime.db.fetchrow(_READ, wanted.online_service)
+    service = await runtime.db.fetchrow(_READ, wanted.online_service, reach.lv2)
     if service is None:
         raise Invalid.field("online_service", f"there is no online service {wanted.online_service}")
     try:

@@ -1,5 +1,6 @@
 """/nodes: registration, availability and drain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.platform.access import Internal, Operator, Viewer
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Database, load_queries
+from centercut_shared.platform.departments import Within
 from centercut_shared.platform.parameters import Paging
 
 SQL = load_queries(__file__)
@@ -25,8 +27,20 @@ class Registry:
     lease_s: float
     pods: Pods
 
-    async def find(self, name: str | None = None, after: int = 0, limit: int | None = None) -> list[Record]:
-        return await self.db.fetch(SQL["find"], self.lease_s, name, after, limit, self.pods.terminating)
+    async def find(
+        self,
+        name: str | None = None,
+        after: int = 0,
+        limit: int | None = None,
+        jobs: Sequence[str] | None = None,
+    ) -> list[Record]:
+        """Nodes serve every department. With `jobs`, only the threads of those are counted."""
+        return await self.db.fetch(SQL["find"], self.lease_s, name, after, limit, self.pods.terminating, jobs)
+
+    async def get(self, name: str, jobs: Sequence[str] | None = None) -> Node:
+        for row in await self.find(name, jobs=jobs):
+            return Node(**row)
+        raise NotFound(f"There is no node {name}.")
 
     async def forget_removed_pods(self) -> None:
         """A node that was scaled away is not down. One whose pod is there and silent is."""
@@ -44,17 +58,14 @@ Nodes = Annotated[Registry, Depends(_registry)]
 
 
 @router.get("")
-async def list_nodes(_: Viewer, nodes: Nodes, page: Paging) -> Page[Node]:
-    rows = await nodes.find(after=page.after, limit=page.rows_to_fetch)
+async def list_nodes(_: Viewer, reach: Within, nodes: Nodes, page: Paging) -> Page[Node]:
+    rows = await nodes.find(after=page.after, limit=page.rows_to_fetch, jobs=reach.jobs)
     return Page[Node].of(rows, page, lambda row: Node(**row), lambda row: row["position"])
 
 
 @router.get("/{name}")
-async def get_node(_: Viewer, nodes: Nodes, name: Code) -> Node:
-    rows = await nodes.find(name)
-    if not rows:
-        raise NotFound(f"There is no node {name}.")
-    return Node(**rows[0])
+async def get_node(_: Viewer, reach: Within, nodes: Nodes, name: Code) -> Node:
+    return await nodes.get(name, reach.jobs)
 
 
 @router.patch("/{name}")
@@ -63,12 +74,12 @@ async def drain_or_restore(caller: Operator, nodes: Nodes, name: Code, change: N
     async with nodes.db.transaction() as transaction:
         if await transaction.fetchval(SQL["set_enabled"], name, change.enabled):
             await audit(transaction, caller.name, "restore" if change.enabled else "drain", f"nodes/{name}")
-    return await get_node(caller, nodes, name)
+    return await nodes.get(name)
 
 
 @router.delete("/{name}", status_code=204)
 async def forget(caller: Operator, nodes: Nodes, name: Code) -> None:
-    await get_node(caller, nodes, name)
+    await nodes.get(name)
     async with nodes.db.transaction() as transaction:
         if not await transaction.fetchval(SQL["forget_if_dead"], name, nodes.lease_s):
             raise Conflict(

@@ -5,7 +5,8 @@ SELECT n.name, n.position, n.url, n.processing_service, n.enabled,
        alive, alive AND n.enabled AND NOT n.draining AND n.name <> ALL($5::text[]) AS available,
        greatest(n.last_seen, o.beat_at) AS last_seen,
        (SELECT coalesce(sum((e.threads ->> n.name)::integer), 0)
-        FROM executions e WHERE e.status IN ('running', 'stopping')) AS threads
+        FROM executions e
+        WHERE e.status IN ('running', 'stopping') AND ($6::text[] IS NULL OR e.job_id = ANY($6))) AS threads
 FROM nodes n
 LEFT JOIN owners o ON o.id = n.owner_id
 CROSS JOIN coalesce(is_recent(o.beat_at, $1), false) alive

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from centercut_shared.contracts.access import Department
 from centercut_shared.contracts.addresses import Headers, Url
 from centercut_shared.contracts.base import Code, Document
 from centercut_shared.contracts.online_service import Seconds
@@ -17,6 +18,7 @@ _FIELDS = {"command": ("program",), "http": ("url", "headers"), "kubernetes": ("
 class BatchJob(Document):
     kind: Literal["command", "http", "kubernetes"]
     description: str = Field(default="", max_length=4000)
+    lv2: Department = None
     timeout_s: Seconds = 3600
     program: str | None = Field(default=None, min_length=1, max_length=1024)
     url: Url | None = None

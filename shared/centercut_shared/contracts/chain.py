@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from centercut_shared.contracts.access import Department
 from centercut_shared.contracts.base import CODE, JOB_ID, Code, Document
 from centercut_shared.contracts.job import parse_params
 from centercut_shared.contracts.online_service import Seconds
@@ -147,6 +148,7 @@ def steps_after(steps: list[Step], path: str, branch: str | None = None) -> Iter
 
 class Chain(Document):
     description: str = Field(default="", max_length=4000)
+    lv2: Department = None
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
     on_failure: Target | None = None
 

@@ -86,7 +86,11 @@ class Job(Document):
     description: str = Field(default="", max_length=4000)
     enabled: bool = True
     approval: bool = False
-    lv2: str | None = Field(default=None, max_length=200)
+    lv2: str | None = Field(
+        default=None,
+        max_length=200,
+        description="The job's department. A token that is limited to others does not see the job.",
+    )
     lv3: str | None = Field(default=None, max_length=200)
     online_service: Code
     input_dto: Code | None = None

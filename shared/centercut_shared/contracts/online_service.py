@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from centercut_shared.contracts.access import Department
 from centercut_shared.contracts.addresses import HeaderTemplates, ProxyUrl, Url, UrlTemplate
 from centercut_shared.contracts.base import STORED, Code, Count, Document
 from centercut_shared.contracts.job import Rate
@@ -139,6 +140,7 @@ class OnlineService(Document):
     max_in_flight: Count | None = None
     max_rate: Rate | None = None
     health_url: Url | None = None
+    lv2: Department = None
 
     @model_validator(mode="before")
     @classmethod

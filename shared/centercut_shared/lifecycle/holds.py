@@ -4,6 +4,7 @@
 """
 
 import logging
+from collections.abc import Sequence
 
 from asyncpg import Record
 
@@ -34,12 +35,13 @@ async def what_happened(db: Queryable) -> str:
     return str(await db.fetchval(SQL["reason"]))
 
 
-async def show(db: Queryable) -> Hold:
+async def show(db: Queryable, jobs: Sequence[str] | None = None) -> Hold:
+    """The hold, with the executions of these jobs, or of all."""
     # In this order, so that a verdict between the two shows in one of them.
     checking = await db.fetchval(SQL["checking"])
     loss = await db.fetchrow(SQL["loss"])
     return Hold(
-        checking=checking, loss=loss and Loss(**loss), executions=await db.fetchval(SQL["executions"])
+        checking=checking, loss=loss and Loss(**loss), executions=await db.fetchval(SQL["executions"], jobs)
     )
 
 

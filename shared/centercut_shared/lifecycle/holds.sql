@@ -21,6 +21,7 @@ SELECT coalesce(change_since(lineage), change) FROM lineage;
 SELECT ARRAY(
     SELECT id FROM executions
     WHERE status IN ('registered', 'stopping', 'stopped', 'abnormal_termination') AND needs_reconciling(id)
+      AND ($1::text[] IS NULL OR job_id = ANY($1))
     ORDER BY id);
 
 -- name: release

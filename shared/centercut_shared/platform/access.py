@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
@@ -29,18 +29,27 @@ class Role(IntEnum):
 class Caller:
     name: str
     role: Role
+    # The departments that it is limited to, or None for no limit. `departments.py` enforces it.
+    lv2: Sequence[str] | None = None
+
+    @property
+    def administers_all(self) -> bool:
+        """Whether it may change online services and notifiers, and so may see their credentials."""
+        return self.role >= Role.ADMIN and self.lv2 is None
 
 
 ROOT = Caller("root", Role.ROOT)
 
 _FIND_TOKEN = """
-SELECT name, role FROM tokens
-WHERE digest = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())
+SELECT name, role, lv2 FROM tokens
+WHERE digest IN ($1, $2) AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())
 """
 
 
-def token_digest(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()
+def token_digest(token: str, *, is_limited: bool = False) -> bytes:
+    """A limited token is hashed twice, so that a release which knows no limits does not know it either."""
+    digest = hashlib.sha256(token.encode()).digest()
+    return hashlib.sha256(digest).digest() if is_limited else digest
 
 
 async def identify(runtime: Runtime, authorization: str) -> Caller:
@@ -51,10 +60,10 @@ async def identify(runtime: Runtime, authorization: str) -> Caller:
         return ROOT
     if runtime.settings.oidc_issuer and (person := await _person(runtime, token)):
         return caller_for(runtime.settings, person)
-    row = await runtime.db.fetchrow(_FIND_TOKEN, token_digest(token))
+    row = await runtime.db.fetchrow(_FIND_TOKEN, token_digest(token), token_digest(token, is_limited=True))
     if row is None:
         raise Unauthenticated("The token is unknown, expired or revoked.")
-    return Caller(row["name"], Role[row["role"].upper()])
+    return Caller(row["name"], Role[row["role"].upper()], row["lv2"])
 
 
 async def _person(runtime: Runtime, token: str) -> sessions.Person | None:
@@ -67,10 +76,13 @@ async def _person(runtime: Runtime, token: str) -> sessions.Person | None:
 
 
 def caller_for(settings: Settings, person: sessions.Person) -> Caller:
-    roles = [Role[role.upper()] for group, role in settings.oidc_roles.items() if group in person.groups]
-    if not roles:
+    """A person has the highest role of their groups, in the departments for which they have that role."""
+    grants = [grant for grant in settings.oidc_roles if grant.group in person.groups]
+    if not grants:
         raise Forbidden(f"{person.name} is in no group that has a role in centercut.")
-    return Caller(person.name, max(roles))
+    role = max(Role[grant.role.upper()] for grant in grants)
+    departments = {grant.lv2 for grant in grants if Role[grant.role.upper()] == role}
+    return Caller(person.name, role, None if None in departments else sorted(filter(None, departments)))
 
 
 @dataclass

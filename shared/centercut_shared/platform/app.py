@@ -14,6 +14,7 @@ from centercut_shared.platform import open_files
 from centercut_shared.platform.access import Authentication
 from centercut_shared.platform.conditions import refuse_ignored_dry_run
 from centercut_shared.platform.database import UNREACHABLE, Database
+from centercut_shared.platform.departments import refuse_without_rule
 from centercut_shared.platform.error_responses import handle_problems
 from centercut_shared.platform.http_metrics import HttpMetrics
 from centercut_shared.platform.runtime import CurrentRuntime, Runtime, Service
@@ -76,7 +77,7 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
 
     app = FastAPI(
         lifespan=lifespan,
-        dependencies=[Depends(refuse_ignored_dry_run)],
+        dependencies=[Depends(refuse_without_rule), Depends(refuse_ignored_dry_run)],
         # Prometheus has the metrics; spans could carry URLs and errors with record contents.
         telemetry={"tracing": False, "metrics": False, "logs": False},
         # One process holds only a part of the API, and so cannot describe it.

@@ -14,10 +14,11 @@ from centercut_shared.lifecycle import remedies, runs
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import load_queries
+from centercut_shared.platform.departments import BY_PATH, Within
 from centercut_shared.platform.parameters import Paging, RowId
 
 SQL = load_queries(__file__)
-router = APIRouter(prefix="/attention", tags=["attention"])
+router = APIRouter(prefix="/attention", tags=["attention"], dependencies=[BY_PATH])
 
 
 async def _reviewer(request: Request) -> Reviewer:
@@ -31,6 +32,7 @@ CurrentReviewer = Annotated[Reviewer, Depends(_reviewer)]
 @router.get("")
 async def list_attention(
     _: Viewer,
+    reach: Within,
     reviewer: CurrentReviewer,
     page: Paging,
     job_id: JobId | None = None,
@@ -42,7 +44,9 @@ async def list_attention(
     await reviewer.review()
     filters = (job_id, kind, execution_id, with_acknowledged)
     async with reviewer.db.transaction() as transaction:
-        rows = await transaction.fetch(SQL["list"], *filters, page.after, page.rows_to_fetch)
+        rows = await transaction.fetch(
+            SQL["list"], *filters, page.after, page.rows_to_fetch, reach.targets, reach.lv2
+        )
         concerned = {row["acceptance_id"] for row in rows if row["acceptance_id"]}
         found = await remedies.of_acceptances(transaction, concerned, reviewer.settings.today())
         failed_runs = {row["run_id"] for row in rows if row["kind"] == AttentionKind.RUN_FAILED}

@@ -12,18 +12,20 @@ from centercut_shared.contracts.access import AuditEntry
 from centercut_shared.contracts.base import JobId, Page
 from centercut_shared.platform.access import Caller, Viewer
 from centercut_shared.platform.database import load_queries
+from centercut_shared.platform.departments import Within
 from centercut_shared.platform.parameters import Paging
 from centercut_shared.platform.runtime import CurrentRuntime
 
 SQL = load_queries(__file__)
 _PAGE = SQL["page"].format(entries="audit_log")
-_PAGE_OF_JOB = SQL["page"].format(entries=f"({SQL['of_job']}) trail")
+_PAGE_OF_JOB = SQL["page"].format(entries=f"({SQL['of_job']})")
 router = APIRouter(prefix="/audit", tags=["access"])
 
 
 @router.get("")
 async def read_audit_log(
     caller: Viewer,
+    reach: Within,
     runtime: CurrentRuntime,
     page: Paging,
     actor: str | None = None,
@@ -40,7 +42,7 @@ async def read_audit_log(
         until and datetime.combine(until, time.max, zone),
     )
     filters = actor or None, action or None, (target or "").strip("/") or None, *span
-    arguments = *filters, page.after, page.rows_to_fetch, order == "newest"
+    arguments = *filters, page.after, page.rows_to_fetch, order == "newest", reach.targets, reach.lv2
     async with runtime.db.transaction() as transaction:
         rows = await (
             transaction.fetch(_PAGE_OF_JOB, *arguments, job_id)

@@ -35,7 +35,7 @@ def definition_for(caller: Caller, definition: Definition) -> Definition:
 def for_dry_run(caller: Caller, defined: Defined) -> Defined:
     """A job or service to make sample requests of. Not even an admin's sample shows a credential."""
     fields = {name: value for name, value in defined if name in ("url", "headers", *CONTENT)}
-    if caller.role >= Role.ADMIN:
+    if caller.administers_all:
         return defined.model_copy(update=_without_credentials(fields))
     return defined.model_copy(update=_replace_guarded(fields, lambda _, value: _without_literals(value)))
 

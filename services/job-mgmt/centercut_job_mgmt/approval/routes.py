@@ -16,11 +16,15 @@ from centercut_shared.lifecycle.destination import destination_digest, destinati
 from centercut_shared.platform.access import Caller, Operator, Viewer
 from centercut_shared.platform.conditions import AsSeen, previewable
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Database, load_queries
+from centercut_shared.platform.departments import BY_PATH
 from centercut_shared.platform.runtime import Db
 
 # An amount that comes as a JSON number must keep its digits.
 router = APIRouter(
-    prefix="/jobs/{job_id}/acceptances/{acceptance_no}", tags=["approval"], route_class=ExactRoute
+    prefix="/jobs/{job_id}/acceptances/{acceptance_no}",
+    tags=["approval"],
+    dependencies=[BY_PATH],
+    route_class=ExactRoute,
 )
 
 

@@ -12,6 +12,7 @@ from centercut_shared.contracts.chain import MAX_CHAIN_DEPTH, MAX_STEPS, Chain
 from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.lifecycle.runs import lock_runs
 from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.platform.departments import Reach
 
 SQL = load_queries(__file__)
 MAX_USERS_NAMED = 10
@@ -48,7 +49,14 @@ async def _keep_order_of_unfinished_input(transaction: Connection, change: Chang
             )
 
 
-async def must_be_unused(transaction: Connection, kind: DefinitionKind, name: str) -> None:
+async def was_anothers(transaction: Connection, kind: DefinitionKind, name: str, lv2: Sequence[str]) -> bool:
+    """Whether a deleted target of this name was outside these departments. Its runs and trail go by name."""
+    return kind in TARGET_KINDS.values() and bool(
+        await transaction.fetchval(SQL["was_anothers"], f"{kind.path}/{name}", lv2)
+    )
+
+
+async def must_be_unused(transaction: Connection, kind: DefinitionKind, name: str, reach: Reach) -> None:
     """Refuses to delete what another definition names, or what work under way needs.
 
     No new user can appear before the commit. Definitions change one at a time, and a run begins under the
@@ -66,7 +74,8 @@ async def must_be_unused(transaction: Connection, kind: DefinitionKind, name: st
             if any(member == target for _, member in Chain.from_stored(plan).members()):
                 users.append(f"run {run_id}")
     if users:
-        raise in_use(kind, name, users)
+        # They may be another department's.
+        raise in_use(kind, name, ["a definition or a run"] if reach.lv2 else users)
 
 
 def in_use(kind: DefinitionKind, name: str, users: Sequence[str]) -> Conflict:

@@ -28,3 +28,8 @@ SELECT 'run ' || id FROM runs WHERE status = 'running' AND target = $3;
 
 -- name: running_chains
 SELECT id, plan FROM runs WHERE status = 'running' AND kind = 'chain' AND plan IS NOT NULL ORDER BY id;
+
+-- name: was_anothers
+SELECT true FROM audit_log
+WHERE target = $1 AND action = 'delete' AND (before ->> 'lv2' = ANY($2::text[])) IS NOT TRUE
+LIMIT 1;

@@ -1,12 +1,30 @@
 """The kinds of definition: their tables, and what tells one kind from another."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Column, DateTime, FetchedValue, Table, Text
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    BigInteger,
+    Column,
+    ColumnElement,
+    DateTime,
+    FetchedValue,
+    Table,
+    Text,
+    and_,
+    any_,
+    cast,
+    exists,
+    func,
+    literal,
+    literal_column,
+)
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlmodel import Field, SQLModel
 
 from centercut_job_mgmt.access.redaction import for_audit
@@ -17,6 +35,7 @@ from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid, NotUnderstood
 from centercut_shared.platform.database import Connection
+from centercut_shared.platform.departments import Reach
 from centercut_shared.requests.credentials import literal_credentials
 
 # What to do in place of typing a credential into each field.
@@ -103,8 +122,38 @@ class Change:
     before: Any
     after: Any
 
+    def keeps(self, reference: "Reference") -> bool:
+        """Whether the field that holds the reference is wholly as it was."""
+        field = reference.field.partition(".")[0]
+        return bool(self.before) and field in self.after and self.before.get(field) == self.after[field]
+
 
 Check = Callable[[Connection, Change], Awaitable[None]]
+
+
+def _texts(values: Sequence[str] | None) -> ColumnElement[Any]:
+    return literal(values, ARRAY(Text))
+
+
+def _by_own_lv2(table: Table, reach: Reach) -> ColumnElement[bool]:
+    return table.c.spec.op("->>")(literal_column("'lv2'")) == any_(_texts(reach.lv2))
+
+
+def _used_by_own_job(column: str) -> Callable[[Table, Reach], ColumnElement[bool]]:
+    jobs = SQLModel.metadata.tables["jobs"]
+    return lambda table, reach: exists().where(jobs.c[column] == table.c.name, _by_own_lv2(jobs, reach))
+
+
+def names_only(names: ColumnElement[Any], own: Sequence[str] | None) -> ColumnElement[bool]:
+    """Whether a JSON list has some names, and all are among `own`."""
+    listed = cast(names, JSONB)
+    return and_(func.jsonb_array_length(listed) > 0, listed.contained_by(func.to_jsonb(_texts(own))))
+
+
+def _links_own_targets(table: Table, reach: Reach) -> ColumnElement[bool]:
+    return and_(
+        table.c.target == any_(_texts(reach.targets)), names_only(table.c.spec["after"], reach.targets)
+    )
 
 
 @dataclass(frozen=True)
@@ -116,6 +165,11 @@ class DefinitionKind:
     checks: list[Check] = field(default_factory=list)
     # Gives what the audit log keeps of a change's before and after. Raising undoes the change.
     audited: Callable[[Any, Any], tuple[Any, Any]] = lambda before, after: (before, after)
+    # The condition on its table under which a limited caller sees a row.
+    is_own: Callable[[Table, Reach], ColumnElement[bool]] = _by_own_lv2
+    # Whether a limited admin may change its own. The other kinds reach the installation's secrets and
+    # machines, or serve several departments.
+    is_delegated: bool = False
 
     @property
     def table(self) -> Table:
@@ -176,10 +230,17 @@ async def _count_afresh_when_changed(transaction: Connection, change: Change) ->
 ONLINE_SERVICES = DefinitionKind(
     "online-services", "online service", OnlineServiceRow, audited=_without_credentials(OnlineService)
 )
-DTOS = DefinitionKind("dtos", "DTO", DtoRow)
-LAYOUTS = DefinitionKind("layouts", "layout", LayoutRow)
+DTOS = DefinitionKind("dtos", "DTO", DtoRow, is_own=_used_by_own_job("input_dto"))
+LAYOUTS = DefinitionKind("layouts", "layout", LayoutRow, is_own=_used_by_own_job("layout"))
 BATCH_JOBS = DefinitionKind("batch-jobs", "batch job", BatchJobRow, audited=_without_credentials(BatchJob))
-JOBS = DefinitionKind("jobs", "job", JobRow, audited=_without_credentials(Job))
-CHAINS = DefinitionKind("chains", "chain", ChainRow)
-TRIGGERS = DefinitionKind("triggers", "trigger", TriggerRow, [_count_afresh_when_changed])
+JOBS = DefinitionKind("jobs", "job", JobRow, audited=_without_credentials(Job), is_delegated=True)
+CHAINS = DefinitionKind("chains", "chain", ChainRow, is_delegated=True)
+TRIGGERS = DefinitionKind(
+    "triggers",
+    "trigger",
+    TriggerRow,
+    [_count_afresh_when_changed],
+    is_own=_links_own_targets,
+    is_delegated=True,
+)
 TARGET_KINDS: dict[TargetKind, DefinitionKind] = {"job": JOBS, "batch": BATCH_JOBS, "chain": CHAINS}

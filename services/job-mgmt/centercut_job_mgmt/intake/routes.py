@@ -23,12 +23,13 @@ from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.problems import Invalid, NotFound
 from centercut_shared.platform.access import Admin, Operator, Viewer
 from centercut_shared.platform.database import load_queries
+from centercut_shared.platform.departments import BY_PATH
 from centercut_shared.platform.idempotency import Retry
 from centercut_shared.platform.parameters import Paging
 from centercut_shared.platform.runtime import CurrentRuntime, Db
 
 SQL = load_queries(__file__)
-router = APIRouter(prefix="/jobs/{job_id}/acceptances", tags=["acceptances"])
+router = APIRouter(prefix="/jobs/{job_id}/acceptances", tags=["acceptances"], dependencies=[BY_PATH])
 
 AcceptanceNo = Annotated[int, Path(ge=0, le=MAX_INT)]
 

@@ -12,6 +12,7 @@ from centercut_job_mgmt.definitions.kinds import (
     DefinitionRow,
     NotifierRow,
     Reference,
+    names_only,
 )
 from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.notifying import sending
@@ -20,7 +21,7 @@ from centercut_shared.contracts.addresses import HIDDEN
 from centercut_shared.contracts.attention import Delivery, NamedNotifier, hidden_url
 from centercut_shared.contracts.base import Code, Page
 from centercut_shared.contracts.problems import Invalid
-from centercut_shared.platform.access import Admin, Caller, Role, Viewer
+from centercut_shared.platform.access import Admin, Caller, Viewer
 from centercut_shared.platform.database import Connection
 from centercut_shared.platform.parameters import Paging
 from centercut_shared.platform.runtime import CurrentRuntime
@@ -47,12 +48,19 @@ def _for_audit(before: Any, after: Any) -> tuple[Any, Any]:
     )
 
 
-NOTIFIERS = DefinitionKind("notifiers", "notifier", NotifierRow, [_try_at_once], _for_audit)
+NOTIFIERS = DefinitionKind(
+    "notifiers",
+    "notifier",
+    NotifierRow,
+    [_try_at_once],
+    _for_audit,
+    is_own=lambda table, reach: names_only(table.c.spec["jobs"], reach.jobs),
+)
 
 
 def _show(caller: Caller, row: DefinitionRow) -> NamedNotifier:
     notifier = NamedNotifier.from_stored(NOTIFIERS.show(row))
-    if caller.role < Role.ADMIN:
+    if not caller.administers_all:
         notifier.url = hidden_url(notifier.url)
     return notifier
 
@@ -73,6 +81,7 @@ async def get_notifier(caller: Viewer, store: Store, name: Code) -> NamedNotifie
 async def put_notifier(
     caller: Admin, store: Store, name: Code, notifier: NamedNotifier, response: Response
 ) -> NamedNotifier:
+    store.must_be_delegated(NOTIFIERS)
     await _check_url(notifier.url)
     spec = NOTIFIERS.spec(name, notifier.model_dump(mode="json"))
     jobs = [Reference("jobs", JOBS, job) for job in notifier.jobs]
@@ -99,6 +108,7 @@ async def delete_notifier(caller: Admin, store: Store, name: Code) -> None:
 @router.post("/{name}/test")
 async def send_test_message(_: Admin, store: Store, runtime: CurrentRuntime, name: Code) -> Delivery:
     """Sends a test message now, once, and says what came of it."""
+    store.must_be_delegated(NOTIFIERS)
     url = (await store.get(NOTIFIERS, name)).spec["url"]
     try:
         await sending.send(url, trial(name, runtime.settings.admin_url))

@@ -27,6 +27,7 @@ from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition, IfMatch, Previewed
 from centercut_shared.platform.database import Database, Queryable, load_queries
+from centercut_shared.platform.departments import BY_PATH
 from centercut_shared.platform.runtime import CurrentRuntime
 
 SQL = load_queries(__file__)
@@ -123,7 +124,9 @@ async def _settle(
     return settled
 
 
-router = APIRouter(prefix="/jobs/{job_id}/acceptances/{acceptance_no}", tags=["acceptances"])
+router = APIRouter(
+    prefix="/jobs/{job_id}/acceptances/{acceptance_no}", tags=["acceptances"], dependencies=[BY_PATH]
+)
 
 
 @router.post(

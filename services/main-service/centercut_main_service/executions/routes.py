@@ -30,6 +30,7 @@ from centercut_shared.lifecycle import control, holds, moves, remedies, starting
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.conditions import AsSeen, Condition, NoBody, previewable
 from centercut_shared.platform.database import Connection, load_queries
+from centercut_shared.platform.departments import BY_PATH, Within
 from centercut_shared.platform.idempotency import Retry
 from centercut_shared.platform.loops import wait_for
 from centercut_shared.platform.parameters import Paging, RowId
@@ -44,12 +45,15 @@ async def _refusals_with_remedies(runtime: CurrentRuntime) -> AsyncIterator[None
         yield
 
 
-router = APIRouter(prefix="/executions", tags=["executions"], dependencies=[Depends(_refusals_with_remedies)])
+router = APIRouter(
+    prefix="/executions", tags=["executions"], dependencies=[BY_PATH, Depends(_refusals_with_remedies)]
+)
 
 
 @router.get("")
 async def list_executions(
     _: Viewer,
+    reach: Within,
     runtime: CurrentRuntime,
     page: Paging,
     job_id: JobId | None = None,
@@ -62,7 +66,7 @@ async def list_executions(
     async with runtime.db.transaction() as transaction:
         filters = job_id, status, processing_date, acceptance_no
         rows = await transaction.fetch(
-            SQL["list"], *filters, page.after, page.rows_to_fetch, order == "newest"
+            SQL["list"], *filters, page.after, page.rows_to_fetch, order == "newest", reach.jobs
         )
         shown = Page[Execution].of(rows, page, Execution.from_row, lambda row: row["id"])
         if stopped := [execution for execution in shown.items if execution.status in RESUMABLE]:
@@ -72,9 +76,10 @@ async def list_executions(
 
 @previewable(router, "", status_code=202)
 async def start(
-    caller: Operator, runtime: CurrentRuntime, condition: AsSeen, retry: Retry, wanted: Start
+    caller: Operator, reach: Within, runtime: CurrentRuntime, condition: AsSeen, retry: Retry, wanted: Start
 ) -> Execution:
     """Start the one registered execution that matches."""
+    reach.require("job_id", f"job:{wanted.job_id}")
 
     async def work() -> Execution:
         execution_id = await _find_registered(transaction, wanted)
@@ -88,10 +93,13 @@ async def start(
 
 @router.post("/stop-all")
 async def stop_all(
-    caller: Operator, runtime: CurrentRuntime, of: Annotated[OfDate, Body(default_factory=OfDate)]
+    caller: Operator,
+    reach: Within,
+    runtime: CurrentRuntime,
+    of: Annotated[OfDate, Body(default_factory=OfDate)],
 ) -> Affected:
     affected = Affected()
-    for row in await runtime.db.fetch(SQL["to_stop"], of.processing_date):
+    for row in await runtime.db.fetch(SQL["to_stop"], of.processing_date, reach.jobs):
         try:
             async with runtime.db.transaction() as transaction:
                 await control.stop(transaction, row["id"], caller.name, with_all=True)
@@ -105,6 +113,7 @@ async def stop_all(
 @previewable(router, "/resume-all")
 async def resume_all(
     caller: Operator,
+    reach: Within,
     runtime: CurrentRuntime,
     condition: AsSeen,
     of: Annotated[OfDate, Body(default_factory=OfDate)],
@@ -112,7 +121,7 @@ async def resume_all(
     """Resume what stop-all stopped, and nothing else."""
     affected = Affected()
     zone = runtime.settings.time_zone
-    rows = await runtime.db.fetch(SQL["to_resume"], of.processing_date)
+    rows = await runtime.db.fetch(SQL["to_resume"], of.processing_date, reach.jobs)
     conditions = await check_resume_all(runtime, rows, condition)
     for row in rows:
         check = held_to(conditions[row["id"]], runtime.settings.today())
@@ -128,8 +137,8 @@ async def resume_all(
 
 
 @router.get("/hold")
-async def get_hold(_: Viewer, db: Db) -> Hold:
-    return await holds.show(db)
+async def get_hold(_: Viewer, reach: Within, db: Db) -> Hold:
+    return await holds.show(db, reach.jobs)
 
 
 @router.post("/hold/release")

@@ -15,11 +15,12 @@ from centercut_shared.contracts.problems import NotFound
 from centercut_shared.contracts.run import Resumption, Run, RunRequest, RunStatus, TriggerState
 from centercut_shared.platform.access import Caller, Operator, Role, Viewer
 from centercut_shared.platform.conditions import AsSeen, NoBody, previewable
+from centercut_shared.platform.departments import BY_PATH, Within
 from centercut_shared.platform.idempotency import Retry
 from centercut_shared.platform.parameters import Paging, RowId
 from centercut_shared.platform.runtime import CurrentRuntime, Db, Runtime
 
-router = APIRouter(prefix="/runs", tags=["runs"])
+router = APIRouter(prefix="/runs", tags=["runs"], dependencies=[BY_PATH])
 
 # Enough for a script that ignores SIGTERM to be killed.
 CANCEL_WAIT_S = 8
@@ -51,6 +52,7 @@ async def _show_when_ended(
 @previewable(router, "", status_code=202)
 async def start_run(
     caller: Operator,
+    reach: Within,
     runtime: CurrentRuntime,
     coordinator: CurrentCoordinator,
     retry: Retry,
@@ -58,6 +60,7 @@ async def start_run(
     asked: RunRequest,
 ) -> Run:
     """Starts a run of a job, batch job or chain. A chain that is already running is 409."""
+    reach.require("target", asked.target)
     new_run = NewRun(asked.target, "request", caller.name, asked.params, asked.processing_date)
     async with coordinator.change() as transaction:
 
@@ -74,6 +77,7 @@ async def start_run(
 @router.get("")
 async def list_runs(
     caller: Viewer,
+    reach: Within,
     db: Db,
     page: Paging,
     target: Target | None = None,
@@ -83,17 +87,17 @@ async def list_runs(
 ) -> Page[Run]:
     """Lists runs, without the output of a chain's steps: the single run has that."""
     query = views.SQL["page_backwards" if newest_first else "page"]
-    ids = [
-        row["id"] for row in await db.fetch(query, target, status, top_level, page.after, page.rows_to_fetch)
-    ]
+    filters = target, status, top_level, page.after, page.rows_to_fetch, reach.targets, reach.lv2
+    ids = [row["id"] for row in await db.fetch(query, *filters)]
     runs = await views.read(db, ids, own_output=caller.role >= Role.OPERATOR, step_output=False)
     return Page[Run].of(runs, page, lambda run: run, lambda run: run.id)
 
 
 @router.get("/triggers/{target}")
-async def get_trigger_state(_: Viewer, db: Db, target: Target) -> TriggerState:
+async def get_trigger_state(_: Viewer, reach: Within, db: Db, target: Target) -> TriggerState:
     """What the trigger of this target is still waiting for."""
-    if state := await transitions.trigger_state(db, target):
+    state = await transitions.trigger_state(db, target)
+    if state and reach.has(target) and all(reach.has(one.target) for one in state.after):
         return state
     raise NotFound(f"There is no trigger for {target}.")
 

@@ -23,13 +23,13 @@ LEFT JOIN launches l ON l.run_id = r.id AND l.attempt = r.attempt
 WHERE r.id = ANY (ARRAY(SELECT id FROM tree));
 
 -- name: page
-SELECT id FROM runs
+SELECT id FROM runs r
 WHERE ($1::text IS NULL OR target = $1) AND ($2::text IS NULL OR status = $2)
-  AND (NOT $3 OR parent_id IS NULL) AND id > $4
+  AND (NOT $3 OR parent_id IS NULL) AND id > $4 AND is_own_run(r, $6, $7)
 ORDER BY id LIMIT $5;
 
 -- name: page_backwards
-SELECT id FROM runs
+SELECT id FROM runs r
 WHERE ($1::text IS NULL OR target = $1) AND ($2::text IS NULL OR status = $2)
-  AND (NOT $3 OR parent_id IS NULL) AND ($4::bigint = 0 OR id < $4)
+  AND (NOT $3 OR parent_id IS NULL) AND ($4::bigint = 0 OR id < $4) AND is_own_run(r, $6, $7)
 ORDER BY id DESC LIMIT $5;

@@ -7,7 +7,9 @@ CREATE TABLE tokens (
     created_by text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
-    revoked_at timestamptz
+    revoked_at timestamptz,
+    -- The departments that it is limited to. Null for no limit.
+    lv2 text[]
 );
 -- Kim and kim would be one person to whoever reads the audit log.
 CREATE UNIQUE INDEX tokens_differ_by_more_than_case ON tokens (lower(name));

@@ -62,7 +62,7 @@ class Provider:
     def person_of(self, claims: dict[str, Any]) -> Person:
         claimed = claims.get(self.settings.oidc_groups_claim)
         groups = claimed if isinstance(claimed, list) else [claimed]
-        return Person(name_of(claims), [group for group in self.settings.oidc_roles if group in groups])
+        return Person(name_of(claims), [one.group for one in self.settings.oidc_roles if one.group in groups])
 
     async def verify(self, token: str, audience: str) -> jwt.Token:
         try:

@@ -1,9 +1,9 @@
 """The `CENTERCUT_OIDC_*` variables."""
 
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import NoDecode
 
 from centercut_shared.contracts.access import RoleName
@@ -13,13 +13,33 @@ def is_local(url: str) -> bool:
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
+class Grant(BaseModel):
+    """What the members of a group are given: `group=role`, or `group=role:lv2` for one department."""
+
+    group: str = Field(min_length=1)
+    role: RoleName
+    lv2: str | None = Field(min_length=1)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        group, _, given = text.rpartition("=")
+        role, is_limited, lv2 = given.partition(":")
+        try:
+            return cls(group=group.strip(), role=role.strip(), lv2=lv2.strip() if is_limited else None)
+        except ValidationError:
+            raise ValueError(
+                f"{text.strip()!r} is not of the form group=role or group=role:lv2, "
+                "with the role viewer, operator or admin"
+            ) from None
+
+
 class SignInSettings(BaseModel):
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
     # Of the access tokens that the API takes. Default: the client's id.
     oidc_audience: str | None = Field(default=None, validate_default=True)
-    oidc_roles: Annotated[dict[str, RoleName], NoDecode] = Field(default_factory=dict)
+    oidc_roles: Annotated[list[Grant], NoDecode] = Field(default_factory=list)
     oidc_groups_claim: str = "groups"
     oidc_scopes: str = "openid profile email"
     oidc_session_hours: float = Field(default=8, gt=0, le=720)
@@ -38,10 +58,7 @@ class SignInSettings(BaseModel):
     def _from_pairs(cls, roles: object) -> object:
         if not isinstance(roles, str):
             return roles
-        pairs = [pair.rpartition("=") for pair in roles.split(",") if pair.strip()]
-        if not all(group.strip() for group, _, _ in pairs):
-            raise ValueError("must be of the form group=role,group=role")
-        return {group.strip(): role.strip() for group, _, role in pairs}
+        return [Grant.parse(pair) for pair in roles.split(",") if pair.strip()]
 
     @field_validator("oidc_audience")
     @classmethod

@@ -87,9 +87,10 @@ class Watch:
         """Stores the launch's token. A replica that was frozen since its claim learns here not to launch."""
         launch = self.launch
         name, lifetime_s = _token_name(launch.run_id, launch.attempt), launch.job.timeout_s + TOKEN_MARGIN_S
+        lv2 = [launch.job.lv2] if launch.job.lv2 else None
         try:
             async with self.coordinator.db.transaction() as transaction:
-                grant = *self._key, name, token_digest(token), lifetime_s
+                grant = *self._key, name, token_digest(token, is_limited=bool(lv2)), lifetime_s, lv2
                 return bool(await transaction.fetchval(SQL["grant_token"], *grant))
         except UNREACHABLE:
             return False

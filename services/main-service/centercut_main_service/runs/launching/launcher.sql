@@ -1,6 +1,6 @@
 -- name: grant_token
-INSERT INTO tokens (name, role, digest, created_by, expires_at)
-SELECT $4, 'operator', $5, r.started_by, now() + make_interval(secs => $6)
+INSERT INTO tokens (name, role, digest, created_by, expires_at, lv2)
+SELECT $4, 'operator', $5, r.started_by, now() + make_interval(secs => $6), $7
 FROM launches l
 JOIN owners o ON o.id = l.owner_id
 JOIN runs r ON r.id = l.run_id
