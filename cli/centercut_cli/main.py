@@ -9,14 +9,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from centercut_cli.catalogue import COMMANDS, load
+from centercut_cli.catalogue import COMMANDS, TASKS, load
 from centercut_cli.terminal.output import WANTS_JSON, LogAsNotes, say
 
 
 class _Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.commands = {name: TyperCommand(name, short_help=line) for name, (_, line) in COMMANDS.items()}
+        self.commands = {name: TyperCommand(name) for name in COMMANDS}
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for task, commands in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(10), line) for name, (_, line) in commands.items()])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, listed, rest = super().resolve_command(ctx, args)
