@@ -3,7 +3,9 @@
 import atexit
 import gc
 import logging
+import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -70,4 +72,7 @@ def main() -> None:
     # What a command imports lives until it ends, so the collector need not go through it, then or before.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A character that the terminal lacks is shown as an escape, as on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="centercut")

@@ -1,13 +1,21 @@
-# The entries of a NACHA (ACH) file of class PPD, CCD or WEB. A line's first character says what it is.
+# The entries of a NACHA (ACH) file of class PPD, CCD, WEB or TEL. A line's first character says what it is.
 layouts:
   nacha:
     charset: ascii
     length: 94
-    lines_per_block: 10
+    # Many banks leave out the spaces at the end of a line. An entry ends in its trace number.
+    trimmed: true
+    never_trimmed: "6"
     header: "1"
     records: "6"
-    # Batch headers, addenda, batch controls, and the lines of nines that fill the last block.
-    skip: ["5", "7", "8", "9999999999"]
+    # Addenda, batch controls, and the lines of nines that may fill the last block.
+    skip: ["7", "8", "9999999999"]
+    batch:
+      lines: "5"
+      fields:
+        # Other classes, such as IAT and CTX, have the account or the name in another place.
+        - {name: entry_class, start: 51, length: 3, one_of: [PPD, CCD, WEB, TEL]}
+        - {name: effective_date, start: 70, length: 6}
     fields:
       # Amounts have no sign. This code tells a credit (22, 32) from a debit (27, 37).
       - {name: transaction_code, start: 2, length: 2}

@@ -8,6 +8,7 @@ import pytest
 
 from centercut import Client
 from centercut_cli.commands.results import print_export
+from tests.cli.shell import Shell
 from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import free_port
 
@@ -95,3 +96,10 @@ def test_a_wrong_address_or_token_is_one_clear_line(cli):
     assert nowhere in cli("status", env={"CENTERCUT_URL": nowhere}, expect=1).stderr
     assert "token is unknown" in cli("status", env={"CENTERCUT_TOKEN": "wrong"}, expect=1).stderr
     assert "no token for" in cli("status", env={"CENTERCUT_TOKEN": ""}, expect=1).stderr
+
+
+def test_a_terminal_that_lacks_a_character_gets_its_escape(system, receiver, tmp_path):
+    (tmp_path / "in.csv").write_text("n,name\n1,Zoë\n")
+    env = {"CENTERCUT_URL": system.url, "CENTERCUT_TOKEN": system.token, "PYTHONIOENCODING": "ascii"}
+    with Shell(tmp_path) as shell:
+        assert "Zo\\xeb" in shell.run("register", system.define(receiver.url), "in.csv", "--dry-run", env=env)

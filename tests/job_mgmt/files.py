@@ -81,10 +81,11 @@ def workbook(rows=(), change=None, **more_sheets):
     return file.getvalue()
 
 
-def old_workbook(rows, formats=None):
+def old_workbook(rows, formats=None, hidden=()):
     book = xlwt.Workbook()
     sheet = book.add_sheet("Debits")
     for row, cells in enumerate(rows):
+        sheet.row(row).hidden = row in hidden
         for column, cell in enumerate(cells):
             code = (formats or {}).get((row, column), "yyyy-mm-dd" if isinstance(cell, date) else "General")
             sheet.write(row, column, cell, xlwt.easyxf(num_format_str=code))

@@ -34,12 +34,34 @@ def test_a_nacha_file_gives_its_entries_with_their_count_and_sum():
 
 
 def test_a_nacha_file_with_any_line_removed_or_cut_is_refused():
-    lines = nacha().splitlines(keepends=True)
+    lines = [line for line in nacha().splitlines(keepends=True) if not line.startswith("9" * 94)]
     for at, line in enumerate(lines):
         above, below = "".join(lines[:at]), "".join(lines[at + 1 :])
         assert refusal(above + below, layout=NACHA)
         assert refusal(above, layout=NACHA)
-        assert places(refusal(f"{above}{line[:60]}\n{below}", layout=NACHA))[0] == (at + 1, None)
+        if line.startswith("6"):
+            assert places(refusal(f"{above}{line[:90]}\n{below}", layout=NACHA))[0] == (at + 1, None)
+
+
+def test_a_nacha_file_may_lack_its_last_spaces_and_its_filling():
+    lines = [line.rstrip() for line in nacha().splitlines() if not line.startswith("9" * 94)]
+    assert bodies("\n".join(lines), layout=NACHA) == bodies(nacha(), layout=NACHA)
+
+
+def test_entries_carry_the_fields_of_their_own_batch():
+    first, second = nacha().rsplit("260302", 1)
+    found = records(f"{first}260309{second}", layout=NACHA)
+    assert [(each["entry_class"], each["effective_date"]) for each in found[2:4]] == [
+        ("PPD", "260302"),
+        ("PPD", "260309"),
+    ]
+
+
+@pytest.mark.parametrize("other", ["IAT", "CTX"])
+def test_a_batch_of_a_class_with_other_fields_is_refused(other):
+    report = refusal(other.join(nacha().rsplit("PPD", 1)), layout=NACHA)
+    assert places(report) == [(8, "entry_class")]
+    assert f"is '{other}', but the layout is only for PPD" in report.detail
 
 
 def test_a_changed_amount_or_direction_is_refused_with_both_sums():

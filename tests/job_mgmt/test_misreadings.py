@@ -135,3 +135,10 @@ def test_a_ditto_mark_is_no_key(mark):
 
 def test_a_cell_that_is_nearly_an_address_does_not_stall_the_reading():
     assert summary(f"{TABLE}1003,{'@.' * 50_000} x,4\n", KEYED).records == 3
+
+
+def test_a_record_in_another_currency_than_the_jobs_is_refused():
+    rules = Rules(amount_field="amount", currency="EUR", currency_decimals=2)
+    content = "account,amount,Currency\nA1,100.00,eur\nA2,5000,JPY\nA3,80.00,USD\nA4,1,\n"
+    assert places(refusal(content, rules)) == [(3, "Currency"), (4, "Currency")]
+    assert summary(content, Rules(amount_field="amount")).records == 4

@@ -53,6 +53,10 @@ def test_a_dto_types_columns_as_it_types_cells():
         ([Decimal("0.00000000")], "0.00000000"),
         ([datetime(2026, 3, 4, 9, 30, 0, 120000, UTC)], '"2026-03-04T09:30:00.12Z"'),
         ([True], "true"),
+        (
+            pyarrow.array([{"a": [0.1]}], pyarrow.struct({"a": pyarrow.list_(pyarrow.float32())})),
+            '{"a":[0.1]}',
+        ),
         (pyarrow.array(["a"]).dictionary_encode(), '"a"'),
         ([{"on": date(2026, 3, 4), "fees": [Decimal("1.10")]}], '{"on":"2026-03-04","fees":[1.10]}'),
     ],
@@ -83,3 +87,9 @@ def test_all_batches_are_read_up_to_the_last_line_and_a_cut_file_is_refused():
     assert summary(content, KEYED, format="parquet").amount == "6000"
     assert summary(content, KEYED, format="parquet", last_line=2999).records == 2999
     assert "cut off" in refusal(content[:-20], format="parquet").detail
+
+
+def test_times_as_spark_writes_them_keep_their_year():
+    times = [datetime(9999, 12, 31), datetime(1, 1, 1, 0, 0, 0, 5)]
+    content = parquet({"v": times}, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert bodies(content, format="parquet") == [f'{{"v":"{each.isoformat()}"}}' for each in times]

@@ -96,6 +96,10 @@ def test_a_last_row_of_totals_is_refused_with_its_remedy(row, rules):
         "account,amount,memo\n1001,10,inv1\n1002,10,rent\n",
         "account,amount\n1,1\n2,1\n3,2\n4,4\n",
         "account,amount\nAnn,1\nBo,2\nTotal Gas Co,3\n",
+        "account,amount\nAnn Lee,50.00\nShop24,50.00\nBo Park,50.00\n",
+        "account,amount\nShop24,50.00\nBo Park,50.00\n",
+        "account,amount\nAnn,50\n3M,50\n7-Eleven,7\nBo,1\nCy,1\n",
+        "account,amount\nAnn,10\nBo,10\nCy,10\nAnn,30\n",
     ],
 )
 def test_a_record_that_equals_the_sum_stays_one(content, rules):
@@ -169,8 +173,14 @@ def test_totals_above_a_footer_are_named_at_once():
     assert places(report) == [(4, None), (5, "amount")]
 
 
-def test_with_only_names_and_amounts_the_label_decides():
-    assert "last_line=3" in refusal("payee,amount\nAnn,1\nBo,2\nGesamtsumme,3\n").detail
+@pytest.mark.parametrize("rules", [Rules(amount_field="amount"), None])
+@pytest.mark.parametrize(
+    ("count", "label"), [(2, "Gesamtsumme"), (2, "All payees"), (3, "Kokku"), (90, "Kokku")]
+)
+def test_with_only_names_and_amounts_a_label_or_a_longer_sum_is_enough(count, label, rules):
+    rows = "".join(f"Payee {'abc'[n % 3]},{n + 1}\n" for n in range(count))
+    content = f"payee,amount\n{rows}{label},{count * (count + 1) // 2}\n"
+    assert f"last_line={count + 1}" in refusal(content, rules).detail
 
 
 def test_a_workbook_has_the_same_check():

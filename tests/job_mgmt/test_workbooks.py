@@ -156,3 +156,17 @@ def test_an_xls_sheet_is_read_and_checked_like_an_xlsx_one():
 
 def test_the_media_type_of_xls_also_takes_what_windows_sends_under_it():
     assert bodies(AS_CSV, format="xls") == bodies(workbook(ROWS), format="xls") == bodies(AS_CSV)
+
+
+@pytest.mark.parametrize("format", ["xlsx", "xls"])
+def test_hidden_rows_are_refused_until_the_sender_says_what_they_are(format):
+    rows = [["account", "amount"], ["A1", 10], ["A2", 20], ["A3", 35], ["A4", 41]]
+    content = {
+        "xlsx": workbook(rows, lambda sheet: sheet.row_dimensions.group(3, 4, hidden=True)),
+        "xls": old_workbook(rows, hidden=(2, 3)),
+    }[format]
+    report = refusal(content, format=format)
+    assert (places(report), "hidden_rows=leave_out" in report.detail) == ([(3, None)], True)
+    assert len(records(content, format=format, hidden_rows="send")) == 4
+    shown = records(content, format=format, hidden_rows="leave_out")
+    assert [each["account"] for each in shown] == ["A1", "A4"]

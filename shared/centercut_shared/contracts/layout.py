@@ -1,5 +1,6 @@
 """The definition of a fixed-width file."""
 
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
@@ -25,6 +26,19 @@ class LayoutField(Document):
     start: Position = Field(description="From 1.")
     length: Position
     decimals: int | None = Field(None, strict=True, ge=0, le=18, description="Implied. Makes it a number.")
+    one_of: list[str] = Field(
+        default_factory=list,
+        max_length=256,
+        description="A file is refused if the field has any other value. By default, any value will do.",
+        exclude_if=not_,
+    )
+
+
+class Batch(Document):
+    lines: Marks = Field(min_length=1, description="These marks tell the lines that open a batch.")
+    fields: list[LayoutField] = Field(
+        min_length=1, max_length=64, description="Each record carries these fields of its batch's line."
+    )
 
 
 class TrailerCount(Document):
@@ -49,17 +63,26 @@ class Layout(Document):
     unit: Literal["bytes", "characters"] = Field("bytes", description="What starts and lengths count.")
     length: Position = Field(description="Of every line, without its line end.")
     trimmed: bool = Field(False, description="Lines may lack their last spaces.")
+    never_trimmed: Marks = Field(
+        default_factory=list,
+        description="Lines with these marks end in no space, so a short one is refused even with `trimmed`.",
+        exclude_if=not_,
+    )
     lines_per_block: Position = Field(1, description="The number of lines is a multiple of this.")
     fields: list[LayoutField] = Field(min_length=1, max_length=4096)
     records: Marks = Field(default_factory=list, description="Default: all lines that are nothing else.")
     header: Marks = Field(default_factory=list, description="The first line, which must be there.")
     skip: Marks = Field(default_factory=list)
+    batch: Batch | None = Field(
+        None, description="Describes the line that heads each batch of records.", exclude_if=not_
+    )
     trailer: Trailer | None = None
 
     @model_validator(mode="after")
     def _lies_within_its_lines(self) -> Self:
         trailer = self.trailer
         spans: dict[str, list[LayoutField | TrailerCount]] = {"fields": [*self.fields]}
+        spans["batch"] = [*self.batch.fields] if self.batch else []
         spans["trailer"] = [*trailer.counts, *trailer.sums] if trailer else []
         for name, parts in spans.items():
             if past := [each.start for each in parts if each.start + each.length - 1 > self.length]:
@@ -68,13 +91,13 @@ class Layout(Document):
 
     @model_validator(mode="after")
     def _has_sound_fields(self) -> Self:
-        by_name = {field.name: field for field in self.fields}
-        if len(by_name) < len(self.fields):
+        every = [*self.fields, *(self.batch.fields if self.batch else ())]
+        if len({field.name for field in every}) < len(every):
             raise FieldError("fields", "two of them have one name")
         summed = {total.field for total in self.trailer.sums} if self.trailer else set()
-        if unknown := summed - by_name.keys():
+        if unknown := summed - {field.name for field in self.fields}:
             raise FieldError("trailer", f"sums {min(unknown)}, which is none of the fields")
-        for field in self.fields:
+        for field in every:
             if (field.decimals is not None or field.name in summed) and field.length > MAX_DIGITS:
                 raise FieldError("fields", f"{field.name} is a number of more than {MAX_DIGITS} digits")
         return self
@@ -82,6 +105,7 @@ class Layout(Document):
     @model_validator(mode="after")
     def _tells_its_lines_apart(self) -> Self:
         marks = [*self.records, *self.header, *self.skip, *(self.trailer.lines if self.trailer else ())]
+        marks += self.batch.lines if self.batch else []
         if twice := [mark for mark in marks if marks.count(mark) > 1]:
             raise FieldError("records", f"the mark {twice[0]} stands for two kinds of line")
         if self.unit == "bytes" and "0\n".encode(self.charset or "utf-8") != b"0\n":

@@ -37,6 +37,11 @@ class ReadingOptions(Document):
     )
     layout: Code | Literal[""] | None = Field(None, description="The layout of a fixed-width file.")
     sheet: str | None = Field(None, max_length=255, description="The sheet of a workbook, by name.")
+    hidden_rows: Literal["send", "leave_out"] | None = Field(
+        None,
+        description="Says what to do with a workbook's hidden or filtered rows. By default they are refused.",
+        exclude_if=lambda value: value is None,
+    )
     decimal_separator: Literal[".", ",", "point", "comma"] | None = Field(
         None, description="Settles numbers such as 1,234."
     )

@@ -108,6 +108,7 @@ async def _reading(
         totals_row=options.totals_row,
         layout=None if options.layout is None else await _layout(db, options.layout),
         sheet=options.sheet,
+        hidden_rows=options.hidden_rows,
         decimal_separator=_SPELLED_OUT.get(options.decimal_separator or "", options.decimal_separator),
         date_order=options.date_order,
     )

@@ -100,6 +100,7 @@ def _pass_on(
         total += written
         for field, message in refused.items():
             faults.keep(Fault(message, record[0], field), positions[at])
+            output.stop_writing()
     return total
 
 

@@ -1,7 +1,7 @@
 """Writes checked records as the text that COPY reads, and keeps the file's totals."""
 
 import decimal
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from hashlib import blake2b
 from itertools import chain, count, repeat
@@ -74,7 +74,7 @@ _encode_for_digest = msgspec.json.Encoder(decimal_format="number", order="sorted
 class CopyRows:
     def __init__(self, request: ParseRequest, file: IO[bytes]) -> None:
         rules = request.rules
-        self._file = file
+        self._write: Callable[[bytes], int] = file.write
         placed = b"%d\t%b" if rules.sequence_key else b"\\N\t\\N"
         self._row = b"%d\t%%d\t%b\t%%b\t%%b\n" % (request.execution_id, placed)
         self._makes_decimals = rules.schema is not None or request.reading.format not in TEXT_FORMATS
@@ -98,7 +98,11 @@ class CopyRows:
         escaped = b"\n".join(bodies).replace(b"\\", b"\\\\").split(b"\n")
         rows = zip(count(self._count + 1), *placed, amounts, escaped, strict=False)
         self._count += len(batch)
-        return self._file.write(self._row * len(batch) % tuple(chain.from_iterable(rows)))
+        return self._write(self._row * len(batch) % tuple(chain.from_iterable(rows)))
+
+    def stop_writing(self) -> None:
+        """For a file that is refused in any case: its further records are only checked."""
+        self._write = len
 
     def summary(self, columns: list[str], origins: Origins) -> Summary:
         amount = f"{self._total:f}" if self._amount_field else None

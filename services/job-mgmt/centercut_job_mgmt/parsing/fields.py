@@ -4,17 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import repeat
 from typing import Any, TypeAlias
 
 import msgspec
 
+from centercut_job_mgmt.parsing import limits
 from centercut_job_mgmt.parsing.dates import DateReader
 from centercut_job_mgmt.parsing.dto import Dto, FieldType
 from centercut_job_mgmt.parsing.faults import Faults, quoted
 from centercut_job_mgmt.parsing.json_records import parse_value
 from centercut_job_mgmt.parsing.messages import Reading, Rules
-from centercut_job_mgmt.parsing.names import Names
+from centercut_job_mgmt.parsing.names import Names, fold
 from centercut_job_mgmt.parsing.numbers import NumberReader
 
 Records: TypeAlias = Sequence[dict[str, Any]]
@@ -25,6 +27,7 @@ HALF_A_PAIR = "holds half of a surrogate pair, which is no character"
 
 # How a spreadsheet writes a long number. Without the plus, it may be a hexadecimal id.
 _in_exponent = re.compile(r"\s*-?\d+(?:[.,]\d+)?[eE]\+\d+\s*").fullmatch
+_is_code = re.compile(r"\s*[A-Za-z]{3}\s*").fullmatch
 _DITTO_MARKS = frozenset(('"', "''", "\u3003", "\u201d", "\u201e", '-"-'))
 
 
@@ -57,6 +60,28 @@ def check_decimals(rules: Rules, records: Records, found: Found) -> None:
     for at, values in enumerate(records):
         if name and at not in found and _is_finer(amount := values[name], allowed):
             found[at][name] = f"{quoted(amount)} has more decimals than {rules.currency}, which has {allowed}"
+
+
+@lru_cache(limits.FIELDS)
+def _names_the_currency(name: str) -> bool:
+    return fold(name) in ("currency", "currencycode", "ccy", "cur", "währung", "waehrung", "devise", "통화")
+
+
+def check_currency(currency: str, records: Records, found: Found) -> None:
+    """Finds records that name another currency than the job's, in which all amounts are summed."""
+    for name in filter(_names_the_currency, set[str]().union(*records)):
+        for at, values in enumerate(records):
+            code = values.get(name)
+            if (
+                code != currency
+                and isinstance(code, str)
+                and _is_code(code)
+                and code.strip().upper() != currency
+            ):
+                remedy = "give each currency a job of its own, or take the currency out of this job"
+                found[at].setdefault(
+                    name, f"is {code.strip()}, but the job's amounts are in {currency}; {remedy}"
+                )
 
 
 def check_schema(dto: Dto, records: Records, found: Found) -> None:
@@ -153,6 +178,8 @@ class Fields:
                         found[at][name] = f"is missing, and {self.needed[name]}"
         for name in self._rules.path_fields:
             check_path_parts(name, records, found)
+        if self._rules.currency:
+            check_currency(self._rules.currency, records, found)
         if self._rules.currency_decimals is not None:
             check_decimals(self._rules, records, found)
         if self._dto:

@@ -29,6 +29,12 @@ class Span(Struct):
 class Field(Span):
     name: str
     decimals: int | None
+    one_of: list[str] = []
+
+
+class Batch(Struct):
+    lines: list[str]
+    fields: list[Field]
 
 
 class Count(Span):
@@ -59,6 +65,12 @@ class LineLayout(Struct):
     header: list[str]
     skip: list[str]
     trailer: Trailer | None
+    never_trimmed: list[str] = []
+    batch: Batch | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in (*self.fields, *(self.batch.fields if self.batch else ()))]
 
 
 def pattern_of(prefixes: Iterable[str]) -> str:
@@ -166,20 +178,64 @@ class Trailers:
 _END_OF_FILE = "\x1a"
 
 
+class Cutter:
+    """Cuts one kind of line into its fields."""
+
+    def __init__(self, fields: list[Field], text: Text, typed: Collection[str], *, in_bytes: bool) -> None:
+        self._fields, self._text, self._in_bytes = fields, text, in_bytes
+        self._cut = itemgetter(*(field.place for field in fields), slice(0))  # Always gives a tuple.
+        self._numbers = [
+            (at, field.decimals, StoredNumber if field.name in typed else str)
+            for at, field in enumerate(fields)
+            if field.decimals is not None
+        ]
+        self._checked = [(at, field) for at, field in enumerate(fields) if field.one_of]
+
+    def cells(self, line: int, text: str, faults: Faults) -> list[str] | None:
+        pieces = self._cut(text)[:-1]
+        if self._in_bytes and not text.isascii():
+            try:
+                pieces = self._text.decode("\n".join(pieces)).split("\n")
+            except UnicodeError:
+                self._refuse_bytes(line, pieces, faults)
+                return None
+        cells = [*map(str.strip, pieces)]
+        for at, field in self._checked:
+            if cells[at] not in field.one_of:
+                message = f"is {quoted(cells[at])}, but the layout is only for {', '.join(field.one_of)}"
+                raise Fault(message, line, field.name)
+        for at, decimals, kind in self._numbers:
+            if cell := cells[at]:
+                if (number := whole_number(cell)) is None:
+                    message = f"{quoted(cell)} is not a number in digits, with {decimals} implied decimals"
+                    faults.add(message, line, self._fields[at].name)
+                    return None
+                cells[at] = kind(with_point(number, decimals))
+        return cells
+
+    def _refuse_bytes(self, line: int, pieces: tuple[str, ...], faults: Faults) -> None:
+        for field, piece in zip(self._fields, pieces, strict=True):
+            try:
+                self._text.decode(piece)
+            except UnicodeError:
+                hint = "the charset is another, or the field's edge cuts a character in two"
+                faults.add(f"is not {self._text.charset} text: {hint}", line, field.name)
+                return
+        faults.add(f"is not {self._text.charset} text", line)
+
+
 class FixedWidth:
     def __init__(
         self, content: IO[bytes], layout: LineLayout, charset: str | None, typed: Collection[str]
     ) -> None:
-        self._layout, self._in_bytes = layout, layout.unit == "bytes"
-        self._text = Text(content, charset or layout.charset, as_bytes=self._in_bytes)
-        self._cut = itemgetter(*(field.place for field in layout.fields), slice(0))  # Always gives a tuple.
-        self._numbers = [
-            (at, field.decimals, StoredNumber if field.name in typed else str)
-            for at, field in enumerate(layout.fields)
-            if field.decimals is not None
-        ]
+        self._layout, in_bytes = layout, layout.unit == "bytes"
+        self._text = Text(content, charset or layout.charset, as_bytes=in_bytes)
+        batch = layout.batch or Batch([], [])
+        self._of_records = Cutter(layout.fields, self._text, typed, in_bytes=in_bytes)
+        self._of_batches = Cutter(batch.fields, self._text, typed, in_bytes=in_bytes)
+        self._is_never_trimmed = re.compile(pattern_of(layout.never_trimmed) or "(?!)").match
         roles = {"record": layout.records or [""], "skip": layout.skip, "header": layout.header}
-        roles["trailer"] = layout.trailer.lines if layout.trailer else []
+        roles |= {"batch": batch.lines, "trailer": layout.trailer.lines if layout.trailer else []}
         prefixes = sorted(
             ((prefix, role) for role in roles for prefix in roles[role]), key=lambda each: -len(each[0])
         )
@@ -188,13 +244,10 @@ class FixedWidth:
         self._roles = ["", *(role for _, role in prefixes)]
 
     def rows(self, faults: Faults) -> Iterator[Row]:
-        layout, match, roles, trailers = (
-            self._layout,
-            self._match,
-            self._roles,
-            Trailers(self._layout, faults),
-        )
-        count = 0
+        layout, match, roles = self._layout, self._match, self._roles
+        trailers, count = Trailers(layout, faults), 0
+        # The cells that the present batch gives to its records.
+        carried: list[str] | None = None if layout.batch else []
         with self._text.decoding():
             for count, (line, text) in enumerate(self._lines(faults), 1):
                 role = roles[found.lastindex or 0] if (found := match(text)) else ""
@@ -202,8 +255,13 @@ class FixedWidth:
                     faults.add(f"is not the header, which starts with {' or '.join(layout.header)}", line)
                 if role == "record":
                     trailers.add_record(text)
-                    if cells := self._cells(line, text, faults):
-                        yield line, cells
+                    if carried is None:
+                        faults.add("is a record, but no sound line above it opens a batch", line)
+                    elif cells := self._of_records.cells(line, text, faults):
+                        yield line, cells + carried
+                elif role == "batch":
+                    trailers.add(text)
+                    carried = self._of_batches.cells(line, text, faults)
                 elif role == "trailer":
                     trailers.check(line, text)
                 elif role:
@@ -228,7 +286,7 @@ class FixedWidth:
                 yield line, text
             elif not text.strip(" " + _END_OF_FILE):
                 continue
-            elif layout.trimmed and len(text) < length and not is_unbroken:
+            elif layout.trimmed and len(text) < length and not (is_unbroken or self._is_never_trimmed(text)):
                 yield line, text.ljust(length)
             else:
                 hint = "is it cut off, or are the charset or the layout wrong?"
@@ -241,31 +299,3 @@ class FixedWidth:
         first, second, *_ = *islice(self._text.lines(), 2), ""
         is_alone = len(first) > limits.RECORD_CHARACTERS or not second.strip("\r\n" + _END_OF_FILE)
         return is_alone and len(first) >= 2 * self._layout.length
-
-    def _cells(self, line: int, text: str, faults: Faults) -> list[str] | None:
-        pieces = self._cut(text)[:-1]
-        if self._in_bytes and not text.isascii():
-            try:
-                pieces = self._text.decode("\n".join(pieces)).split("\n")
-            except UnicodeError:
-                self._refuse_bytes(line, pieces, faults)
-                return None
-        cells = [*map(str.strip, pieces)]
-        for at, decimals, kind in self._numbers:
-            if cell := cells[at]:
-                if (number := whole_number(cell)) is None:
-                    message = f"{quoted(cell)} is not a number in digits, with {decimals} implied decimals"
-                    faults.add(message, line, self._layout.fields[at].name)
-                    return None
-                cells[at] = kind(with_point(number, decimals))
-        return cells
-
-    def _refuse_bytes(self, line: int, pieces: tuple[str, ...], faults: Faults) -> None:
-        for field, piece in zip(self._layout.fields, pieces, strict=True):
-            try:
-                self._text.decode(piece)
-            except UnicodeError:
-                hint = "the charset is another, or the field's edge cuts a character in two"
-                faults.add(f"is not {self._text.charset} text: {hint}", line, field.name)
-                return
-        faults.add(f"is not {self._text.charset} text", line)

@@ -20,6 +20,7 @@ class Reading(Struct, kw_only=True):
     header_line: int | None = None
     last_line: int | None = None
     sheet: str | None = None
+    hidden_rows: str | None = None
     decimal_separator: str | None = None
     date_order: str | None = None
     columns: list[str] | None = None

@@ -1,5 +1,6 @@
 """Reads a Parquet file a batch at a time, with exact numbers and ISO dates. Its rows count as lines."""
 
+import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import islice
@@ -31,7 +32,12 @@ class Parquet:
         self._limit, self._reading, self._fields, self._faults = content.limit, reading, fields, faults
         try:
             self._file = pyarrow.parquet.ParquetFile(
-                content.file, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+                content.file,
+                buffer_size=2**16,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                # In nanoseconds, a time outside the years 1677 to 2262 silently wraps around.
+                coerce_int96_timestamp_unit="us",
             )
             stored = self._file.schema_arrow.names
             self._check_size(stored)
@@ -148,7 +154,7 @@ def _stored(column: Any, name: str, fields: Fields) -> tuple[list[Any], Callable
     kind = column.type
     as_text: Callable[[str], object] = StoredNumber if name in fields.readers else str
     if types.is_nested(kind):
-        return column.to_pylist(), _nested
+        return column.to_pylist(), lambda value: parse_value(_encode(_nested(value, kind)).decode())
     if isinstance(kind, pyarrow.BaseExtensionType):
         return column.to_pylist(), str
     if (types.is_integer(kind) or types.is_boolean(kind)) and not fields.is_text(name):
@@ -187,5 +193,17 @@ def _float(text: str, bits: int, name: str, fields: Fields, as_text: Callable[[s
     return as_text(digits) if fields.is_text(name) else Decimal(digits)
 
 
-def _nested(value: object) -> Any:
-    return parse_value(_encode(value).decode())
+def _nested(value: Any, kind: Any) -> Any:
+    """Gives each float within a value its own digits. As Python's, a float32's 0.1 is 0.10000000149."""
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise ValueError(f"{value} is not a number")
+        is_narrow = types.is_float32(kind) or types.is_float16(kind)
+        return Decimal(pyarrow.scalar(value, kind).cast(pyarrow.string()).as_py()) if is_narrow else value
+    if value is None or not types.is_nested(kind):
+        return value
+    if types.is_struct(kind):
+        return {field.name: _nested(value[field.name], field.type) for field in kind}
+    if types.is_map(kind):
+        return [(key, _nested(item, kind.item_type)) for key, item in value]
+    return [_nested(item, kind.value_type) for item in value]

@@ -24,7 +24,7 @@ _FOR_ALL = ("decimal_separator", "date_order")
 _FOR_TABLES = ("header_line", "last_line", "columns", "totals_row")
 _FOR_TEXT = ("charset", "delimiter", "layout", *_FOR_TABLES)
 _APPLYING: dict[Format, tuple[str, ...]] = {"csv": _FOR_TEXT, "tsv": _FOR_TEXT, "parquet": ("last_line",)}
-_APPLYING |= dict.fromkeys(("xlsx", "xls"), ("sheet", *_FOR_TABLES))
+_APPLYING |= dict.fromkeys(("xlsx", "xls"), ("sheet", "hidden_rows", *_FOR_TABLES))
 _FOR_LAYOUTS = ("charset", "layout", "last_line", "totals_row")
 
 
@@ -92,7 +92,7 @@ class Readers:
         self._fields.choose_readers(self._reading, point_is_usual=False)
         if layout.trailer and self._reading.last_line:
             raise Fault("would leave the layout's trailer unchecked", field="last_line")
-        names = [field.name for field in layout.fields]
+        names = layout.names
         spellings = zip(names, self._fields.names.respell(names), strict=True)
         typed = [name for name, spelled in spellings if spelled in self._fields.readers]
         file = FixedWidth(content.file, layout, self._reading.charset, typed)
@@ -108,9 +108,11 @@ class Readers:
 
         fields = self._fields
         fields.choose_readers(self._reading, point_is_usual=False)
-        for line, values, exact in self._table_records(
-            Sheet(content, self._reading, fields.names).rows, self._reading
-        ):
+        sheet = Sheet(content, self._reading, fields.names)
+        for line, values, exact in self._table_records(sheet.rows, self._reading):
+            if line in sheet.hidden_lines and self._reading.hidden_rows is None:
+                remedy = "Say whether hidden rows are records, with hidden_rows=send or hidden_rows=leave_out"
+                raise Fault(f"is hidden, by a filter or by hand. {remedy}", line)
             doubts = {name: cell for name, cell in values.items() if isinstance(cell, Doubtful)}
             for name, cell in doubts.items():
                 if name == fields.amount_field or not cell.only_as_amount:

@@ -94,17 +94,17 @@ class Table:
         if not self._fields.has_columns(self.columns, self._line, self._faults):
             return
         names, width, header, totals = self._names, self._width, self._header, self._totals
-        identity = totals.identity
+        account = totals.account
         line, cells, is_plain = 0, header, not self._unnamed and not self._is_export
         for count, (line, cells) in enumerate(self._rows, 1):  # noqa: B007  It is read after the loop.
             if len(cells) != width:
                 self._refuse_ragged(line, cells)
                 continue
-            if identity is None:
+            if account is None:
                 if width == 2 or "" in cells:
                     totals.glance(cells)
-            elif not cells[identity].isdigit():
-                totals.glance_at_identity(cells[identity])
+            elif not cells[account].isdigit():
+                totals.glance_at_account(cells[account])
             if cells == header and width > 1:
                 self._faults.add("repeats the header; were two files joined?", line)
             elif is_plain:

@@ -1,4 +1,14 @@
-"""Finds rows of totals. As a record, such a row would be one more payment, the size of all the others."""
+"""Finds rows of totals. As a record, such a row would be one more payment, the size of all the others.
+
+A record can show any one of four signs by chance, so a row is refused when it shows two:
+
+- it holds the sum of the records above;
+- it has words where the records have their account;
+- it has a label such as "Total";
+- it has a hole: an empty cell, a count, or words among figures and a figure among words.
+
+`Scan._is_totals` has that rule and its exceptions. The sender settles the question with `totals_row`.
+"""
 
 import re
 from collections import Counter
@@ -15,298 +25,239 @@ from centercut_job_mgmt.parsing.header import HEAD_ROWS, Row, filled, looks_like
 from centercut_job_mgmt.parsing.messages import Reading
 from centercut_job_mgmt.parsing.numbers import NumberReader
 
+_TOTAL = (
+    r"(?:(?:grand|sub)[ -]?)?totals?|tota(?:le|al|ux)|all(?: \w+s)?|sum(?:m?a)?|\w*summe|gesamt\w*"
+    r"|som(?:m?a|me)|trailer|footer|итого|всего|razem|toplam|(?-i:T|TRL|TLR|EOF|END)"
+    r"|(?:총\s*)?합\s*계|총\s*[계합액]|소\s*계|[合総总總小][合計计]+"
+)
+_is_label = re.compile(
+    rf"(?=.{{,99}}$)(?:\W*(?:{_TOTAL})(?:\W+(?:(?-i:[A-Z]{{3}})|amount|général|general))?\W*|.+:\s*)",
+    re.IGNORECASE,
+).fullmatch
+# Unlike "Total" or "Sum", these are nobody's name.
+_is_subtotal = re.compile(r"\s*(?:(?:grand|sub)[ -]?totals?|소\s*계)\s*+:?\s*", re.IGNORECASE).fullmatch
 _is_date = re.compile(r"\s*\d{1,4}([-/.])\d\d?\1\d{1,4}(?:[T ].*)?").fullmatch
-_has_words = re.compile(r"(?:^|\s)[^\W\d_]{2,}(?:$|[\s:(])|^(?:[^\d_]*|[^\da-z]*|[^\dA-Z]*)$").search
-_has_digit = re.compile(r"\d").search
+_has_digit = re.compile(r"[\d@]").search
+_has_word = re.compile(r"(?:^|\s)[^\W\d_]{2,}(?:$|[\s:(])").search
+# 1001 or A1, but not Shop24.
+_is_plainly_an_account = re.compile(r"\d{3}|^[A-Z]?\d+$").search
 # What a trailer has in place of an account.
 _is_filler = re.compile(r"\s*(?:9+|0+)\s*").fullmatch
-
-
-class CellKind(Enum):
-    EMPTY = auto()
-    DATE = auto()
-    FIGURE = auto()
-    # Letters with digits, such as an IBAN.
-    CODE = auto()
-    WORDS = auto()
-
-
-_NAMING = {CellKind.FIGURE, CellKind.CODE}
-_ALSO_FITS_AMONG = {CellKind.FIGURE: CellKind.CODE, CellKind.CODE: CellKind.WORDS}
-
-
-def kind_of(cell: str) -> CellKind:
-    if not cell.strip():
-        return CellKind.EMPTY
-    if _is_date(cell):
-        return CellKind.DATE
-    if looks_like_data(cell):
-        return CellKind.FIGURE
-    return CellKind.WORDS if _has_words(cell) else CellKind.CODE
-
-
-class Shape:
-    """What a table's records look like, to tell a row that names nobody from one that does.
-
-    `keys` are the columns by which the job itself tells records apart.
-    """
-
-    def __init__(self, width: int, keys: Sequence[int]) -> None:
-        self._keys = keys
-        self._seen = [Counter[CellKind]() for _ in range(width)]
-        self._cells: list[set[str]] = [set() for _ in range(width)]
-        self._has_small_numbers = [False] * width
-        self._lengths: list[set[int]] = [set() for _ in range(width)]
-        self.always_filled: list[int] = []
-        self._naming: list[int] = []
-
-    def learn(self, cells: Sequence[str]) -> None:
-        for at, cell in enumerate(cells):
-            self._seen[at][kind_of(cell)] += 1
-            self._cells[at].add(cell)
-            self._lengths[at].add(len(cell))
-            self._has_small_numbers[at] |= len(cell.strip().lstrip("0")) < 3
-        self.always_filled = [at for at, seen in enumerate(self._seen) if CellKind.EMPTY not in seen]
-        # Mostly: one account called CASH must not hide the totals below it.
-        naming = [at for at in self.always_filled if 2 * self._count_naming(at) > self._seen[at].total()]
-        self._naming = [at for at in self._keys if at in naming] + naming
-
-    def _count_naming(self, at: int) -> int:
-        return sum(self._seen[at][content] for content in _NAMING)
-
-    def identity(self, sums: Collection[int]) -> int | None:
-        """The column that says whose record a row is."""
-        return next((at for at in self._naming if at not in sums), None)
-
-    def is_new(self, at: int, cell: str) -> bool:
-        return cell not in self._cells[at]
-
-    def may_name(self, at: int, cell: str) -> bool:
-        """Asked of every row, so the usual length and a digit at the end are enough."""
-        if cell[-1:].isdigit() and len(cell) in self._lengths[at] and CellKind.CODE in self._seen[at]:
-            return True
-        return not self.is_new(at, cell) or (kind_of(cell) in _NAMING and self.fits(at, cell))
-
-    def _is_usual(self, at: int, cell: str) -> bool:
-        has_usual_length = any(abs(len(cell) - length) <= 1 for length in self._lengths[at])
-        is_of_the_kind = kind_of(cell) in _NAMING & self._seen[at].keys()
-        return has_usual_length and is_of_the_kind and not _is_filler(cell)
-
-    def has_usual_key(self, cells: Sequence[str]) -> bool:
-        return any(self._is_usual(at, cells[at]) for at in self._keys[:1])
-
-    def has_own_identity(self, cells: Sequence[str], sums: Collection[int]) -> bool:
-        at = self.identity(sums)
-        return at is not None and self._is_usual(at, cells[at]) and self.is_new(at, cells[at])
-
-    def fits(self, at: int, cell: str) -> bool:
-        content = kind_of(cell)
-        return content in self._seen[at] or _ALSO_FITS_AMONG.get(content) in self._seen[at]
-
-    def has_gap(self, cells: Sequence[str]) -> bool:
-        return not all(cells[at].strip() for at in self.always_filled)
-
-    def is_labelled(self, cells: Sequence[str], sums: Collection[int]) -> bool:
-        """Words stand where each record has its number."""
-        at = self.identity(sums)
-        return at is not None and kind_of(cells[at]) is CellKind.WORDS and self.is_new(at, cells[at])
-
-    def label(self, cells: Sequence[str], sums: Collection[int]) -> str:
-        """Those words, if they stand in the job's key or in the first column."""
-        at = self.identity(sums)
-        return (
-            cells[at] if at is not None and at in (0, *self._keys) and self.is_labelled(cells, sums) else ""
-        )
-
-    def misfits(self, cells: Sequence[str], sums: Collection[int]) -> list[int]:
-        others = (at for at in self.always_filled if at not in sums)
-        return [at for at in others if cells[at].strip() and not self.fits(at, cells[at])]
-
-    def is_count_as_identity(self, identity: int, cells: Sequence[str], count: int) -> bool:
-        """Where records are numbered 0, 1, 2, each one's number is the count of those above."""
-        if self._has_small_numbers[identity]:
-            return is_count(cells[identity], count) and self.has_gap(cells)
-        # Some trailers count the header, and themselves.
-        return any(is_count(cells[identity], count + more) for more in range(3))
-
-    def sets_apart(self, cells: Sequence[str], sums: Collection[int], count: int) -> bool:
-        """Whether a row that holds the sum of the `count` records above is not one more of them."""
-        identity, misfits, has_gap = self.identity(sums), self.misfits(cells, sums), self.has_gap(cells)
-        if identity is None:
-            # Accounts may read as words, as an IBAN with spaces does, but then they have digits.
-            at = next(iter(self._keys), 0)
-            lacks_digits = not _has_digit(cells[at]) and all(map(_has_digit, self._cells[at]))
-            return has_gap or bool(misfits) or lacks_digits
-        # With no key, what seems to be the identity may only be the row's number.
-        naming = [identity] if identity in self._keys else [at for at in self._naming if at not in sums]
-        if not all(cells[at].strip() for at in naming) or self.is_labelled(cells, sums):
-            return True
-        if self.is_count_as_identity(identity, cells, count) or (has_gap and _is_filler(cells[identity])):
-            return True
-        is_unlike = all(abs(len(cells[identity]) - length) > 1 for length in self._lengths[identity])
-        if has_gap and is_unlike and kind_of(cells[identity]) is CellKind.CODE:
-            return True
-        # An account with a letter in it, or a memo of another sort, is not enough by itself.
-        is_bare = has_gap or len(self.always_filled) == len(sums) + 1
-        return any(
-            is_count(re.sub(r"\D", "", cells[at]) if at == identity else cells[at], count)
-            or (is_bare and self._seen[at].keys() <= _NAMING)
-            for at in misfits
-        )
-
-
-def is_count(cell: str, count: int) -> bool:
-    return cell.strip().lstrip("0") == str(count)
-
-
+_counter = re.compile(r"\s*[A-Z]*0*([0-9]{1,10})\s*").fullmatch
 # Spares text and dates the cost of failing to be read.
 _may_be_figure = re.compile(r"\W{0,4}\d[\d\s.,'\u2019]*\W{0,4}").fullmatch
 
-
-class ColumnSum:
-    """One column's figure in the present row, and what the records above add up to."""
-
-    def __init__(self, at: int, separator: str | None) -> None:
-        self.at = at
-        self._readers = [NumberReader(each, point_is_usual=True) for each in separator or ".,"]
-        self._figure: Decimal | None = None
-        self._all = self._group = self._largest = Decimal(0)
-
-    def read(self, cells: list[str]) -> None:
-        self._figure, cell = None, cells[self.at]
-        if not _may_be_figure(cell):
-            return
-        for reader in self._readers:
-            with suppress(ValueError):
-                self._figure = reader.decimal(cell)
-                return
-
-    def add(self) -> None:
-        if self._figure:
-            self._all, self._group = self._all + self._figure, self._group + self._figure
-            self._largest = max(self._largest, abs(self._figure))
-
-    def start_group(self) -> None:
-        self._group = Decimal(0)
-
-    def holds_sum(self, *, or_its_offset: bool) -> bool:
-        if or_its_offset and self._figure == -self._all != 0:
-            return True
-        return bool(self._largest) and (self._figure == self._all or (self._figure == self._group != 0))
-
-    def exceeds_all(self) -> bool:
-        return self._figure is not None and abs(self._figure) > self._largest > 0
-
-
-_TOTAL = r"(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|합\s*계|총\s*계|소\s*계|合計|合计)"
-_is_total = re.compile(rf"\s*{_TOTAL}\s*+:?\s*", re.IGNORECASE).fullmatch
-# Unlike "Total" or "Sum", these are nobody's name.
-_is_subtotal = re.compile(r"\s*(?:(?:grand|sub)[ -]?totals?|소\s*계)\s*+:?\s*", re.IGNORECASE).fullmatch
-_OTHERS = r"\w*summe|gesamt\w+|tota(?:le|al|ux)|som(?:m?a|me)|summ?a|trailer|footer|итого|всего|razem|toplam"
-_OTHERS += r"|(?-i:T|TRL|TLR|EOF|END)|총\s*합\s*계?|총\s*액|[総总總小][合計计]+"
-_may_be_total = re.compile(
-    rf"\W*(?:{_TOTAL}|{_OTHERS})(?:\W+(?:(?-i:[A-Z]{{3}})|amount|général|general))?\W*|.+:\s*", re.IGNORECASE
-).fullmatch
-
-
-def may_mean_totals(cell: str) -> bool:
-    """Not by itself, but beside the sum of the records above, or where they have their accounts."""
-    return len(cell) < 100 and bool(_may_be_total(cell))
-
-
-def new_labels(cells: list[str], shape: Shape) -> list[str]:
-    """What a record above has in the same column is no label."""
-    return [cell for at, cell in enumerate(cells) if shape.is_new(at, cell) and may_mean_totals(cell)]
-
-
-def claims_to_be_totals(cells: list[str], shape: Shape, count: int, *, is_last: bool) -> bool:
-    """Whether a row says that it is totals, whatever its figures.
-
-    Where a table has only names and amounts, the label is all that there is to go by.
-    """
-    first, *figures = filled(cells) or [""]
-    if _is_total(first):
-        # A payee may be called Total, but then fills the cells that the other records fill.
-        claims_it = bool(figures) and (is_last or bool(_is_subtotal(first)) or shape.has_gap(cells))
-    else:
-        # With no label, it is told by leaving empty the first column, which the other rows fill.
-        is_bare = is_last and count > 1 and 0 in shape.always_filled and not cells[0].strip()
-        claims_it = is_bare and bool(looks_like_data(first))
-    return claims_it and all(map(looks_like_data, figures))
-
-
 # More rows than these at the end are another kind of record, and no footer.
 _FOOTER_ROWS = 10
+# Amounts such as 10, 20 and 30 are too common to mean anything.
+_SUM_IS_NO_CHANCE_FROM = 3
+
+
+class Form(Enum):
+    FIGURE = auto()
+    CODE = auto()  # Such as ACC001.
+    PHRASE = auto()  # Such as "Total 2026", or an IBAN with spaces.
+    WORDS = auto()
+
+
+def _form_of(cell: str) -> Form:
+    if not _has_digit(cell):
+        return Form.WORDS
+    return Form.FIGURE if _may_be_figure(cell) else Form.PHRASE if _has_word(cell) else Form.CODE
+
+
+def _usual_form(cells: Sequence[str]) -> Form:
+    """The form of a column's numbers, if it has them in most rows, or plainly starts with one."""
+    forms = Counter(form for form in map(_form_of, cells) if form is not Form.WORDS)
+    is_numbered = 2 * forms.total() > len(cells) or any(map(_is_plainly_an_account, cells[:2]))
+    return forms.most_common(1)[0][0] if is_numbered else Form.WORDS
+
+
+class Column:
+    """What one column holds in the records above the present row, and what they add up to."""
+
+    def __init__(self, at: int, head: Sequence[str], separator: str | None) -> None:
+        self.at, self.form = at, _usual_form(head)
+        self.may_be_account = self.form is not Form.WORDS and not any(map(_is_date, head))
+        self.seen: set[str] = set()
+        self.lengths: set[int] = set()
+        self._has_small_numbers = False
+        self._readers = [NumberReader(each, point_is_usual=True) for each in separator or ".,"]
+        self._figure: Decimal | None = None
+        self._sum = self._sum_of_group = Decimal(0)
+
+    def learn(self, cell: str) -> None:
+        self.seen.add(cell.strip())
+        self.lengths.add(len(cell))
+        self._has_small_numbers |= bool(found := _counter(cell)) and int(found[1]) < 100
+
+    def is_new(self, cell: str) -> bool:
+        return cell.strip() not in self.seen
+
+    def is_gap(self, cell: str) -> bool:
+        return not cell.strip() and self.is_new(cell)
+
+    def is_worded(self, cell: str) -> bool:
+        """Whether words stand where the records have a number."""
+        if self.form is Form.WORDS or not cell.strip() or not self.is_new(cell):
+            return False
+        return _form_of(cell) in {Form.WORDS, Form.PHRASE} - {self.form}
+
+    def is_count(self, cell: str, count: int) -> bool:
+        """Some trailers count the header and themselves too. Among small numbers, a count shows nothing."""
+        if self._has_small_numbers and _form_of(cell) is self.form:
+            return False
+        return bool(found := _counter(cell)) and count <= int(found[1]) <= count + 2
+
+    def is_label(self, cell: str) -> bool:
+        return self.is_new(cell) and bool(_is_label(cell))
+
+    def is_hole_or_label(self, cell: str, count: int) -> bool:
+        if self.form is Form.WORDS and self.is_new(cell) and (looks_like_data(cell) or _counter(cell)):
+            return True
+        return self.is_gap(cell) or self.is_worded(cell) or self.is_count(cell, count) or self.is_label(cell)
+
+    def is_another_account(self, cell: str) -> bool:
+        if not self.is_new(cell) or _is_filler(cell):
+            return False
+        if (form := _form_of(cell)) is Form.FIGURE or "@" in cell:
+            return True
+        return form is self.form and any(abs(len(cell) - length) <= 1 for length in self.lengths)
+
+    def holds_sum(self, cell: str, *, or_its_offset: bool) -> bool:
+        """Whether the cell has the sum of all records above, or of those since the last row of totals."""
+        self._figure = None
+        for reader in self._readers if _may_be_figure(cell) else ():
+            with suppress(ValueError):
+                self._figure = reader.decimal(cell)
+                break
+        sums = self._sum, self._sum_of_group, -self._sum if or_its_offset else None
+        return self._figure is not None and self._figure != 0 and self._figure in sums
+
+    def add_last_read(self) -> None:
+        if self._figure:
+            self._sum += self._figure
+            self._sum_of_group += self._figure
+
+    def start_group(self) -> None:
+        self._sum_of_group = Decimal(0)
 
 
 class Scan:
-    """Goes through a table's rows with their running sums, and tells which rows are totals."""
+    """Goes through a table's rows, and tells which of them are totals.
 
-    def __init__(self, shape: Shape, width: int, amount: Sequence[int], separator: str | None) -> None:
-        self._shape, self._amount, self._count = shape, amount, 0
+    `keys` are the columns by which the job tells records apart, and `amount` is its amount's, if it has one.
+    """
+
+    def __init__(
+        self, head: Sequence[Row], width: int, keys: Sequence[int], amount: int | None, separator: str | None
+    ) -> None:
+        self._columns = [Column(at, [cells[at] for _, cells in head], separator) for at in range(width)]
         # The first column says whose record it is, unless the job calls it the amount.
-        self._columns = [ColumnSum(at, separator) for at in amount or range(1, width)]
-        # The rows since the last record that name nobody, though no sum explains their figures.
-        self._unnamed: list[Row] = []
+        self._summed = self._columns[1:] if amount is None else [self._columns[amount]]
+        accounts = [column for column in self._columns if column.may_be_account and column.at != amount]
+        self._key = next((self._columns[at] for at in keys if self._columns[at] in accounts), None)
+        # With no key, any of them may be the account, and the first only the row's number.
+        self.accounts = [self._key] if self._key else accounts
+        self._amount, self._count = amount, 0
+        # The rows since the last record that have words for an account and a gap, though no sum.
+        self._footer: list[Row] = []
+        self.ends_in_a_sum = False
 
     def totals(self, rows: Iterable[Row], last_line: int | None) -> Iterator[int]:
         for line, cells in rows:
-            for column in self._columns:
-                column.read(cells)
-            if self._is_totals(cells, is_last=line == last_line):
+            is_last = line == last_line
+            may_offset = is_last and self._count > 1
+            sums = [one for one in self._summed if one.holds_sum(cells[one.at], or_its_offset=may_offset)]
+            self.ends_in_a_sum = bool(sums)
+            if self._count and self._is_totals(cells, sums, is_last=is_last):
                 yield line
-                for column in self._columns:
+                for column in self._summed:
                     column.start_group()
             else:
                 self._add(line, cells)
-            if line == last_line:
+            if is_last:
                 return
 
     def footer(self) -> list[int]:
         """Such as totals by currency, an average or a balance. A row with no amount is refused for that."""
-        rows = self._unnamed if len(self._unnamed) <= _FOOTER_ROWS else []
-        return [line for line, cells in rows if all(cells[at].strip() for at in self._amount)]
+        rows = self._footer if len(self._footer) <= _FOOTER_ROWS else []
+        return [line for line, cells in rows if self._amount is None or cells[self._amount].strip()]
 
-    def ends_in_a_sum(self) -> bool:
-        return any(column.holds_sum(or_its_offset=True) for column in self._columns)
+    def has_words_for_account(self, cells: Sequence[str]) -> bool:
+        """In the job's key, or in the first column."""
+        return any(
+            (one is self._key or one.at == 0) and one.is_worded(cells[one.at]) for one in self.accounts[:1]
+        )
+
+    def has_gap(self, cells: Sequence[str]) -> bool:
+        return any(map(Column.is_gap, self._columns, cells))
+
+    def may_be_totals(self, cells: Sequence[str], count: int) -> bool:
+        """Whether a row has any of the signs that show without adding up the `count` others."""
+        if len(self.accounts) <= 1 and all(one in self._summed and not self._key for one in self.accounts):
+            return True  # Its sum may be all that shows.
+        is_unlike = _form_of(cells[self.accounts[0].at]) is not self.accounts[0].form
+        return is_unlike or any(one.is_hole_or_label(cells[one.at], count) for one in self._columns)
+
+    def _is_totals(self, cells: list[str], sums: Collection[Column], *, is_last: bool) -> bool:
+        if not sums:
+            return self._is_stale_totals(cells, is_last=is_last)
+        accounts = [column for column in self.accounts if column not in sums]
+        if self._leads_with_label(cells) or any(one.is_worded(cells[one.at]) for one in accounts[:1]):
+            return True
+        # Inside a table, a second record with the first one's amount is far likelier than a subtotal.
+        if (self._count == 1 and not is_last) or self._has_own_account(cells, accounts):
+            return False
+        others = [column for column in self._columns if column not in sums]
+        if any(column.is_hole_or_label(cells[column.at], self._count) for column in others):
+            return True
+        # A table that has no accounts, or nothing else, has no room for a second sign.
+        is_stranger = any(column.is_new(cells[column.at]) for column in others)
+        if not accounts:
+            return is_stranger and is_last and self._count >= _SUM_IS_NO_CHANCE_FROM
+        return is_stranger and len(others) == 1
+
+    def _is_stale_totals(self, cells: list[str], *, is_last: bool) -> bool:
+        """For a row with no sum. That goes stale when a record is edited, and a trailer may have none."""
+        if self.has_words_for_account(cells):
+            says_count = is_last and str(self._count) in (cell.strip().lstrip("0") for cell in cells)
+            if says_count or _is_label(cells[self.accounts[0].at]):
+                return True
+        first, *rest = filled(cells) or [""]
+        has_own_key = self._key and self._key.is_another_account(cells[self._key.at])
+        if has_own_key or not all(map(looks_like_data, rest)):
+            return False
+        if rest and self._leads_with_label(cells):
+            return is_last or self.has_gap(cells) or bool(_is_subtotal(first))
+        return (
+            is_last and self._count > 1 and self._columns[0].is_gap(cells[0]) and bool(looks_like_data(first))
+        )
+
+    def _leads_with_label(self, cells: Sequence[str]) -> bool:
+        first = next((column for column in self._columns if cells[column.at].strip()), None)
+        return bool(first and first.is_label(cells[first.at]))
+
+    def _has_own_account(self, cells: Sequence[str], accounts: Sequence[Column]) -> bool:
+        """Whether the row names somebody. It is then a record, whatever its amount."""
+        if not accounts or any(column.is_gap(cells[column.at]) for column in accounts):
+            return False
+        cell = cells[accounts[0].at]
+        return accounts[0].is_another_account(cell) and not accounts[0].is_count(cell, self._count)
 
     def _add(self, line: int, cells: list[str]) -> None:
-        for column in self._columns:
-            column.add()
+        for column in self._summed:
+            column.add_last_read()
         self._count += 1
-        if self._count > 2 and self._shape.has_gap(cells) and self._shape.label(cells, self._amount):
-            if len(self._unnamed) <= _FOOTER_ROWS:
-                self._unnamed.append((line, cells))
+        if self._count > 2 and self.has_words_for_account(cells) and self.has_gap(cells):
+            if len(self._footer) <= _FOOTER_ROWS:
+                self._footer.append((line, cells))
             return
         if self._count <= HEAD_ROWS:
-            for _, record in [*self._unnamed, (line, cells)]:
-                self._shape.learn(record)
-        self._unnamed.clear()
-
-    def _is_totals(self, cells: list[str], *, is_last: bool) -> bool:
-        shape, count, columns = self._shape, self._count, self._columns
-        sums = [column.at for column in columns if column.holds_sum(or_its_offset=is_last and count > 1)]
-        claims_it = claims_to_be_totals(cells, shape, count, is_last=is_last)
-        if claims_it and (sums or not shape.has_usual_key(cells)):
-            return True
-        if may_mean_totals(shape.label(cells, self._amount)):
-            return True
-        if sums:
-            # Inside a table, a second record with the first one's amount is far likelier than a subtotal.
-            if not (is_last or count > 1 or shape.is_labelled(cells, sums)):
-                return False
-            return self._says_totals(cells, sums) or shape.sets_apart(cells, sums, count)
-        if not (is_last and count and shape.is_labelled(cells, ())):
-            return False
-        # A trailer may hold only a count, and a sum goes stale when a row is edited.
-        is_stale = count > 1 and shape.has_gap(cells) and any(column.exceeds_all() for column in columns)
-        return is_stale or any(is_count(cell, count) for cell in cells)
-
-    def _says_totals(self, cells: list[str], sums: Sequence[int]) -> bool:
-        """A payee may be called Total, but not in the first cell, and then has an account of its own."""
-        shape = self._shape
-        labels = new_labels(cells, shape)
-        return bool(labels) and (labels[0] == filled(cells)[0] or not shape.has_own_identity(cells, sums))
+            for _, record in [*self._footer, (line, cells)]:
+                for column, cell in zip(self._columns, record, strict=True):
+                    column.learn(cell)
+        self._footer.clear()
 
 
 # Gives all of a table's rows once more.
@@ -318,51 +269,48 @@ DELETE_IT = "looks like a row of totals; delete it. If it is a record: totals_ro
 class TotalsRows:
     """Watches a table's rows for totals.
 
-    Adding up every column would slow all files, so only a row of odd shape has the file read again.
+    Adding up every column would slow all files, so only a row that may be totals has the file read again.
     """
 
     def __init__(self, names: Sequence[str], head: Sequence[Row], fields: Fields, reading: Reading) -> None:
         self._width, self._reading = len(names), reading
         self._keys = [names.index(name) for name in fields.identifiers if name in names]
-        self._amount = [at for at, name in enumerate(names) if name == fields.amount_field]
+        self._amount = next((at for at, name in enumerate(names) if name == fields.amount_field), None)
         self._head = list(self._fitted(head))
-        self._shape, self._is_suspect = self._shape_of(self._head)
+        self._usual = self._scan(self._head)
+        self._is_suspect = bool([*self._usual.totals(self._head, last_line=None)])
         # The column that says whose record a row is.
-        self.identity = self._shape.identity(self._amount)
+        self.account = next((column.at for column in self._usual.accounts), None)
 
-    def glance_at_identity(self, cell: str) -> None:
-        """For one that is not all digits."""
-        assert self.identity is not None
-        self._is_suspect = self._is_suspect or not self._shape.may_name(self.identity, cell)
+    def glance_at_account(self, cell: str) -> None:
+        """For each one that is not all digits. The usual length and a digit at the end are enough."""
+        column = self._usual.accounts[0]
+        if not (column.form is not Form.FIGURE and len(cell) in column.lengths and cell[-1:].isdigit()):
+            self._is_suspect = self._is_suspect or (column.is_new(cell) and _form_of(cell) is not column.form)
 
     def glance(self, cells: list[str]) -> None:
-        """Where there is no identity, for a row of full width that has an empty cell, or only two cells."""
-        if not self._is_suspect:
-            self._is_suspect = self._shape.has_gap(cells) or bool(new_labels(cells[:2], self._shape))
+        """Where there is no account, for a row of full width that has an empty cell, or only two cells."""
+        self._is_suspect = self._is_suspect or self._usual.has_gap(cells) or any(map(_is_label, cells[:2]))
 
     def glance_at_values(self, values: Sequence[object]) -> None:
         """For every row of a format whose values have types."""
-        if self.identity is None:
+        if self.account is None:
             if not self._is_suspect and (len(values) == 2 or None in values):
                 self.glance(as_cells(values))
-        elif (cell := values[self.identity]) is None or (isinstance(cell, str) and not cell.isdigit()):
-            self.glance_at_identity(cell or "")
+        elif (cell := values[self.account]) is None or (isinstance(cell, str) and not cell.isdigit()):
+            self.glance_at_account(cell or "")
 
     def found(self, last: Row, count: int, again: Again) -> list[int]:
         """Their lines. `last` is the last of the table's `count` rows."""
         if self._reading.totals_row == "none":
             return []
         ((last_line, cells),), lines = self._fitted([last]), []
-        if self._is_suspect or count <= HEAD_ROWS or self._is_odd(self._shape, cells, count - 1):
-            scan = self._scan(Shape(self._width, self._keys))
+        if self._is_suspect or count <= HEAD_ROWS or self._usual.may_be_totals(cells, count - 1):
+            scan = self._scan(self._head)
             lines = [*scan.totals(self._fitted(again()), last_line)]
             # A stated total that agrees has vouched for them.
             lines += scan.footer() if self._reading.totals_row is None else []
-        if (
-            not lines
-            and min(count, len(self._head)) > 2
-            and self._starts_with_totals(last_line, count, again)
-        ):
+        if not lines and min(count, len(self._head)) > 1 and self._opens_with_totals(last_line, count, again):
             return [self._head[0][0]]
         return sorted(lines)
 
@@ -379,31 +327,18 @@ class TotalsRows:
             elif line != self._reading.last_line:
                 faults.add(f"looks like a row of totals; leave it out with last_line={line - 1}", line)
 
-    def _starts_with_totals(self, last_line: int, count: int, again: Again) -> bool:
+    def _opens_with_totals(self, last_line: int, count: int, again: Again) -> bool:
         """Some reports put them right below the header. Such a row is judged as if it stood last."""
-        first, *rest = self._head
-        shape, _ = self._shape_of(rest)
-        if shape.has_usual_key(first[1]) or not self._is_odd(shape, first[1], count - 1):
+        (line, cells), *rest = self._head
+        usual, scan = self._scan(self._head), self._scan(self._head)
+        if [*usual.totals(rest, last_line=None)] or not usual.may_be_totals(cells, count - 1):
             return False
         below = (row for row in islice(self._fitted(again()), 1, None) if row[0] <= last_line)
-        scan = self._scan(Shape(self._width, self._keys))
-        lines = [*scan.totals(chain(below, [first]), first[0]), *scan.footer()]
-        return first[0] in lines and (scan.ends_in_a_sum() or bool(shape.label(first[1], self._amount)))
+        is_found = line in [*scan.totals(chain(below, [(line, cells)]), line), *scan.footer()]
+        return is_found and (scan.ends_in_a_sum or usual.has_words_for_account(cells))
 
-    def _is_odd(self, shape: Shape, cells: list[str], others: int) -> bool:
-        identity = shape.identity(self._amount)
-        if identity is not None and shape.is_count_as_identity(identity, cells, others):
-            return True
-        is_unlike = shape.has_gap(cells) or shape.misfits(cells, ()) or shape.is_labelled(cells, self._amount)
-        return bool(is_unlike or new_labels(cells, shape))
-
-    def _shape_of(self, head: Sequence[Row]) -> tuple[Shape, bool]:
-        """And whether there are totals among these rows."""
-        shape = Shape(self._width, self._keys)
-        return shape, bool([*self._scan(shape).totals(head, last_line=None)])
-
-    def _scan(self, shape: Shape) -> Scan:
-        return Scan(shape, self._width, self._amount, self._reading.decimal_separator)
+    def _scan(self, head: Sequence[Row]) -> Scan:
+        return Scan(head, self._width, self._keys, self._amount, self._reading.decimal_separator)
 
     def _fitted(self, rows: Iterable[Row]) -> Iterator[Row]:
         width = self._width

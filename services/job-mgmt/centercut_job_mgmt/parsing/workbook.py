@@ -1,7 +1,7 @@
 """Reads an xlsx or xls sheet as the text that a CSV of it would hold.
 
-The reader of values leaves out number formats, and formulas that have no result. Those are read here too,
-to refuse a cell that holds something other than what the sheet shows.
+The reader of values leaves out number formats, hidden rows, and formulas that have no result. Those are
+read here too, to refuse a sheet that holds something other than what it shows.
 """
 
 import io
@@ -111,6 +111,8 @@ class Sheet:
         self._lines = range(reading.header_line or 1, (reading.last_line or limits.LINES) + 1)
         self._formats = defaultdict[int, dict[int, str]](dict)
         self._without_result: list[tuple[int, int]] = []
+        self.hidden_lines: set[int] = set()
+        self._leaves_out_hidden = reading.hidden_rows == "leave_out"
         try:
             self._load(content, reading, names)
         except (Fault, MemoryError, KeyboardInterrupt, SystemExit):
@@ -131,12 +133,17 @@ class Sheet:
         self._sheet = sheet = _choose_sheet(content.file, reading.sheet, names)
         self._merged = _covered_cells(sheet)
         for row, column, code in (
-            xlsx_formats(archive, sheet.name) if archive else xls_formats(content.file, sheet.name)
+            xlsx_formats(archive, sheet.name, self.hidden_lines)
+            if archive
+            else xls_formats(content.file, sheet.name, self.hidden_lines)
         ):
             if code is not None:
                 self._formats[row][column] = code
-            elif row + 1 in self._lines:
+            elif self._is_read(row + 1):
                 self._without_result.append((row, column))
+
+    def _is_read(self, line: int) -> bool:
+        return line in self._lines and not (self._leaves_out_hidden and line in self.hidden_lines)
 
     def rows(self, faults: Faults) -> Iterator[Row]:
         for row, column in self._without_result:
@@ -147,7 +154,7 @@ class Sheet:
         )
         anchors = dict.fromkeys(self._merged.values(), "")
         for row, cells in enumerate(rows):
-            if row + 1 not in self._lines or row in broken:
+            if not self._is_read(row + 1) or row in broken:
                 continue
             texts: list[str] = []
             try:
@@ -222,7 +229,7 @@ _BUILT_IN |= dict.fromkeys((2, 4, 7, 8, 39, 40, 43, 44), "0.00")
 _leading_letters = re.compile("[A-Za-z]{1,3}").match
 
 
-def xlsx_formats(archive: zipfile.ZipFile, sheet: str) -> Iterator[Formatted]:
+def xlsx_formats(archive: zipfile.ZipFile, sheet: str, hidden_lines: set[int]) -> Iterator[Formatted]:
     book = _parse(archive, "xl/workbook.xml")
     parts = {each.get("Id"): each for each in _parse(archive, "xl/_rels/workbook.xml.rels")}
     (entry,) = (each for each in book.iterfind("*/{*}sheet") if each.get("name") == sheet)
@@ -234,6 +241,8 @@ def xlsx_formats(archive: zipfile.ZipFile, sheet: str) -> Iterator[Formatted]:
         for _, element in ElementTree.iterparse(file):
             if element.tag[-4:] in ("}row", "row"):
                 row = int(element.get("r", row + 2)) - 1
+                if element.get("hidden") in ("1", "true") or float(element.get("ht", 1)) == 0:
+                    hidden_lines.add(row + 1)
                 yield from _formatted_cells(element, row, formats, no_results)
                 element.clear()
 
@@ -274,13 +283,15 @@ def _parse(archive: zipfile.ZipFile, name: str) -> ElementTree.Element:
         return ElementTree.parse(file).getroot()
 
 
-def xls_formats(content: IO[bytes], sheet: str) -> Iterator[Formatted]:
+def xls_formats(content: IO[bytes], sheet: str, hidden_lines: set[int]) -> Iterator[Formatted]:
     import xlrd
 
     content.seek(0)
     options = {"formatting_info": True, "on_demand": True, "ragged_rows": True, "logfile": io.StringIO()}
     book = xlrd.open_workbook(file_contents=content.read(), **options)
-    for row, cells in enumerate(book.sheet_by_name(sheet).get_rows()):
+    table = book.sheet_by_name(sheet)
+    hidden_lines.update(row + 1 for row, about in table.rowinfo_map.items() if about.hidden)
+    for row, cells in enumerate(table.get_rows()):
         for column, cell in enumerate(cells):
             if cell.ctype == xlrd.XL_CELL_NUMBER:
                 yield row, column, book.format_map[book.xf_list[cell.xf_index].format_key].format_str or ""

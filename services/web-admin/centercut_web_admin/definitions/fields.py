@@ -85,6 +85,7 @@ _INPUT = [
     ),
     choice("input.date_order", "Date order", _AS_SHOWN | {"dmy": "Day first", "mdy": "Month first"}),
     Field("input.sheet", "Sheet", hint="Of a workbook, by name."),
+    choice("input.hidden_rows", "Hidden rows", {"": "Refuse them", "send": "Send", "leave_out": "Leave out"}),
 ]
 _ADVANCED = [
     choice(
@@ -275,6 +276,7 @@ LAYOUT_FORM = Form(
             choice("unit", "Positions count", {"bytes": "Bytes", "characters": "Characters"}),
             Field("length", "Line length", NUMBER, "Without the line end.", required=True),
             Field("trimmed", "Trimmed", SWITCH, "Lines may lack their last spaces."),
+            Field("never_trimmed", "Lines that are never trimmed", LINES, _MARKS),
             Field("lines_per_block", "Lines per block", NUMBER, "The number of lines is a multiple of this."),
             Field(
                 "fields",
@@ -288,6 +290,12 @@ LAYOUT_FORM = Form(
             Field("records", "Records", LINES, f"{_MARKS} Empty: all that are nothing else."),
             Field("header", "Header", LINES, f"{_MARKS} The file must start with one."),
             Field("skip", "Lines to skip", LINES, _MARKS),
+            Field(
+                "batch",
+                "Batch header",
+                JSON,
+                'Such as {"lines": "5", "fields": [{"name": "due", "start": 70, "length": 6}]}.',
+            ),
             Field(
                 "trailer",
                 "Trailer",
