@@ -70,7 +70,9 @@ def test_no_valid_definition_changes(path):
     documents = [definitions.draw() | {key: "job:A"} for _ in range(40)]
     for document in documents:
         assert saved(path, document) == document
-    varied = [name for name in MODELS[path].model_fields if len({str(one[name]) for one in documents}) > 1]
+    varied = [
+        name for name in MODELS[path].model_fields if len({str(one.get(name)) for one in documents}) > 1
+    ]
     assert len(varied) >= 0.8 * len(MODELS[path].model_fields), varied
 
 

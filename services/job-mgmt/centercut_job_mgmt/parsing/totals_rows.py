@@ -89,7 +89,7 @@ class Column:
     def learn(self, cell: str) -> None:
         self.seen.add(cell.strip())
         self.lengths.add(len(cell))
-        self._has_small_numbers |= bool(found := _counter(cell)) and int(found[1]) < 100
+        self._has_small_numbers |= (found := _counter(cell)) is not None and int(found[1]) < 100
 
     def is_new(self, cell: str) -> bool:
         return cell.strip() not in self.seen
@@ -107,7 +107,7 @@ class Column:
         """Some trailers count the header and themselves too. Among small numbers, a count shows nothing."""
         if self._has_small_numbers and _form_of(cell) is self.form:
             return False
-        return bool(found := _counter(cell)) and count <= int(found[1]) <= count + 2
+        return (found := _counter(cell)) is not None and count <= int(found[1]) <= count + 2
 
     def is_label(self, cell: str) -> bool:
         return self.is_new(cell) and bool(_is_label(cell))
