@@ -123,11 +123,17 @@ class ExecutionCalls(ResultCalls):
         return self._steer(execution_id, "reregister", idempotency_key, **choice, start=start or None)
 
     def resolve(
-        self, /, execution_id: int, state: Literal["succeeded", "failed", "pending"], **which: object
+        self,
+        /,
+        execution_id: int,
+        state: Literal["succeeded", "failed", "returned", "pending"],
+        **which: object,
     ) -> Execution:
         """Decides the doubts named by `records`, `error_code`, `where` or `all=True`, with a `note`.
 
-        The state failed also skips the pending records that `records` or `where` names.
+        `records` and `where` also settle accepted records, and set succeeded ones to returned; `where` may
+        name `captured:NAME`. The state failed also skips the pending records that they name. With
+        `all_rounds=True`, the records may be in any round of the execution's acceptance.
         """
         return self._steer(execution_id, "resolve", state=state, **which)
 

@@ -125,6 +125,8 @@ def test_an_acceptance_counts_each_record_once_in_its_latest_round(system, recei
         "failed": 1,
         "in_doubt": 0,
         "held": 1,
+        "accepted": 0,
+        "returned": 0,
     }
     assert totals["amounts"]["succeeded"] == str(sum(receiver.numbers()))
     assert system.get(f"/results/{first}")["errors"] == {"E3": 1, "E4": 1}

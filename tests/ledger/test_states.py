@@ -22,7 +22,9 @@ async def scratch(system):
 @pytest.mark.parametrize(
     ("source", "target"),
     [
-        *((State.SUCCEEDED, target) for target in State),
+        *((State.SUCCEEDED, target) for target in State if target != State.RETURNED),
+        *((State.RETURNED, target) for target in State if target != State.REREGISTERED),
+        *((State.ACCEPTED, target) for target in (State.PENDING, State.WAITING, State.REREGISTERED)),
         *((State.REREGISTERED, target) for target in State),
         (State.IN_DOUBT, State.REREGISTERED),
     ],
@@ -61,9 +63,9 @@ async def test_the_database_takes_back_no_other_failure(scratch, status, code, m
         await scratch.execute("UPDATE outcomes SET state = 'waiting' WHERE execution_id = 0")
 
 
-def test_a_recheck_ends_a_doubt_only_by_a_success():
+def test_a_recheck_ends_a_doubt_only_if_the_service_has_the_record():
     assert stored_sources(Mover.RECHECK, State.SUCCEEDED) == [State.IN_DOUBT]
-    for target in set(State) - {State.SUCCEEDED}:
+    for target in set(State) - {State.SUCCEEDED, State.ACCEPTED}:
         with pytest.raises(ForbiddenMove):
             stored_sources(Mover.RECHECK, target)
 

@@ -2,7 +2,7 @@
 
 from centercut_main_service.executions import resolving
 from centercut_shared.contracts.execution import Resolution
-from centercut_shared.ledger import corrections, lookup, records, resolve, rounds
+from centercut_shared.ledger import corrections, late_changes, lookup, records, resolve, rounds
 from centercut_shared.ledger.touched import Survey
 from tests.plans.guard import ALL, FEW, PLAN, WHOLE_FILE, guard
 from tests.plans.stock import (
@@ -57,9 +57,9 @@ async def resolving_few(db):
     assert len(await resolve.skip_pending(db, NEARLY_DONE, PLAN, [PENDING, PENDING + 1])) == 2
 
 
-@guard(ALL, "resolve.resolve_doubts resolve.skip_pending resolving.undecided")
+@guard(ALL, "resolve.resolve_doubts resolve.skip_pending resolving.states")
 async def resolving_many(db):
-    assert (await db.fetchrow(resolving.SQL["undecided"], BAD, EVERY_SEQ))["in_doubt"]
+    assert len(await db.fetch(resolving.SQL["states"], [BAD], EVERY_SEQ)) == 4
     assert await decide(db, BAD, EVERY_SEQ) == BAD_KEYS // 2
     assert len(await resolve.skip_pending(db, NEW, PLAN, EVERY_SEQ)) == MANY
 
@@ -67,6 +67,26 @@ async def resolving_many(db):
 @guard(ALL, "resolve.end_waiting resolve.give_outcome resolve.passed_over")
 async def confirming_what_the_database_forgot(db):
     assert len(await resolve.confirm_pending(db, NEW, EVERY_SEQ[-BAD_KEYS:])) == BAD_KEYS
+
+
+@guard(
+    FEW, "late_changes.apply resolving.states resolving.in_state lookup.index_captured lookup.find_captured"
+)
+async def hearing_of_a_return(db):
+    changes = [late_changes.Change(7, "returned", captured='{"id": "po_7"}')]
+    assert await late_changes.apply(db, NEARLY_DONE_BY_KEY, changes, "operator", "hook") == [7]
+    await lookup.index_captured(db, NEARLY_DONE_BY_KEY)
+    assert await lookup.find_captured(db, NEARLY_DONE_BY_KEY, "id", "po_7") == [7]
+    assert await db.fetch(resolving.SQL["states"], [NEARLY_DONE_BY_KEY], [7])
+    assert await db.fetch(resolving.SQL["in_state"], [NEARLY_DONE_BY_KEY], "returned", None, False)
+
+
+@guard(ALL, "late_changes.apply lookup.index_captured")
+async def hearing_of_many_returns(db):
+    changes = [late_changes.Change(seq, "returned") for seq in EVERY_SEQ]
+    assert len(await late_changes.apply(db, NEARLY_DONE, changes, "statement", "root")) == MANY
+    await db.execute("INSERT INTO captured_backlog (execution_id, seqs) VALUES ($1, $2)", NEARLY_DONE, EVERY_SEQ)
+    await lookup.index_captured(db, NEARLY_DONE)
 
 
 @guard(ALL, "lookup.scan")

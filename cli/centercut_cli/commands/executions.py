@@ -28,7 +28,14 @@ from centercut_cli.terminal.progress import follow_round
 from centercut_cli.terminal.remedies import (
     remedy_lines,
 )
-from centercut_cli.terminal.summary import STATES, exit_code, headline, standing_lines, totals_lines
+from centercut_cli.terminal.summary import (
+    LATER_STATES,
+    STATES,
+    exit_code,
+    headline,
+    standing_lines,
+    totals_lines,
+)
 from centercut_shared.contracts.execution import Affected, Execution
 
 WaitUntilStill = Annotated[bool, typer.Option("--wait", help="Wait until the calls in flight are back.")]
@@ -171,6 +178,12 @@ def _node_count(text: str) -> tuple[str, int]:
     return name, int(count)
 
 
+AllRounds = Annotated[
+    bool,
+    typer.Option("--all-rounds", help="Take the records from every round of the execution's acceptance."),
+]
+
+
 @acting
 def reregister(
     action: KeyedAction,
@@ -207,7 +220,7 @@ def resolve(
     action: Action,
     execution_id: ExecutionId,
     state: Annotated[
-        Literal["succeeded", "failed", "pending"],
+        Literal["succeeded", "failed", "returned", "pending"],
         typer.Option(help="What you found at the online service. A pending record is sent again."),
     ],
     records: Records = None,
@@ -215,18 +228,28 @@ def resolve(
     where: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FIELD=VALUE", help="The records with this value. May be repeated; all must hold."
+            metavar="FIELD=VALUE",
+            help="The records with this value. FIELD may be captured:NAME. May be repeated; all must hold.",
         ),
     ] = None,
     only_pending: Annotated[
         bool, typer.Option("--only-pending", help="With --state failed: skip, and decide no doubt.")
     ] = False,
-    everything: Annotated[bool, typer.Option("--all", help="Every record in doubt.")] = False,
+    only_accepted: Annotated[
+        bool, typer.Option("--only-accepted", help="Settle accepted records, and no others.")
+    ] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every record in doubt; with --only-accepted, every accepted one.")
+    ] = False,
+    all_rounds: AllRounds = False,
+    result_code: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The error code to give failed or returned records.")
+    ] = None,
     note: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Why; it is kept with each record.")
     ] = None,
 ) -> None:
-    """Say what became of records in doubt, or skip pending ones by setting them to failed."""
+    """Say what became of records in doubt, accepted or returned, or skip pending ones as failed."""
     if [records is not None, error_code is not None, bool(where), everything].count(True) != 1:
         raise Failure("Give one of --records, --error-code, --where and --all.")
     values = dict(map(parse_condition, where or ()))
@@ -241,9 +264,13 @@ def resolve(
         error_code=error_code,
         all=everything,
         only_pending=only_pending or None,
+        only_accepted=only_accepted or None,
+        all_rounds=all_rounds or None,
+        result_code=result_code,
         note=note,
     )
     execution = action.take(Client(), call)
-    counts = ", ".join(f"{getattr(execution.counts, each):,} {each}" for each in STATES)
+    shown = [each for each in STATES if getattr(execution.counts, each) or each not in LATER_STATES]
+    counts = ", ".join(f"{getattr(execution.counts, each):,} {each}" for each in shown)
     lines = [headline(execution), f"Now {counts}.", *remedy_lines(execution.remedies)]
     answer(action.as_json, execution, *lines)

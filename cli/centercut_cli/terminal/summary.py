@@ -9,7 +9,8 @@ from centercut_cli.terminal.remedies import (
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.results import AcceptanceTotals, Totals
 
-STATES = ("succeeded", "failed", "in_doubt", "held", "pending")
+STATES = ("succeeded", "accepted", "failed", "returned", "in_doubt", "held", "pending")
+LATER_STATES = ("accepted", "returned")
 MAX_CODES = 20
 
 
@@ -25,7 +26,7 @@ def exit_code(last_round: Execution, totals: AcceptanceTotals) -> ExitCode:
     """The code of the whole acceptance: a clean last round does not make up for an earlier failure."""
     match last_round.status:
         case "processing_completed" | "processing_error":
-            all_succeeded = totals.counts.succeeded == totals.counts.total
+            all_succeeded = totals.counts.succeeded + totals.counts.accepted == totals.counts.total
             return ExitCode.COMPLETED if all_succeeded else ExitCode.PROCESSING_ERROR
         case "abnormal_termination":
             return ExitCode.ABNORMAL_TERMINATION

@@ -30,7 +30,8 @@ GROUP BY processing_service;
 SELECT job_id, counts.*
 FROM execution_views
 CROSS JOIN LATERAL (
-    VALUES ('pending', pending), ('succeeded', succeeded), ('failed', failed), ('in_doubt', in_doubt), ('held', held)
+    VALUES ('pending', pending), ('succeeded', succeeded), ('failed', failed), ('in_doubt', in_doubt), ('held', held),
+           ('accepted', accepted), ('returned', returned)
 ) counts
 WHERE status IN ('running', 'stopping');
 

@@ -27,7 +27,7 @@ WALK_SENT, WALK_UNSENT = _walk(SQL["sent_seqs"]), _walk(SQL["unsent_seqs"].forma
 BATCH_RECORDS = 2000
 BATCH_BYTES = 1024 * 1024
 
-State = Literal["pending", "succeeded", "failed", "in_doubt", "held"]
+State = Literal["pending", "succeeded", "failed", "in_doubt", "held", "accepted", "returned"]
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class RecordReader:
         """Leaves out pending records and successes where the counts show none: they cost most to find."""
         if any(row["pending"] for row in self.rounds):
             return set(states)  # Successes may yet appear among them.
-        has_successes = any(row["succeeded"] for row in self.rounds)
+        has_successes = any(row["succeeded"] or row["accepted"] for row in self.rounds)
         return set(states) - ({"pending"} if has_successes else {"pending", "succeeded"})
 
     async def _fetch(self, query: str, states: Collection[State], after: int, size: int) -> list[Record]:

@@ -117,7 +117,7 @@ def _nodes(threads: Mapping[str, int], tallies: Sequence[Record]) -> dict[str, N
     """Every node that has threads now, or has sent a record of this round."""
     sent = defaultdict[str, Counter[str]](Counter)
     for tally in tallies:
-        if tally["node"] and tally["records"] and tally["state"] in ("succeeded", "failed", "in_doubt"):
+        if tally["node"] and tally["records"] and tally["state"] not in ("held", "waiting"):
             sent[tally["node"]][tally["state"]] += tally["records"]
     names = sorted({*threads, *sent})
     return {name: NodeFigures(threads=threads.get(name, 0), **sent[name]) for name in names}

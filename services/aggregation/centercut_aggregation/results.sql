@@ -63,7 +63,7 @@ SELECT state, nullif(error_code, '') AS error_code, moved, corrected,
        sum(records)::bigint AS records, sum(amount)::text AS sum
 FROM (
     SELECT state, error_code, moved, false AS corrected, records, amount FROM current_tallies
-    WHERE execution_id = $1 AND state IN ('failed', 'in_doubt', 'held')
+    WHERE execution_id = $1 AND state IN ('failed', 'returned', 'in_doubt', 'held')
     UNION ALL
     SELECT 'failed', error_code, false, sign > 0, sign * records, sign * amount
     FROM corrected_tallies, unnest(ARRAY[-1, 1]) AS sign WHERE execution_id = $1
@@ -81,6 +81,6 @@ CROSS JOIN LATERAL (
     SELECT count(*) > 0 AND NOT moved AS corrected FROM corrections
     WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = $1) AND seq = named.seq
 ) c
-WHERE state IN ('failed', 'in_doubt', 'held')
+WHERE state IN ('failed', 'returned', 'in_doubt', 'held')
 GROUP BY state, error_code, moved, corrected
 ORDER BY count(*) DESC, error_code, state, moved, corrected;

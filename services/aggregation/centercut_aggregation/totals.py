@@ -29,7 +29,7 @@ from centercut_shared.platform.runtime import Db
 SQL = load_queries(__file__)
 router = APIRouter(prefix="/results", tags=["results"])
 
-OUTCOME_STATES = ("succeeded", "failed", "in_doubt", "held")
+OUTCOME_STATES = ("succeeded", "failed", "in_doubt", "held", "accepted", "returned")
 TalliesByAcceptance = Mapping[int, Sequence[Record]]
 
 

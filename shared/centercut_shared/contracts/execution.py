@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from centercut_shared.contracts.base import Count, Document, FieldName, JobId, Model
-from centercut_shared.contracts.job import NodeThreads, Rate, Threads
+from centercut_shared.contracts.job import SKIPPED, NodeThreads, Rate, Threads
 from centercut_shared.contracts.loss import Reconciled
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.problems import FieldError
@@ -97,6 +97,8 @@ class Counts(Model):
     failed: int
     in_doubt: int
     held: int
+    accepted: int = Field(0, description="The service has taken these, and has not given their results yet.")
+    returned: int = Field(0, description="These were applied, and then taken back.")
 
 
 class Execution(Model):
@@ -180,12 +182,28 @@ class Reregistration(Document):
 
 
 class Resolution(Document):
-    state: Literal["succeeded", "failed", "pending"]
+    state: Literal["succeeded", "failed", "returned", "pending"]
     records: list[Count] | None = Field(default=None, min_length=1)
     error_code: str | None = None
-    where: dict[FieldName, str] | None = Field(default=None, min_length=1, max_length=16)
+    where: dict[FieldName, str] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=16,
+        description="The records that have all of these values. A name is a field, or `captured:NAME`.",
+    )
     all: bool = False
     only_pending: bool = Field(default=False, description="Skip pending records, and decide no doubt.")
+    only_accepted: bool = Field(
+        default=False, description="Settle accepted records, and no others. With `all`, settle all of them."
+    )
+    all_rounds: bool = Field(
+        default=False, description="Look for the records in every round of this execution's acceptance."
+    )
+    result_code: str | None = Field(
+        default=None,
+        pattern=r"^[^\x00-\x1f]{1,100}$",
+        description="The error code to give the records that become failed or returned, such as R01.",
+    )
     note: str | None = Field(default=None, max_length=2000)
 
     @model_validator(mode="after")
@@ -194,4 +212,10 @@ class Resolution(Document):
             raise FieldError("records", "give exactly one of records, error_code, where and all")
         if self.only_pending and not (self.state == "failed" and (self.records or self.where)):
             raise FieldError("only_pending", "needs the state failed, and records or where")
+        if self.only_accepted and (self.state == "pending" or self.only_pending or self.error_code):
+            raise FieldError("only_accepted", "cannot go with the state pending, only_pending or error_code")
+        if self.state == "returned" and not (self.records or self.where):
+            raise FieldError("state", "returned needs records or where")
+        if self.result_code and (self.state not in ("failed", "returned") or self.result_code == SKIPPED):
+            raise FieldError("result_code", f"needs the state failed or returned, and may not be {SKIPPED}")
         return self

@@ -20,7 +20,7 @@ class Touched(Model):
     acceptance_no: int
     round_no: int
     processing_date: date
-    state: Literal["pending", "failed", "in_doubt", "held"]
+    state: Literal["pending", "failed", "in_doubt", "held", "accepted", "succeeded", "returned"]
     records: int
     amount: Amount | None
     currency: str | None

@@ -63,6 +63,7 @@ class ProblemCode(StrEnum):
 
     # Repairs.
     NO_SUCH_RECORDS = "no_such_records"
+    ALREADY_SETTLED = "already_settled"
     MIXED_RECORDS = "mixed_records"
     ROUND_UNFINISHED = "round_unfinished"
     ROUNDS_USED_UP = "rounds_used_up"

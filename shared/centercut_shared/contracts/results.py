@@ -1,6 +1,7 @@
 """The figures of a round, an acceptance and a processing date, and the search for records."""
 
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any, Literal
 
 from pydantic import Field
@@ -20,6 +21,8 @@ class Amounts(Model):
     failed: Amount
     in_doubt: Amount
     held: Amount
+    accepted: Amount = Field(Decimal(0), description="The amount of the records whose results are not known yet.")
+    returned: Amount = Field(Decimal(0), description="The amount that was applied, and then taken back.")
 
 
 class Totals(Model):
@@ -36,6 +39,8 @@ class NodeFigures(Model):
     succeeded: int = 0
     failed: int = 0
     in_doubt: int = 0
+    accepted: int = Field(0, description="The records that it sent, and whose results are not known yet.")
+    returned: int = Field(0, description="The records that it sent, and that were taken back.")
 
 
 class Latency(Model):
@@ -110,7 +115,7 @@ class TotalsPage(Page[AcceptanceTotals]):
 
 
 class Group(Model):
-    state: Literal["failed", "in_doubt", "held"]
+    state: Literal["failed", "returned", "in_doubt", "held"]
     error_code: str | None
     # Re-registered into a later round.
     moved: bool

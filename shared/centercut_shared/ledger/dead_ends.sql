@@ -9,7 +9,8 @@ WITH answered AS MATERIALIZED (
     SELECT seq, key, at, http_status, at - call_us * interval '1 microsecond' AS began,
            state = 'failed' AND NOT (by_rule OR moved) AND http_status = ANY($2::smallint[])
                AND error_code = 'HTTP_' || http_status AS is_dead_end
-    FROM outcomes WHERE execution_id = $1 AND state IN ('succeeded', 'failed') AND call_us IS NOT NULL
+    FROM outcomes WHERE execution_id = $1 AND state IN ('succeeded', 'accepted', 'returned', 'failed')
+      AND call_us IS NOT NULL
       AND at > (SELECT resumed_at FROM executions WHERE id = $1)
 ), long_by AS (
     SELECT at FROM answered WHERE is_dead_end ORDER BY at DESC OFFSET $3 - 1 LIMIT 1
@@ -26,7 +27,8 @@ WITH answered AS MATERIALIZED (
 ), gone_on AS MATERIALIZED (
     SELECT r.key, max(r.seq) AS seq FROM records r
     WHERE r.execution_id = $1 AND r.seq > (SELECT min(seq) FROM in_row) AND r.key IN (SELECT key FROM in_row)
-      AND (SELECT state FROM outcomes o WHERE o.execution_id = $1 AND o.seq = r.seq) IN ('succeeded', 'in_doubt')
+      AND (SELECT state FROM outcomes o WHERE o.execution_id = $1 AND o.seq = r.seq)
+          IN ('succeeded', 'accepted', 'in_doubt')
     GROUP BY r.key
 ), taken AS MATERIALIZED (
     SELECT i.seq, i.key FROM in_row i LEFT JOIN gone_on g USING (key) WHERE g.seq IS NULL OR g.seq < i.seq

@@ -5,7 +5,7 @@ from typing import Literal
 
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import bulk
-from centercut_shared.ledger.states import Mover, State, require, stored_sources
+from centercut_shared.ledger.states import TAKEN, Mover, State, require, stored_sources
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 
 SQL = load_queries(__file__)
@@ -27,9 +27,9 @@ class Finding:
 
 
 async def learn(transaction: Connection, finding: Finding, source: Literal["resend", "inquiry"]) -> None:
-    succeeded = finding.verdict.state == State.SUCCEEDED
-    settles = stored_sources(Mover.RECHECK, State.SUCCEEDED) if succeeded else []
-    await transaction.execute(SQL["learn"], *finding.columns, source, settles, finding.verdict.captured)
+    state, captured = finding.verdict.state, finding.verdict.captured
+    settles = stored_sources(Mover.RECHECK, state) if state in TAKEN else []
+    await transaction.execute(SQL["learn"], *finding.columns, source, settles, captured, state)
 
 
 async def report_late(transaction: Connection, finding: Finding, turn: int, *, holds: bool) -> None:

@@ -1,8 +1,8 @@
 -- name: learn
--- Only a success ends the doubt: after any other answer the first call may still land.
+-- Only a success or an acceptance ends the doubt: after any other answer the first call may still land.
 WITH settled AS (
     UPDATE outcomes
-    SET state = 'succeeded', recheck = false, error_code = $6, key = NULL, http_status = $4, response = $5,
+    SET state = $11::text::outcome_state, recheck = false, error_code = $6, key = NULL, http_status = $4, response = $5,
         captured = coalesce($10::text::json, captured)
     WHERE execution_id = $1 AND seq = $2 AND state = ANY($9::outcome_state[])
     RETURNING state
@@ -16,14 +16,14 @@ UPDATE outcomes SET recheck = false WHERE execution_id = $1 AND seq = $2 AND rec
 -- name: late
 -- A fenced thread may settle the doubt that the rescuer raised over its own attempt. For a doubt that
 -- has been decided since, see late_answers.py.
--- Where a resend may have gone out meanwhile, only a success is conclusive.
+-- Where a resend may have gone out meanwhile, only a success or an acceptance is conclusive.
 WITH settled AS (
     UPDATE outcomes
     SET state = $9::outcome_state, holds = $10, recheck = false, http_status = $4, response = $5, error_code = $6,
         captured = $11::text::json, by_rule = $12
     WHERE execution_id = $1 AND seq = $2 AND turn = $8 AND node = $3
       AND state = 'in_doubt' AND $9 <> 'in_doubt' AND error_code = 'NODE_LOST'
-      AND ($9 = 'succeeded' OR resend_until IS NULL)
+      AND ($9 IN ('succeeded', 'accepted') OR resend_until IS NULL)
     RETURNING state
 )
 INSERT INTO outcome_notes (execution_id, seq, source, actor, state, note)

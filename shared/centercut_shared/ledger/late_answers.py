@@ -11,7 +11,7 @@ from asyncpg import LockNotAvailableError, Record
 from centercut_shared.contracts.attention import Contradiction
 from centercut_shared.contracts.execution import ACTIVE, Status
 from centercut_shared.ledger.doubts import Finding
-from centercut_shared.ledger.states import Mover, State, require, stored_sources
+from centercut_shared.ledger.states import TAKEN, Mover, State, require, stored_sources
 from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
@@ -25,7 +25,7 @@ class InUse(Exception):
 
 
 async def settle_success(transaction: Connection, finding: Finding, turn: int | None) -> None:
-    """If the record's doubt was decided as pending or failed, makes it succeeded in its present place.
+    """If the record's doubt was decided as pending or failed, makes it succeeded or accepted where it is now.
 
     `turn` names the call that succeeded. A resend or an inquiry has none: it shows that the record was
     applied, but not by which call.
@@ -44,9 +44,10 @@ async def settle_success(transaction: Connection, finding: Finding, turn: int | 
     state = place["state"] or place["state_set_aside"]
     call = place["execution_id"], place["turn"], place["node"]
     is_another_call = turn is not None and call != (finding.execution_id, turn, finding.node_name)
-    if state in (State.SUCCEEDED, State.IN_DOUBT) and is_another_call:
+    is_settled = state in (*TAKEN, State.RETURNED)
+    if (is_settled or state == State.IN_DOUBT) and is_another_call:
         await contradict(transaction, finding, Contradiction.SENT_AGAIN)
-    if state == State.SUCCEEDED:
+    if is_settled:
         return
     if place["holds"]:
         await _release_key(transaction, place)
@@ -114,11 +115,13 @@ async def _release_key(transaction: Connection, place: Record) -> None:
 
 
 async def _succeed(transaction: Connection, place: Record, finding: Finding, turn: int | None) -> None:
-    require(Mover.LATE_ANSWER, State.PENDING, State.SUCCEEDED)
-    sources = stored_sources(Mover.LATE_ANSWER, State.SUCCEEDED)
     verdict = finding.verdict
+    require(Mover.LATE_ANSWER, State.PENDING, verdict.state)
+    sources = stored_sources(Mover.LATE_ANSWER, verdict.state)
     reply = verdict.http_status, verdict.response, verdict.error_code, verdict.captured
     at = place["execution_id"], place["seq"]
-    await transaction.execute(SQL["succeed"], *at, turn, finding.node_name, *reply, sources)
-    note = f"record {finding.seq} of execution {finding.execution_id} was applied after all"
-    await transaction.execute(SQL["note"], *at, finding.node_name, note, place["acceptance_id"])
+    await transaction.execute(SQL["succeed"], *at, turn, finding.node_name, *reply, sources, verdict.state)
+    note = f"record {finding.seq} of execution {finding.execution_id} reached the service after all"
+    await transaction.execute(
+        SQL["note"], *at, finding.node_name, note, place["acceptance_id"], verdict.state
+    )

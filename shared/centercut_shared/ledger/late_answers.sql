@@ -70,15 +70,16 @@ WHERE execution_id = $1 AND seq = (
 -- name: succeed
 -- An outcome that is there keeps its `next_seq`, which may be a link in a chain of marks.
 INSERT INTO outcomes AS o (execution_id, seq, turn, node, state, http_status, response, error_code, captured, amount)
-SELECT $1, $2, $3, $4, 'succeeded', $5, $6, $7, $8::text::json, amount FROM records WHERE execution_id = $1 AND seq = $2
+SELECT $1, $2, $3, $4, $10::outcome_state, $5, $6, $7, $8::text::json, amount
+FROM records WHERE execution_id = $1 AND seq = $2
 ON CONFLICT (execution_id, seq) DO UPDATE
 SET (turn, node, state, http_status, response, error_code, captured, key, holds, recheck, by_rule)
-    = ($3, $4, 'succeeded', $5, $6, $7, excluded.captured, NULL, false, false, false)
+    = ($3, $4, excluded.state, $5, $6, $7, excluded.captured, NULL, false, false, false)
 WHERE o.state = ANY($9::outcome_state[]);
 
 -- name: note
 WITH marked AS (INSERT INTO attention_marks (acceptance_id) VALUES ($5))
-INSERT INTO outcome_notes (execution_id, seq, source, actor, state, note) VALUES ($1, $2, 'late', $3, 'succeeded', $4);
+INSERT INTO outcome_notes (execution_id, seq, source, actor, state, note) VALUES ($1, $2, 'late', $3, $6, $4);
 
 -- name: was_changed
 SELECT (SELECT body FROM records WHERE execution_id = $1 AND seq = $2)

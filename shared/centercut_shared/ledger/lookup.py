@@ -1,4 +1,4 @@
-"""Finds records by their sequence key, their id or their content."""
+"""Finds records by their sequence key, their id, a captured value or their content."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,10 +6,13 @@ from asyncpg import Record
 
 from centercut_shared.contracts.base import MAX_INT
 from centercut_shared.contracts.problems import Invalid
-from centercut_shared.ledger import fingerprints
-from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Queryable, load_queries
+from centercut_shared.ledger import bulk, fingerprints
+from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, Queryable, load_queries
 
 SQL = load_queries(__file__)
+# Before a name, this says that it is a captured value and no field of the record.
+CAPTURED = "captured:"
+_BACKLOG_ROWS_AT_ONCE = 1000
 
 
 async def index(transaction: Connection, execution_id: int) -> None:
@@ -47,6 +50,25 @@ async def unindexed(db: Queryable, job_id: str, id_field: str) -> list[int]:
     """The ids of the acceptances that still have their records, and no fingerprints of this field yet."""
     rows = await db.fetch(SQL["unindexed"], job_id, fingerprints.basis_of_ids(job_id, id_field))
     return [row["id"] for row in rows]
+
+
+async def index_captured(db: Database, execution_id: int) -> None:
+    """Brings a round's index of captured values up to date, in commits that a later refusal does not undo."""
+    while await db.fetchval(SQL["has_backlog"], execution_id):
+        async with db.transaction() as transaction:
+            taken = await bulk.fetchval(
+                transaction, SQL["index_captured"], execution_id, _BACKLOG_ROWS_AT_ONCE
+            )
+        if taken < _BACKLOG_ROWS_AT_ONCE:  # A running round always has more.
+            return
+
+
+async def find_captured(db: Queryable, execution_id: int, name: str, value: str) -> list[int]:
+    """The seqs of the round's records that captured this value, as of the last `index_captured`."""
+    seqs: list[int] = await db.fetchval(
+        SQL["find_captured"], execution_id, name, value.strip(" "), timeout=BULK_TIMEOUT_S
+    )
+    return seqs
 
 
 _COLUMNS_SHOWN = 30

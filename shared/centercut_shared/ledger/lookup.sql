@@ -20,6 +20,8 @@ GROUP BY 3
 ON CONFLICT DO NOTHING;
 
 -- name: forget
+WITH backlog AS (DELETE FROM captured_backlog WHERE execution_id = ANY($1::bigint[])),
+     captured AS (DELETE FROM captured_index WHERE execution_id = ANY($1::bigint[]))
 DELETE FROM key_index WHERE execution_id = ANY($1::bigint[]);
 
 -- name: find
@@ -52,6 +54,36 @@ SELECT id FROM acceptances a
 WHERE job_id = $1 AND purged_at IS NULL
   AND NOT EXISTS (SELECT FROM fingerprint_sets WHERE acceptance_id = a.id AND basis = $2)
 ORDER BY id;
+
+-- name: has_backlog
+SELECT true FROM captured_backlog WHERE execution_id = $1 ORDER BY id LIMIT 1;
+
+-- name: index_captured
+-- A second caller waits for the rows that the first has taken, and so finds them indexed.
+WITH taken AS (
+    DELETE FROM captured_backlog WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM captured_backlog WHERE execution_id = $1 ORDER BY id LIMIT $2 FOR UPDATE))
+    RETURNING seqs
+), found AS (
+    SELECT seq, (SELECT captured FROM outcomes WHERE execution_id = $1 AND seq = listed.seq)
+    FROM (SELECT unnest(seqs) AS seq FROM taken) listed
+    UNION ALL
+    SELECT seq, captured FROM outcomes WHERE execution_id = $1 AND EXISTS (SELECT FROM taken WHERE seqs IS NULL)
+), indexed AS (
+    INSERT INTO captured_index (execution_id, hash, seq)
+    SELECT $1, hashtextextended((pair).key || '=' || btrim(coalesce((pair).value, '')), 0), seq
+    FROM (SELECT seq, json_each_text(replace(captured::text, '\u0000', '\u2400')::json) AS pair FROM found) pairs
+    ON CONFLICT DO NOTHING
+)
+SELECT count(*) FROM taken;
+
+-- name: find_captured
+-- Two values may have one hash, and a value may have been replaced, so the outcome has the last word.
+SELECT ARRAY(
+    SELECT seq FROM captured_index likely
+    WHERE execution_id = $1 AND hash = hashtextextended($2::text || '=' || $3::text, 0)
+      AND $3 = (SELECT field_text(captured::text, $2) FROM outcomes WHERE execution_id = $1 AND seq = likely.seq)
+    ORDER BY seq);
 
 -- name: scan
 -- Parsing is the cost, and a body without escapes is spared it unless it holds the text $7.

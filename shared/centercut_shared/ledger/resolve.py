@@ -13,6 +13,8 @@ SQL = load_queries(__file__)
 
 # The error code of a doubt that an operator set to failed, so that jobs can list it or not.
 RESOLVED_FAILED = "RESOLVED_FAILED"
+# Of a return that gives no reason.
+RETURNED = "RETURNED"
 
 
 async def decide_doubts(
@@ -20,9 +22,9 @@ async def decide_doubts(
 ) -> list[int]:
     target = State.WAITING if resolution.state == "pending" else State(resolution.state)
     require(Mover.OPERATOR, State.IN_DOUBT, target)
-    code = RESOLVED_FAILED if target == State.FAILED else None
+    code = resolution.result_code or {State.FAILED: RESOLVED_FAILED, State.RETURNED: RETURNED}.get(target)
     chosen = execution_id, resolution.records, resolution.error_code, is_active
-    holds = code is not None and plan.holds_key(code)
+    holds = target == State.FAILED and plan.holds_key(code)
     seqs: list[int] = await bulk.fetchval(transaction, SQL["resolve_doubts"], *chosen, target, code, holds)
     return seqs
 

@@ -73,3 +73,9 @@ async def to_reprocess(
 async def fold_tallies(transaction: Connection, execution_id: int) -> int:
     """Adds the deltas to the totals. Returns the transaction id below which no delta is left."""
     return int(await transaction.fetchval(SQL["fold"], execution_id))
+
+
+async def fold_unless_driven(transaction: Connection, execution_id: int) -> None:
+    """For a locked execution. While it runs, its driver does the folding."""
+    if not await transaction.fetchval(SQL["is_driven"], execution_id):
+        await fold_tallies(transaction, execution_id)

@@ -1,8 +1,9 @@
 -- name: failed_records
 -- Not those that are corrected; and those that were skipped ($4) only if they are named. Up to $7 of them.
+-- $8 is failed or returned.
 SELECT ARRAY(
     SELECT seq FROM outcomes o
-    WHERE execution_id = $1 AND state = 'failed' AND NOT moved
+    WHERE execution_id = $1 AND state = $8 AND NOT moved
       AND ($2::text[] IS NULL OR error_code = ANY($2))
       AND ($3::integer[] IS NULL OR seq = ANY($3))
       AND ($2 IS NOT NULL OR $3 IS NOT NULL OR error_code IS DISTINCT FROM $4)
@@ -31,7 +32,7 @@ WHERE own.id = $1 AND a.acceptance_no >= own.acceptance_no;
 -- acceptance or any other of $4; and those that would pass an earlier failure which still holds their key.
 WITH failures AS MATERIALIZED (
     SELECT seq, key, seq = ANY($2::integer[]) AS is_chosen, holds AND NOT moved AS holds
-    FROM outcomes WHERE execution_id = $1 AND state = 'failed'
+    FROM outcomes WHERE execution_id = $1 AND state IN ('failed', 'returned')
 ), applied AS (
     SELECT key, max(CASE WHEN execution_id = ANY($3::bigint[]) THEN seq ELSE 2147483647 END) AS last_seq
     FROM (
@@ -41,7 +42,7 @@ WITH failures AS MATERIALIZED (
         OFFSET 0
     ) r
     WHERE (SELECT state FROM outcomes WHERE execution_id = r.execution_id AND seq = r.seq)
-          IN ('succeeded', 'in_doubt')
+          IN ('succeeded', 'accepted', 'in_doubt')
     GROUP BY key
 ), left_behind AS (
     SELECT key, min(seq) AS first_seq FROM failures WHERE holds AND NOT is_chosen GROUP BY key
@@ -104,3 +105,6 @@ WITH deltas AS (
         longest_call_us = greatest(t.longest_call_us, excluded.longest_call_us)
 )
 SELECT pg_snapshot_xmin(pg_current_snapshot());
+
+-- name: is_driven
+SELECT status IN ('running', 'stopping') FROM executions WHERE id = $1;

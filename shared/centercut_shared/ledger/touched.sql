@@ -8,11 +8,11 @@ WHERE a.id = $1
 ORDER BY e.round_no;
 
 -- name: left_over
--- By state, what has neither succeeded, nor gone to a later round or acceptance.
+-- By state, what the service has not taken, and has not gone to a later round or acceptance.
 WITH counted AS (
     SELECT state::text, moved, records, amount FROM current_tallies WHERE execution_id = $1 AND state <> 'waiting'
 ), parts AS (
-    SELECT state, records, amount FROM counted WHERE state <> 'succeeded' AND NOT moved
+    SELECT state, records, amount FROM counted WHERE state IN ('failed', 'held', 'in_doubt') AND NOT moved
     UNION ALL SELECT 'failed', -records, -amount FROM corrected_tallies WHERE execution_id = $1
     UNION ALL SELECT 'pending', total, amount FROM executions WHERE id = $1
     UNION ALL SELECT 'pending', -records, -amount FROM counted

@@ -149,7 +149,7 @@ async def _set_running(transaction: Connection, execution: Record, actor: str, m
 
 
 def _sent(execution: Record) -> int:
-    return sum(execution[state] for state in ("succeeded", "failed", "in_doubt"))
+    return sum(execution[state] for state in ("succeeded", "accepted", "returned", "failed", "in_doubt"))
 
 
 def _resend_time_lost(before: Plan, after: Plan) -> float:

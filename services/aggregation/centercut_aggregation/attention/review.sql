@@ -56,8 +56,8 @@ CROSS JOIN LATERAL (
            coalesce(sum(amount) FILTER (WHERE state = 'succeeded'), 0) AS succeeded_amount,
            coalesce(sum(records) FILTER (WHERE state = 'in_doubt'), 0)::bigint AS in_doubt,
            coalesce(sum(amount) FILTER (WHERE state = 'in_doubt'), 0) AS in_doubt_amount,
-           coalesce(sum(records) FILTER (WHERE state IN ('failed', 'held')), 0)::bigint AS failed,
-           coalesce(sum(amount) FILTER (WHERE state IN ('failed', 'held')), 0) AS failed_amount,
+           coalesce(sum(records) FILTER (WHERE state IN ('failed', 'held', 'returned')), 0)::bigint AS failed,
+           coalesce(sum(amount) FILTER (WHERE state IN ('failed', 'held', 'returned')), 0) AS failed_amount,
            coalesce(sum(records) FILTER (WHERE execution_id = e.id), 0)::bigint AS done,
            coalesce(sum(amount) FILTER (WHERE execution_id = e.id), 0) AS done_amount
     FROM current_tallies WHERE execution_id = ANY(every_round.ids) AND NOT moved AND state <> 'waiting'

@@ -124,7 +124,8 @@ def _ending(execution: Record) -> tuple[Status, Cause | None, Reason | None]:
     if execution["cancelled_at"]:
         return Status.CANCELLED, None, None
     if not execution["pending"] and not execution["in_doubt"]:
-        return Status.PROCESSING_ERROR if execution["failed"] else Status.PROCESSING_COMPLETED, None, None
+        has_errors = execution["failed"] or execution["returned"]
+        return Status.PROCESSING_ERROR if has_errors else Status.PROCESSING_COMPLETED, None, None
     if execution["status"] == Status.RUNNING:
         reason = Reason(ReasonCode.IN_DOUBT, f"{execution['in_doubt']} in doubt; resolve, then resume")
         return Status.STOPPED, Cause.IN_DOUBT, reason

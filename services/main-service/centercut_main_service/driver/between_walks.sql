@@ -13,7 +13,7 @@ GROUP BY error_code HAVING sum(records) > 0 ORDER BY sum(records) DESC LIMIT 1;
 -- Straight after a fold, so the deltas can be left out.
 WITH counts AS (
     SELECT coalesce(sum(records) FILTER (WHERE state <> 'waiting'), 0)::integer AS done,
-           coalesce(sum(records) FILTER (WHERE state IN ('succeeded', 'failed', 'in_doubt')), 0)::integer AS sent,
+           coalesce(sum(records) FILTER (WHERE state NOT IN ('waiting', 'held')), 0)::integer AS sent,
            coalesce(sum(records) FILTER (WHERE state = 'failed'), 0)::integer AS failed
     FROM tallies WHERE execution_id = $1
 ), sampled AS (

@@ -33,9 +33,12 @@ def is_large(execution: Record) -> bool:
 
 
 @asynccontextmanager
-async def repairing(db: Database, execution_id: int) -> AsyncIterator[Connection]:
-    """A transaction that may change every record that did not succeed. Large ones form a queue."""
-    queue = _large_repairs if is_large(await moves.read(db, execution_id)) else nullcontext()
+async def repairing(
+    db: Database, execution_id: int, named: Sequence[int] | None = None
+) -> AsyncIterator[Connection]:
+    """A transaction that changes the named records, or any that did not succeed. Large ones form a queue."""
+    must_queue = is_large(await moves.read(db, execution_id)) if named is None else len(named) > LARGE_RECORDS
+    queue = _large_repairs if must_queue else nullcontext()
     async with queue, db.transaction(idle_s=_REPAIR_IDLE_S) as transaction:
         yield transaction
 

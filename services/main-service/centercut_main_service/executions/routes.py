@@ -246,8 +246,8 @@ async def reregister(
 async def resolve(
     caller: Operator, runtime: CurrentRuntime, condition: AsSeen, execution_id: RowId, wanted: Resolution
 ) -> Execution:
-    async with rounds.repairing(runtime.db, execution_id) as transaction:
-        await resolving.resolve(transaction, execution_id, caller.name, wanted, condition)
+    await resolving.resolve(runtime.db, execution_id, caller.name, wanted, condition)
+    async with runtime.db.transaction(is_witnessed=False) as transaction:
         return await _show(transaction, runtime, execution_id)
 
 

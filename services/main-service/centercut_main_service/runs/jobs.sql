@@ -7,7 +7,7 @@ SELECT r.id, r.reason, r.ending, r.ending_reason, r.ending_by, r.acceptance_id, 
        e.id AS execution_id, e.round_no, e.status, e.cause, e.resumed_at, e.registered_automatically,
        rounds.records, rounds.next_round_at,
        CASE WHEN e.status IN ('processing_completed', 'processing_error') THEN (
-           SELECT sum(succeeded) FROM execution_views WHERE acceptance_id = a.id
+           SELECT sum(succeeded + accepted) FROM execution_views WHERE acceptance_id = a.id
        ) END AS succeeded
 FROM runs r
 JOIN acceptances a ON a.id = r.acceptance_id

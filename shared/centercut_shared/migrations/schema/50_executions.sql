@@ -43,6 +43,8 @@ CREATE TABLE executions (
     paused_s double precision NOT NULL DEFAULT 0,
     -- What a program can tell `reason` by.
     reason_code text,
+    -- The records that failed or were returned after the service had taken them.
+    late_failures integer NOT NULL DEFAULT 0,
     UNIQUE (acceptance_id, round_no),
     CONSTRAINT stopped_has_cause CHECK (status <> 'stopped' OR cause IS NOT NULL)
 );
@@ -70,7 +72,8 @@ CREATE TABLE lanes (
 ) WITH (fillfactor = 70);
 CREATE INDEX lanes_by_owner ON lanes (owner_id) WHERE owner_id IS NOT NULL;
 
-CREATE TYPE outcome_state AS ENUM ('succeeded', 'failed', 'in_doubt', 'held', 'waiting');
+-- The transaction that adds a value cannot use it, so the schema compares the last two as text.
+CREATE TYPE outcome_state AS ENUM ('succeeded', 'failed', 'in_doubt', 'held', 'waiting', 'accepted', 'returned');
 
 -- What became of each record in each round. A record with no row is pending, and so is a `waiting`
 -- one, which the walk has passed and must come back for.
@@ -114,7 +117,7 @@ CREATE TABLE outcome_notes (
     execution_id bigint NOT NULL,
     seq integer NOT NULL,
     at timestamptz NOT NULL DEFAULT now(),
-    source text NOT NULL CONSTRAINT known_source CHECK (source IN ('operator', 'resend', 'inquiry', 'late')),
+    source text NOT NULL,
     actor text NOT NULL,
     -- The state that it set; null for mere advice.
     state text,
@@ -134,13 +137,19 @@ END $$;
 
 CREATE TRIGGER only_allowed_moves BEFORE UPDATE OF state, moved ON outcomes FOR EACH ROW
     WHEN (NOT CASE
-        WHEN NEW.moved <> OLD.moved THEN NEW.moved AND NEW.state = OLD.state AND OLD.state IN ('failed', 'held')
-        WHEN NEW.state = 'succeeded' THEN NOT OLD.moved
+        WHEN NEW.moved <> OLD.moved THEN
+            NEW.moved AND NEW.state = OLD.state AND OLD.state::text IN ('failed', 'held', 'returned')
+        WHEN NEW.state = OLD.state THEN true
+        WHEN OLD.moved THEN false
         WHEN OLD.state = 'in_doubt' THEN NEW.state <> 'held'
-        WHEN OLD.state = 'waiting' THEN NEW.state IN ('waiting', 'failed')
-        WHEN OLD.state = 'held' AND NOT OLD.moved THEN NEW.state IN ('held', 'failed', 'waiting')
-        WHEN OLD.state = 'failed' AND NOT OLD.moved AND OLD.http_status IN (403, 404, 405, 407, 415)
-            AND OLD.error_code = 'HTTP_' || OLD.http_status THEN NEW.state IN ('failed', 'waiting')
-        ELSE NEW.state = OLD.state
+        WHEN OLD.state::text = 'accepted' THEN NEW.state::text IN ('succeeded', 'failed', 'returned')
+        WHEN OLD.state = 'succeeded' THEN NEW.state::text = 'returned'
+        WHEN OLD.state::text = 'returned' THEN false
+        WHEN NEW.state::text IN ('succeeded', 'accepted') THEN true
+        WHEN OLD.state = 'waiting' THEN NEW.state = 'failed'
+        WHEN OLD.state = 'held' THEN NEW.state IN ('failed', 'waiting')
+        WHEN OLD.http_status IN (403, 404, 405, 407, 415) AND OLD.error_code = 'HTTP_' || OLD.http_status THEN
+            NEW.state = 'waiting'
+        ELSE false
     END)
     EXECUTE FUNCTION refuse_move();

@@ -77,15 +77,17 @@ SELECT e.id, e.acceptance_id, e.job_id, e.round_no, e.total, e.amount, e.nonce, 
        e.registered_at, e.started_at, e.resumed_at, e.ended_at, e.paused_s,
        a.acceptance_no, a.processing_date, a.sequence_key, a.cancelled_at,
        t.succeeded, t.failed, t.in_doubt, t.held,
-       e.total - t.succeeded - t.failed - t.in_doubt - t.held AS pending,
-       e.reason_code
+       e.total - t.succeeded - t.failed - t.in_doubt - t.held - t.accepted - t.returned AS pending,
+       e.reason_code, t.accepted, t.returned
 FROM executions e
 JOIN acceptances a ON a.id = e.acceptance_id
 CROSS JOIN LATERAL (
     SELECT coalesce(sum(records) FILTER (WHERE state = 'succeeded'), 0)::integer AS succeeded,
            coalesce(sum(records) FILTER (WHERE state = 'failed'), 0)::integer AS failed,
            coalesce(sum(records) FILTER (WHERE state = 'in_doubt'), 0)::integer AS in_doubt,
-           coalesce(sum(records) FILTER (WHERE state = 'held'), 0)::integer AS held
+           coalesce(sum(records) FILTER (WHERE state = 'held'), 0)::integer AS held,
+           coalesce(sum(records) FILTER (WHERE state::text = 'accepted'), 0)::integer AS accepted,
+           coalesce(sum(records) FILTER (WHERE state::text = 'returned'), 0)::integer AS returned
     FROM current_tallies WHERE execution_id = e.id
 ) t;
 
