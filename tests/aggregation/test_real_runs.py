@@ -42,6 +42,8 @@ def test_a_result_has_counts_amounts_codes_nodes_and_latency(system, receiver):
     result = system.get(f"/results/{execution['id']}")
     assert result["counts"] == execution["counts"]
     assert result["amounts"] == {
+        "accepted": "0.00",
+        "returned": "0.00",
         "total": "824.00",
         "pending": "0.00",
         "succeeded": str(sum(Decimal(call.record["amount"]) for call in receiver.applied)),

@@ -15,7 +15,9 @@ def test_each_record_is_sent_once_with_its_headers(system, receiver):
     execution = system.run(job, numbered(1000))
 
     assert execution["status"] == "processing_completed"
-    assert execution["counts"] == dict(total=1000, pending=0, succeeded=1000, failed=0, in_doubt=0, held=0, accepted=0, returned=0)
+    assert execution["counts"] == dict(
+        total=1000, pending=0, succeeded=1000, failed=0, in_doubt=0, held=0, accepted=0, returned=0
+    )
     receiver.assert_each_once(range(1, 1001))
     assert len({call.headers["Idempotency-Key"] for call in receiver.calls}) == 1000
     for call in receiver.calls:

@@ -84,7 +84,9 @@ def test_records_behind_a_doubt_wait_for_its_resolution(system, receiver):
     job = system.define(receiver.url, total_rounds=2, records_per_call=2, **BY_KEY)
     execution = system.run(job, numbered(16, keys=4))
     assert execution["cause"] == "in_doubt"
-    assert execution["counts"] == dict(total=16, pending=9, succeeded=4, failed=0, in_doubt=3, held=0, accepted=0, returned=0)
+    assert execution["counts"] == dict(
+        total=16, pending=9, succeeded=4, failed=0, in_doubt=3, held=0, accepted=0, returned=0
+    )
 
     path = f"/executions/{execution['id']}"
     system.post(f"{path}/resolve", {"state": "succeeded", "records": [1, 4]}, expect=409)

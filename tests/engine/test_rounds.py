@@ -27,7 +27,9 @@ def test_a_long_key_is_held_while_the_others_finish(system, receiver):
     job = system.define(receiver.url, total_rounds=2, **BY_KEY)
     first = system.run(job, keyed(["A"] * 10_000 + list("BCDEFGHIJK" * 5)))
     assert first["status"] == "processing_error"
-    assert first["counts"] == dict(total=10_050, pending=0, succeeded=50, failed=1, in_doubt=0, held=9_999, accepted=0, returned=0)
+    assert first["counts"] == dict(
+        total=10_050, pending=0, succeeded=50, failed=1, in_doubt=0, held=9_999, accepted=0, returned=0
+    )
 
     assert system.post(f"/executions/{first['id']}/reregister")["counts"]["total"] == 10_000
     assert system.wait(system.start(job))["status"] == "processing_completed"

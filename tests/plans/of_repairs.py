@@ -85,7 +85,9 @@ async def hearing_of_a_return(db):
 async def hearing_of_many_returns(db):
     changes = [late_changes.Change(seq, "returned") for seq in EVERY_SEQ]
     assert len(await late_changes.apply(db, NEARLY_DONE, changes, "statement", "root")) == MANY
-    await db.execute("INSERT INTO captured_backlog (execution_id, seqs) VALUES ($1, $2)", NEARLY_DONE, EVERY_SEQ)
+    await db.execute(
+        "INSERT INTO captured_backlog (execution_id, seqs) VALUES ($1, $2)", NEARLY_DONE, EVERY_SEQ
+    )
     await lookup.index_captured(db, NEARLY_DONE)
 
 

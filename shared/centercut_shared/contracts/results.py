@@ -21,7 +21,9 @@ class Amounts(Model):
     failed: Amount
     in_doubt: Amount
     held: Amount
-    accepted: Amount = Field(Decimal(0), description="The amount of the records whose results are not known yet.")
+    accepted: Amount = Field(
+        Decimal(0), description="The amount of the records whose results are not known yet."
+    )
     returned: Amount = Field(Decimal(0), description="The amount that was applied, and then taken back.")
 
 

@@ -21,11 +21,12 @@ async def failed_records(
     also_maybe_pending: bool = True,
     limit: int | None = None,
 ) -> list[int]:
-    chosen = execution_id, codes, records
-    seqs: list[int] = await bulk.fetchval(
-        transaction, SQL["failed_records"], *chosen, SKIPPED, also_maybe_pending, RESOLVED_FAILED, limit
-    )
-    return seqs
+    """The failures that may go again. A returned record is among them only if it is named by number."""
+    chosen = execution_id, codes, records, SKIPPED, also_maybe_pending, RESOLVED_FAILED, limit
+    seqs: list[int] = []
+    for state in (State.FAILED, State.RETURNED) if records else (State.FAILED,):
+        seqs += await bulk.fetchval(transaction, SQL["failed_records"], *chosen, state)
+    return sorted(seqs)
 
 
 async def out_of_order(transaction: Connection, execution: Record, seqs: list[int]) -> list[int]:

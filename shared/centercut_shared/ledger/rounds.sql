@@ -3,12 +3,12 @@
 -- $8 is failed or returned.
 SELECT ARRAY(
     SELECT seq FROM outcomes o
-    WHERE execution_id = $1 AND state = $8 AND NOT moved
+    WHERE execution_id = $1 AND state <> 'succeeded' AND state = $8 AND NOT moved
       AND ($2::text[] IS NULL OR error_code = ANY($2))
       AND ($3::integer[] IS NULL OR seq = ANY($3))
       AND ($2 IS NOT NULL OR $3 IS NOT NULL OR error_code IS DISTINCT FROM $4)
       -- As `Verdict.may_be_pending`, unless it was an operator who set the record to failed ($6).
-      AND ($5 OR by_rule OR error_code = $6 OR coalesce(http_status, 0) NOT BETWEEN 200 AND 299)
+      AND ($5 OR state = 'returned' OR by_rule OR error_code = $6 OR coalesce(http_status, 0) NOT BETWEEN 200 AND 299)
       AND (SELECT true FROM corrections
            WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = $1) AND seq = o.seq) IS NULL
     ORDER BY seq LIMIT $7

@@ -46,8 +46,6 @@ class GuardedCalls:
                 await client.replace_token(token)
             else:
                 execution.call_times.observe(self.call_s)
-                if verdict.state == "accepted":  # The ledger has no such state yet.
-                    verdict.state = "succeeded"
                 return verdict
 
     async def clear_for_call(self, mark: int | None) -> None:
