@@ -23,7 +23,7 @@ ENV PATH=/opt/centercut/bin:$PATH HOME=/tmp LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE
 USER 10001:10001
 WORKDIR /tmp
 # A base that lacks a system library fails here, and not at a pod's first start.
-RUN python -c 'import asyncpg, greenlet, jsonschema_rs, pyarrow.parquet, pyreqwest.client, python_calamine, uvloop'
+RUN python -c 'import asyncpg, greenlet, jsonschema_rs, pyarrow.parquet, pycurl, python_calamine, uvloop'
 EXPOSE 8080
 ENTRYPOINT ["centercut"]
 CMD ["--help"]

@@ -1,14 +1,8 @@
-"""As much of pyreqwest as centercut uses, and a transport for httpx, both on the simulated network.
-
-pyreqwest's own middleware will not do: it passes through threads, whose timing no seed decides.
-"""
-
-from contextlib import asynccontextmanager
+"""Stand-ins for the two HTTP clients, on the simulated network."""
 
 import httpx
-from pyreqwest import exceptions
-from pyreqwest.bytes import Bytes
 
+from centercut_shared.platform import curl
 from tests.simulation.network import Cut, Refused, Request
 
 
@@ -30,90 +24,22 @@ class HttpxTransport(httpx.AsyncBaseTransport):
         return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
 
 
-class Builder:
-    """Stands for the builder and for the client that it builds."""
+class CurlClient:
+    def __init__(self, network, headers, *, connect_timeout_s, most_bytes, **_):
+        self._network, self._headers = network, headers
+        self._connect_timeout_s, self._most_bytes = connect_timeout_s, most_bytes
 
-    def __init__(self, network):
-        self.network = network
-        self.options = {}
-
-    def __getattr__(self, option):
-        def choose(value=True):
-            self.options[option] = value
-            return self
-
-        return choose
-
-    def request(self, method, url):
-        return Call(self, Request(method, str(url), dict(self.options.get("default_headers", {}))))
-
-    def get(self, url):
-        return self.request("GET", url)
-
-    def post(self, url):
-        return self.request("POST", url)
-
-    async def close(self):
-        pass
-
-
-class Call:
-    def __init__(self, client, request):
-        self._client, self._request = client, request
-        self._timeout = client.options.get("timeout")
-
-    def header(self, name, value):
-        self._request.headers[name.lower()] = value
-        return self
-
-    def body_bytes(self, body):
-        self._request.body = bytes(body)
-        return self
-
-    def timeout(self, timeout):
-        self._timeout = timeout
-        return self
-
-    def streamed_read_buffer_limit(self, _):
-        return self
-
-    def build(self):
-        return self
-
-    @asynccontextmanager
-    async def build_streamed(self):
-        yield await self.send()
-
-    async def send(self):
-        options = self._client.options
-        limits = (
-            limit and limit.total_seconds() for limit in (self._timeout, options.get("connect_timeout"))
-        )
+    async def request(self, method, url, headers, body, timeout_s):
+        sent = Request(method, url, {**self._headers, **dict(headers)}, body or b"")
         try:
-            reply = await self._client.network.exchange(self._request, *limits)
+            reply = await self._network.exchange(sent, timeout_s, self._connect_timeout_s)
         except Refused:
-            raise _error(exceptions.ConnectError, "client error (Connect)", "Connection refused") from None
+            return curl.Failure("connection refused", may_have_left=False)
         except Cut:
-            raise _error(exceptions.ConnectError, "client error (SendRequest)", "connection reset") from None
+            return curl.Failure("connection reset", may_have_left=True)
         except TimeoutError:
-            raise _error(exceptions.ConnectTimeoutError, "operation timed out") from None
-        if options.get("error_for_status") and reply.status >= 400:
-            raise exceptions.StatusError("HTTP status error", {"causes": None, "status": reply.status})
-        return Response(reply)
+            return curl.Failure("timed out", may_have_left=True, is_timeout=True)
+        return curl.Response(reply.status, reply.headers, reply.body[: self._most_bytes])
 
-
-class Response:
-    def __init__(self, reply):
-        self.status, self.get_header, self._body = reply.status, reply.headers.get, reply.body
-        self.body_reader = self
-
-    async def bytes(self):
-        return Bytes(self._body)
-
-    async def read(self, most):
-        return Bytes(self._body[:most]) if self._body else None
-
-
-def _error(kind, *causes):
-    messages = ("error sending request", *causes)
-    return kind(messages[0], {"causes": [{"message": message} for message in messages]})
+    def close(self):
+        pass

@@ -11,9 +11,9 @@ from functools import partial
 from unittest.mock import patch
 
 import httpx
-import pyreqwest.client
 
-from tests.simulation.clients import Builder, HttpxTransport
+from centercut_shared.platform import curl
+from tests.simulation.clients import CurlClient, HttpxTransport
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def simulated_edges(world):
         (socket, "gethostname", lambda: world.clock.running.process.name),
         (secrets, "randbits", random.getrandbits),
         (httpx, "AsyncClient", partial(httpx.AsyncClient, transport=HttpxTransport(world.network))),
-        (pyreqwest.client, "ClientBuilder", partial(Builder, world.network)),
+        (curl, "Client", partial(CurlClient, world.network)),
     ]
     product = [module for name, module in sys.modules.items() if name.startswith("centercut_")]
     with ExitStack() as stack:

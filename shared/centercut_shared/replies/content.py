@@ -130,8 +130,8 @@ class Xml(Content):
 class Reply(Struct, gc=False):
     status: int
     body: bytes
-    # Only those that were asked for, by their names in lower case.
-    headers: Mapping[str, str | None] = {}
+    # By their names in lower case.
+    headers: Mapping[str, str] = {}
     url: str = ""
     _content: Content | None = None
 

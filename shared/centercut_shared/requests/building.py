@@ -19,6 +19,8 @@ from centercut_shared.requests.template import (
 )
 
 _NO_VALUES: Values = {}
+# No server takes nearly as much, and the HTTP client would give up in mid-call at a megabyte.
+_MOST_URL_BYTES, _MOST_HEADER_BYTES = 60 * 1024, 256 * 1024
 # No encoding protects these: the call would go to another resource.
 _LEAVES_PATH = {b"", b".", b"..", b"%2e", b".%2e", b"%2e.", b"%2e%2e"}
 
@@ -51,7 +53,7 @@ class UrlTemplate:
                 name = segment.slots[0].name
                 message = f"The field {name} gives {text.decode()!r}, which cannot be part of a URL's path."
                 raise UnfitRecord("BAD_FIELD", message)
-        return self._whole.fill(values).decode()
+        return self._whole.fill(values, _MOST_URL_BYTES).decode()
 
 
 class Requests:
@@ -80,7 +82,7 @@ class Requests:
 
     def headers(self, values: Values) -> list[tuple[str, str]]:
         """Those that differ from record to record."""
-        headers, room = [], template.MAX_BYTES
+        headers, room = [], _MOST_HEADER_BYTES
         for name, header in self._headers:
             text = header.fill(values, room)
             headers.append((name, text.decode()))

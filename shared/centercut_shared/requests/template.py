@@ -12,8 +12,8 @@ from centercut_shared.formats.placeholders import Part, RecordField, Secret
 # Raises ValueError, with the rest of a sentence that begins "The field x".
 Escape = Callable[[bytes], bytes]
 
-# What a record's values may take of a request's body; and of its URL; and of its headers together. The
-# largest record fits once in any format, so only a template that repeats a large field gets here.
+# What a record's values may take of a request's body. The largest record fits once in any format, so only a
+# template that repeats a large field gets here.
 MAX_BYTES = 16 * 2**20
 
 # As numbers: to look for one in bytes takes a fifth of the time.
@@ -126,9 +126,7 @@ class Template:
                 message = f"The field {name} {error} to be part of {self._place}."
                 raise UnfitRecord("BAD_FIELD", message) from None
             if (room := room - len(text)) < 0:
-                message = (
-                    f"The record's values would take more than {MAX_BYTES // 2**20} MiB in {self._place}."
-                )
+                message = f"The record's values would take more room than there is in {self._place}."
                 raise UnfitRecord("REQUEST_TOO_LARGE", message)
             filled.append(text)
         return self._format % tuple(filled)

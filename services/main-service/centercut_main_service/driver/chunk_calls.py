@@ -5,47 +5,54 @@ import logging
 import time
 from collections import Counter, deque
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 
 import msgspec
-from pyreqwest.client import ClientBuilder
-from pyreqwest.exceptions import RequestError, StatusError
 
 from centercut_main_service.driver.assignment import Assignment
 from centercut_main_service.driver.batcher import Batcher
 from centercut_main_service.driver.lane_queue import Lane
 from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Halt
 from centercut_shared.contracts.pace import Readings, Terms
-from centercut_shared.platform import open_files
+from centercut_shared.platform import curl, open_files
 from centercut_shared.platform.loops import cancel
 from centercut_shared.platform.settings import Settings
 
 CONNECT_TIMEOUT_S = 10
 _EXCHANGE_TIMEOUT_S = 2
+_MOST_ANSWER_BYTES = 64 * 2**20
 _read_readings = msgspec.json.Decoder(list[Readings]).decode
+
+
+class NodeFailed(Exception):
+    def __init__(self, reason: str, status: int | None = None) -> None:
+        super().__init__(reason)
+        # None if the node did not answer.
+        self.status = status
 
 
 class NodeLine:
     def __init__(self, settings: Settings) -> None:
-        # Not httpx, as elsewhere between services: its millisecond a call was a tenth of a run's CPU.
-        self._client = (
-            ClientBuilder()
-            .default_headers({"authorization": f"Bearer {settings.token.get_secret_value()}"})
-            .no_proxy()
-            .error_for_status()
-            .connect_timeout(timedelta(seconds=CONNECT_TIMEOUT_S))
-            .pool_idle_timeout(timedelta(seconds=10))
-            .build()
+        self._client = curl.Client(
+            {
+                "authorization": f"Bearer {settings.token.get_secret_value()}",
+                "content-type": "application/json",
+            },
+            connect_timeout_s=CONNECT_TIMEOUT_S,
+            idle_s=10,
+            most_bytes=_MOST_ANSWER_BYTES,
         )
         self.most_chunks = open_files.room_for_threads()
         self.chunks = 0
         self._exchanges: dict[str, Batcher[Terms, Readings]] = {}
 
     async def post(self, url: str, message: object, timeout_s: float) -> bytes:
-        request = self._client.post(url).body_bytes(msgspec.json.encode(message))
-        response = await request.timeout(timedelta(seconds=timeout_s)).build().send()
-        return (await response.bytes()).to_bytes()
+        answer = await self._client.request("POST", url, [], msgspec.json.encode(message), timeout_s)
+        if isinstance(answer, curl.Failure):
+            raise NodeFailed(answer.reason)
+        if answer.status >= 300:
+            raise NodeFailed(f"{url} answered {answer.status}", answer.status)
+        return answer.body
 
     async def exchange(self, node_url: str, terms: Terms) -> Readings:
         if node_url not in self._exchanges:
@@ -58,7 +65,7 @@ class NodeLine:
     async def close(self) -> None:
         for batcher in self._exchanges.values():
             await batcher.close()
-        await self._client.close()
+        self._client.close()
 
 
 log = logging.getLogger(__name__)
@@ -160,21 +167,20 @@ class ChunkCalls:
         try:
             self.readings.append(await self._line.exchange(url, terms))
             self._wake.set()
-        except RequestError as error:
-            log.debug("call to a node failed", extra={"url": url, "error": error.message})
+        except NodeFailed as error:
+            log.debug("call to a node failed", extra={"url": url, "error": str(error)})
         finally:
             del self._exchanges[node]
 
     async def _post(self, url: str, message: msgspec.Struct, timeout_s: float) -> bytes | None:
         try:
             return await self._line.post(url, message, timeout_s)
-        except StatusError as error:
-            if self.refusal is None:
-                self.refusal = time.monotonic(), f"{url} answered {error.details['status']}"
-                log.warning("a node refused a call", extra={"error": self.refusal[1]})
-            return None
-        except RequestError as error:
-            log.debug("call to a node failed", extra={"url": url, "error": error.message})
+        except NodeFailed as error:
+            if error.status is None:
+                log.debug("call to a node failed", extra={"url": url, "error": str(error)})
+            elif self.refusal is None:
+                self.refusal = time.monotonic(), str(error)
+                log.warning("a node refused a call", extra={"error": str(error)})
             return None
 
     def _returned(self, task: asyncio.Task[None]) -> None:

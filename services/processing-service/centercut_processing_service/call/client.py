@@ -1,15 +1,12 @@
 """Makes an execution's requests to its online service."""
 
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
 from uuid import UUID
-
-from pyreqwest.http import Url
 
 from centercut_processing_service.call.inquiries import Inquiries
 from centercut_processing_service.call.judge import CallJudge
 from centercut_processing_service.call.line import Line
-from centercut_processing_service.call.transport import Exchange, NoConnection, exchange
+from centercut_processing_service.call.transport import Exchange, NoConnection
 from centercut_processing_service.interruptions import broken_by_missing_secret
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.replies import Verdict
@@ -17,9 +14,6 @@ from centercut_shared.platform.secrets import Secrets
 from centercut_shared.replies.content import Reply
 from centercut_shared.requests.building import Request, Requests, UrlTemplate, values_of
 from centercut_shared.requests.template import UnfitRecord, Values
-
-# Most services have one URL for every record.
-_parse_url = lru_cache(maxsize=16)(Url)
 
 
 class ServiceClient(Line):
@@ -30,8 +24,6 @@ class ServiceClient(Line):
         self._key_format = f"{str(nonce)[:-8]}%08x" if plan.uuid_keys else f"{nonce.hex}-%d"
         self.judge = CallJudge(service, plan.job, secrets.scrub)
         self._keeper = self.judge.keeper
-        conditions = (*service.replies, service.inquiry_found)
-        self._headers_to_read = tuple({rule.header.lower() for rule in conditions if rule and rule.header})
         with broken_by_missing_secret():
             self._requests = Requests(service, plan.job, secrets.read)
             if service.inquiry_url:
@@ -45,7 +37,7 @@ class ServiceClient(Line):
         return self._requests.of(seq, self._key_format % seq, record)
 
     def send(self, request: Request) -> Awaitable[Exchange]:
-        return self._send(self._method, request)
+        return self.call(self._method, request)
 
     async def inquire(
         self, seq: int, record: str, before_each_call: Callable[[], Awaitable[None]]
@@ -56,7 +48,7 @@ class ServiceClient(Line):
             key, headers = bytes(values[None])[1:-1].decode(), self._requests.headers(values)
             request = Request(seq, key, self._inquiry_url.fill(values), headers, b"")
             await before_each_call()
-            return await self._send("GET", request)
+            return await self.call("GET", request)
 
         values = values_of(record, self._key_format % seq)
         try:
@@ -73,20 +65,8 @@ class ServiceClient(Line):
             return Verdict("in_doubt"), text
         return Verdict("succeeded", captured=self._keeper.captured(answer)), text
 
-    def _send(self, method: str, request: Request) -> Awaitable[Exchange]:
-        try:
-            builder = (
-                self._client.request(method, _parse_url(request.url))
-                .header("idempotency-key", request.key)
-                .header("x-centercut-record", str(request.seq))
-            )
-            for name, value in request.headers:
-                builder = builder.header(name, value)
-        except ValueError as error:
-            message = self._keeper.text(f"No request can be made of the record: {error}")
-            raise UnfitRecord("BAD_FIELD", message) from None
-        if self._token:
-            builder = builder.bearer_auth(self._token.value)
-        if method != "GET":
-            builder = builder.body_bytes(request.body)
-        return exchange(builder, request.url, self._headers_to_read)
+    def call(self, method: str, request: Request) -> Awaitable[Exchange]:
+        headers = [*request.headers, ("x-centercut-record", str(request.seq))]
+        return self.exchange(
+            method, request.url, headers, None if method == "GET" else request.body, request.key
+        )

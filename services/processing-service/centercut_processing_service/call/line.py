@@ -1,11 +1,12 @@
 """The way to an online service, whatever the record: proxy, TLS, fixed headers and access token."""
 
 import asyncio
+from collections.abc import Awaitable
 from urllib.parse import unquote, urlsplit
 
 from centercut_processing_service.call.oauth import AccessToken
 from centercut_processing_service.call.tls_check import certificate_refusal
-from centercut_processing_service.call.transport import Exchange, exchange, open_client, refused_certificate
+from centercut_processing_service.call.transport import Exchange, Transport, refused_certificate
 from centercut_processing_service.interruptions import broken_by_missing_secret
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.platform.secrets import Secrets
@@ -21,10 +22,10 @@ class Line:
         self._proxy = service.proxy and secrets.fill_url(service.proxy)
         if (proxy := urlsplit(self._proxy or "")).password:
             secrets.add_basic(unquote(proxy.username or ""), unquote(proxy.password))
-        self._client = open_client(service, self._proxy, headers)
+        self._transport = Transport(service, self._proxy, headers)
         self._token: AccessToken | None = None
         if service.oauth2:
-            self._token = AccessToken(service.oauth2, open_client(service, self._proxy, {}), secrets)
+            self._token = AccessToken(service.oauth2, Transport(service, self._proxy, {}), secrets)
         self._needs_tls_check = urlsplit(service.url).scheme == "https"
         self._tls_check: asyncio.Task[str | None] | None = None
 
@@ -55,18 +56,28 @@ class Line:
         assert self._token
         await self._token.replace(refused)
 
+    def exchange(
+        self, method: str, url: str, headers: list[tuple[str, str]], body: bytes | None, key: str = ""
+    ) -> Awaitable[Exchange]:
+        """Makes any call to the service, with its credentials. `key` is its idempotency key, if any."""
+        if key:
+            headers = [*headers, ("idempotency-key", key)]
+        if self._token and self._token.value:
+            headers = [*headers, ("authorization", f"Bearer {self._token.value}")]
+        return self._transport.exchange(method, url, headers, body)
+
     async def ask(self, url: str) -> Exchange:
-        """A GET that concerns no record, with the service's credentials."""
+        """A GET that concerns no record."""
         with broken_by_missing_secret():
-            request = self._client.get(self._secrets.fill_url(url))
-        return await exchange(request.bearer_auth(self._token.value) if self._token else request)
+            url = self._secrets.fill_url(url)
+        return await self.exchange("GET", url, [], None)
 
     async def knock(self) -> Exchange:
         """Asks the service's host for nothing, to learn whether it can be reached at all."""
         url = urlsplit(self._service.url)
-        return await exchange(self._client.request("OPTIONS", f"{url.scheme}://{url.netloc}/"))
+        return await self.exchange("OPTIONS", f"{url.scheme}://{url.netloc}/", [], None)
 
-    async def close(self) -> None:
-        await self._client.close()
+    def close(self) -> None:
+        self._transport.close()
         if self._token:
-            await self._token.close()
+            self._token.close()

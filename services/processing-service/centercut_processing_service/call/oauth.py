@@ -1,14 +1,14 @@
 """OAuth2 client credentials: one access token for all of an execution's threads on this node."""
 
 import asyncio
-import json
 import time
-from urllib.parse import quote_plus
+from base64 import b64encode
+from typing import Any
+from urllib.parse import quote_plus, urlencode
 
-from pyreqwest.client import Client
-from pyreqwest.request import RequestBuilder
+import msgspec
 
-from centercut_processing_service.call.transport import NoConnection, exchange
+from centercut_processing_service.call.transport import NoConnection, Transport
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.addresses import HEADER_VALUE
 from centercut_shared.contracts.chunk import Trouble
@@ -20,20 +20,31 @@ _RENEW_AT_SHARE_OF_LIFE = 0.75
 _SHARE_FAILURE_S = 0.1
 
 
+class _Grant(msgspec.Struct):
+    """The answer of RFC 6749, sections 5.1 and 5.2. Some servers write `"error": null` beside a token."""
+
+    access_token: str | None = None
+    expires_in: float | None = None
+    error: Any = None
+    error_description: Any = None
+
+
 class AccessToken:
-    def __init__(self, oauth2: OAuth2, client: Client, secrets: Secrets) -> None:
-        self._client = client
+    def __init__(self, oauth2: OAuth2, transport: Transport, secrets: Secrets) -> None:
+        self._transport = transport
         self._secrets = secrets
         self._url = secrets.fill_url(oauth2.token_url)
-        self._form = {"grant_type": "client_credentials"} | ({"scope": oauth2.scope} if oauth2.scope else {})
-        self._form |= {name: secrets.fill(value) for name, value in oauth2.params.items()}
+        self._headers = [("content-type", "application/x-www-form-urlencoded")]
+        form = {"grant_type": "client_credentials"} | ({"scope": oauth2.scope} if oauth2.scope else {})
+        form |= {name: secrets.fill(value) for name, value in oauth2.params.items()}
         client_id, client_secret = oauth2.client_id, secrets.fill(oauth2.client_secret)
-        self._basic: tuple[str, str] | None = None
         if oauth2.auth == "body":
-            self._form |= {"client_id": client_id, "client_secret": client_secret}
+            form |= {"client_id": client_id, "client_secret": client_secret}
         else:
-            self._basic = quote_plus(client_id), quote_plus(client_secret)
-            secrets.add_basic(*self._basic)
+            basic = quote_plus(client_id), quote_plus(client_secret)
+            secrets.add_basic(*basic)
+            self._headers.append(("authorization", f"Basic {b64encode(':'.join(basic).encode()).decode()}"))
+        self._form = urlencode(form).encode()
         self._lock = asyncio.Lock()
         self._renew_at = 0.0
         self._failure: tuple[float, Interrupted] | None = None
@@ -54,46 +65,33 @@ class AccessToken:
                     self._failure = time.monotonic() + _SHARE_FAILURE_S, failure
                     raise
 
-    async def close(self) -> None:
-        await self._client.close()
+    def close(self) -> None:
+        self._transport.close()
 
     async def _fetch(self) -> None:
-        from oauthlib.oauth2 import OAuth2Error
-        from oauthlib.oauth2.rfc6749.parameters import parse_token_response
-
         asked_at = time.monotonic()
-        reply = await exchange(self._request())
+        reply = await self._transport.exchange("POST", self._url, self._headers, self._form)
         if not isinstance(reply, Reply):
             failure = reply.interruption() if isinstance(reply, NoConnection) else None
             raise Interrupted(
                 failure.trouble if failure else Trouble.BUSY, f"no answer from token_url: {reply.reason}"
             )
         try:
-            grant = parse_token_response(_without_empty_fields(reply.body))
-        except OAuth2Error as error:
-            words = ": ".join(map(str, filter(None, (error.error, error.description))))
-            raise self._refusal(reply, None if error.error == "missing_token" else words) from None
-        except (ValueError, TypeError, AttributeError, RecursionError):  # It is no object, or a strange one.
+            grant = msgspec.json.decode(reply.body.decode(errors="replace"), type=_Grant, strict=False)
+        except (msgspec.DecodeError, RecursionError):
             raise self._refusal(reply, None) from None
-        token = grant["access_token"]
-        if reply.status != 200 or not (isinstance(token, str) and token and HEADER_VALUE.fullmatch(token)):
+        if grant.error:
+            words = ": ".join(map(str, filter(None, (grant.error, grant.error_description))))
+            raise self._refusal(reply, words)
+        token = grant.access_token
+        if reply.status != 200 or not (token and HEADER_VALUE.fullmatch(token)):
             raise self._refusal(reply, None)
         self._secrets.add_token(token)
-        self._renew_at = asked_at + grant.get("expires_in", float("inf")) * _RENEW_AT_SHARE_OF_LIFE
+        self._renew_at = asked_at + (grant.expires_in or float("inf")) * _RENEW_AT_SHARE_OF_LIFE
         self.value = token
-
-    def _request(self) -> RequestBuilder:
-        request = self._client.post(self._url).form(self._form)
-        return request.basic_auth(*self._basic) if self._basic else request
 
     def _refusal(self, reply: Reply, words: str | None) -> Interrupted:
         is_passing = reply.status >= 500 or reply.status in (408, 429)
         said = "".join(filter(str.isprintable, self._secrets.scrub(words or "no access_token")[:500]))
         reason = f"token_url answered {reply.status} ({said})"
         return Interrupted(Trouble.BUSY if is_passing else Trouble.UNAUTHORIZED, reason)
-
-
-def _without_empty_fields(answer: bytes) -> str:
-    """Some servers write `"error": null` beside a token, which oauthlib takes for a refusal."""
-    fields = json.loads(answer.decode(errors="replace"))
-    return json.dumps({name: value for name, value in fields.items() if value})

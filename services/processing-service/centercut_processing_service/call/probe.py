@@ -43,7 +43,7 @@ class Prober:
                     break
         finally:
             if self._line:
-                await self._line.close()
+                self._line.close()
         return checks
 
     async def _check(self, name: str, step: Callable[[], Awaitable[str]]) -> Check:

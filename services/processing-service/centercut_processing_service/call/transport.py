@@ -1,33 +1,31 @@
-"""One HTTP exchange, with no resend, redirect or cookie, that tells whether the request may have left."""
+"""One HTTP exchange with an online service, which tells whether the request may have left."""
 
+import os
 import re
+import ssl
+import string
 from collections.abc import Mapping
-from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
-from urllib.parse import urlsplit
+from tempfile import NamedTemporaryFile
+from typing import IO
+from urllib.parse import quote, urlsplit
 
+import certifi
+import pycurl
 from msgspec import Struct
-from pyreqwest.client import Client, ClientBuilder
-from pyreqwest.exceptions import RequestError, RequestTimeoutError
-from pyreqwest.proxy import ProxyBuilder
-from pyreqwest.request import RequestBuilder
-from pyreqwest.response import Response
 
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.chunk import Trouble
-from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.contracts.online_service import OnlineService, Tls
+from centercut_shared.platform import curl
 from centercut_shared.replies.content import Reply
 
 # As much of a reply as is read, to find its result code. The rest is dropped with the connection.
 MAX_REPLY_BYTES = 256 * 1024
-# pyreqwest raises ConnectError for a line cut after the request too, and ConnectTimeoutError for a
-# reply that never comes. Only this cause, from its connector, proves that nothing was sent.
-_NEVER_CONNECTED = "client error (Connect)"
 # A server sends these alerts only while it shakes hands, so it has read no request.
-_REFUSED_CERTIFICATE = re.compile(r"received fatal alert: (\w*Certificate\w*|UnknownCA|AccessDenied)$")
+_REFUSED_CERTIFICATE = re.compile(r"alert (\w* ?certificate ?\w*|unknown ca|access denied)")
 _REFUSED_BY_PROXY = "proxy authorization required"
-_USUAL_HEADERS = ("retry-after", "location")
-_NO_HEADERS: Mapping[str, str | None] = {}
 
 
 class NoConnection(Struct):
@@ -36,7 +34,7 @@ class NoConnection(Struct):
     def interruption(self) -> Interrupted:
         if _REFUSED_CERTIFICATE.search(self.reason):
             return refused_certificate(self.reason)
-        if _REFUSED_BY_PROXY in self.reason:
+        if self.reason == _REFUSED_BY_PROXY:
             return Interrupted(Trouble.MISCONFIGURED, f"the proxy refuses the call: {self.reason}")
         return Interrupted(Trouble.BUSY, f"no connection: {self.reason}")
 
@@ -54,61 +52,94 @@ def refused_certificate(how: str) -> Interrupted:
     return Interrupted(Trouble.MISCONFIGURED, reason)
 
 
-def open_client(service: OnlineService, proxy: str | None, headers: dict[str, str]) -> Client:
-    # Replies are short: compressing them would cost both sides more than it saves. One that comes packed
-    # all the same is unpacked, or a refusal would pass for a success.
-    builder = (
-        ClientBuilder()
-        .default_headers({"user-agent": "centercut", "accept-encoding": "identity", **headers})
-        .no_proxy()
-        .follow_redirects(False)
-        .default_cookie_store(False)
-        .http1_only()
-        .gzip(True)
-        .brotli(True)
-        .zstd(True)
-        .deflate(True)
-        .timeout(timedelta(seconds=service.timeout_s))
-        # Well inside the total, whose expiry cannot tell whether a connection was ever made.
-        .connect_timeout(timedelta(seconds=min(service.timeout_s / 2, 10)))
-        # Before any server drops it: a request that meets a closing connection would be a false doubt.
-        .pool_idle_timeout(timedelta(seconds=1))
-    )
-    if proxy:
-        builder = builder.proxy(ProxyBuilder.all(proxy))
+class Transport:
+    def __init__(
+        self,
+        service: OnlineService,
+        proxy: str | None,
+        headers: Mapping[str, str],
+        options: curl.Options | None = None,
+    ) -> None:
+        self._timeout_s = service.timeout_s
+        self._most_bytes = MAX_REPLY_BYTES
+        self._roots: IO[bytes] | None = None
+        try:
+            tls_options = self._tls_options(service.tls or Tls())
+        except (OSError, ValueError) as error:
+            raise Interrupted(Trouble.BROKEN, f"the tls files cannot be used: {error}") from None
+        self._client = curl.Client(
+            # Replies are short: packing them would cost both sides more than it saves.
+            {"user-agent": "centercut", "accept-encoding": "identity", **headers},
+            connect_timeout_s=min(service.timeout_s / 2, 10),
+            # Before any server drops it: a request that meets a closing connection would be a false doubt.
+            idle_s=1,
+            most_bytes=self._most_bytes,
+            options={**tls_options, **_proxy_options(proxy, service.url), **(options or {})},
+        )
+
+    async def exchange(self, method: str, url: str, headers: curl.Headers, body: bytes | None) -> Exchange:
+        answer = await self._client.request(method, in_ascii(url), headers, body, self._timeout_s)
+        if isinstance(answer, curl.Failure):
+            return _without_reply(answer)
+        reply = Reply(answer.status, answer.body, answer.headers, url)
+        return self._unpacked(reply) if "content-encoding" in reply.headers else reply
+
+    def close(self) -> None:
+        self._client.close()
+        if self._roots:
+            self._roots.close()
+
+    def _unpacked(self, reply: Reply) -> Exchange:
+        """Not left to libcurl, which lacks zstd, and drops a reply that names a charset as its encoding."""
+        from urllib3 import HTTPResponse
+        from urllib3.exceptions import DecodeError
+
+        coding = reply.headers["content-encoding"]
+        packed = HTTPResponse(BytesIO(reply.body), {"content-encoding": coding}, preload_content=False)
+        try:
+            reply.body = packed.read(self._most_bytes)
+        except DecodeError:
+            return NoAnswer("CONNECTION_LOST", f"the reply, HTTP {reply.status}, could not be unpacked")
+        return reply
+
+    def _tls_options(self, tls: Tls) -> curl.Options:
+        """Each file is tried here, where a fault can be told from a service that is down."""
+        trial = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        roots = ssl.get_default_verify_paths().cafile or certifi.where()
+        if tls.ca_file:
+            trial.load_verify_locations(tls.ca_file)
+            # libcurl takes one file of roots. Given as bytes, they would be parsed for each connection.
+            self._roots = NamedTemporaryFile(prefix="centercut-roots-", buffering=0)  # noqa: SIM115
+            self._roots.write(b"\n".join(Path(file).read_bytes() for file in (roots, tls.ca_file)))
+            roots = self._roots.name
+        # So they are beside a folder, which is therefore used only if someone has named it.
+        folder = os.environ.get("SSL_CERT_DIR")
+        options: dict[int, object] = {pycurl.CAINFO: roots, pycurl.CAPATH: folder}
+        options |= {pycurl.PROXY_CAINFO: roots, pycurl.PROXY_CAPATH: folder}
+        if tls.cert_file:
+            trial.load_cert_chain(tls.cert_file, tls.key_file, password="")
+            options |= {pycurl.SSLCERT: tls.cert_file, pycurl.SSLKEY: tls.key_file or tls.cert_file}
+        return options
+
+
+def in_ascii(url: str) -> str:
+    """The URL as it is sent. libcurl makes the IDNA form of a host that is written so."""
+    return url if url.isascii() else quote(url, safe=string.punctuation)
+
+
+def _proxy_options(proxy: str | None, url: str) -> curl.Options:
+    if proxy is None:
+        return {}
+    address = urlsplit(proxy)
+    return {
+        pycurl.PROXY: proxy,
+        pycurl.PROXYPORT: address.port or (443 if address.scheme == "https" else 80),
         # Some proxies hang up after each plain call without saying so, and the next would be a false doubt.
-        if urlsplit(service.url).scheme == "http":
-            builder = builder.pool_max_idle_per_host(0)
-    try:
-        if service.tls and service.tls.ca_file:
-            builder = builder.add_root_certificate_pem(Path(service.tls.ca_file).read_bytes())
-        if service.tls and service.tls.cert_file:
-            files = filter(None, (service.tls.cert_file, service.tls.key_file))
-            builder = builder.identity_pem(b"\n".join(Path(file).read_bytes() for file in files))
-        return builder.build()
-    except (OSError, ValueError) as error:
-        raise Interrupted(Trouble.BROKEN, f"the tls files cannot be used: {error}") from None
+        pycurl.FORBID_REUSE: urlsplit(url).scheme == "http",
+    }
 
 
-async def exchange(request: RequestBuilder, url: str = "", header_names: tuple[str, ...] = ()) -> Exchange:
-    try:
-        async with request.streamed_read_buffer_limit(MAX_REPLY_BYTES).build_streamed() as response:
-            body = await response.body_reader.read(MAX_REPLY_BYTES)
-            status, headers = response.status, _NO_HEADERS
-            if header_names or status >= 300:
-                headers = {name: _header(response, name) for name in (*_USUAL_HEADERS, *header_names)}
-            return Reply(status, body.to_bytes() if body else b"", headers, url)
-    except RequestError as error:
-        # The first cause repeats the URL, which holds record fields.
-        causes = [cause["message"] for cause in error.details["causes"] or ()][1:]
-        reason = causes[-1] if causes else error.message
-        if _NEVER_CONNECTED in causes or _REFUSED_CERTIFICATE.search(reason):
-            return NoConnection(reason)
-        return NoAnswer("TIMEOUT" if isinstance(error, RequestTimeoutError) else "CONNECTION_LOST", reason)
-
-
-def _header(response: Response, name: str) -> str | None:
-    try:
-        return response.get_header(name)
-    except ValueError:  # It is there, but is not ASCII.
-        return ""
+def _without_reply(failure: curl.Failure) -> Exchange:
+    if failure.may_have_left and not _REFUSED_CERTIFICATE.search(failure.reason):
+        return NoAnswer("TIMEOUT" if failure.is_timeout else "CONNECTION_LOST", failure.reason)
+    return NoConnection(_REFUSED_BY_PROXY if failure.tunnel_status == 407 else failure.reason)

@@ -143,7 +143,7 @@ class LocalExecutions:
                 not execution.lanes
                 and time.monotonic() - max(execution.last_used_at, execution.busy_until) > _KEEP_IDLE_S
             ):
-                await self._executions.pop(key).client.close()
+                self._executions.pop(key).client.close()
 
     async def _load(self, order: ChunkOrder) -> LocalExecution:
         """A plan from a newer release is refused with 409, and the driver hands the lane to another node."""
