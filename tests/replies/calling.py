@@ -1,5 +1,6 @@
 """A node's client for an online service, with no database or process around it."""
 
+from datetime import date
 from uuid import uuid4
 
 from centercut_processing_service.call.client import ServiceClient
@@ -11,6 +12,5 @@ from centercut_shared.contracts.plan import Plan
 def client_for(service, **job):
     job = Job(name="test", online_service="test", **job)
     service = OnlineService.model_validate({"url": "http://localhost/"} | service)
-    return ServiceClient(
-        1, uuid4(), Plan(job_id="J", round_no=1, by_key=False, job=job, service=service, uuid_keys=True)
-    )
+    plan = Plan(job_id="J", round_no=1, by_key=False, job=job, service=service, uuid_keys=True)
+    return ServiceClient(1, uuid4(), plan, date(2027, 1, 31), job.currency)

@@ -29,7 +29,7 @@ from centercut_shared.formats.placeholders import SECRET
 from centercut_shared.lifecycle.destination import private_processing_service
 
 # Narrower than a definition's placeholders, so that a header whose value is JSON goes out as it is.
-_PLACEHOLDER = re.compile(r"(?<![{$])\{\w[\w .-]*\}")
+_PLACEHOLDER = re.compile(r"(?<![{$])\{(?:job:)?\w[\w .-]*(?:\|[^{}]+)?\}")
 _PATIENCE_S = 60
 # The first field of a GraphQL operation, past its variables and any alias. A template doubles its braces.
 _GRAPHQL_FIELD = re.compile(

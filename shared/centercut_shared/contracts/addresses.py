@@ -69,6 +69,12 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+def _check_reference(secret: str) -> str:
+    if not SECRET.fullmatch(secret):
+        raise ValueError("must be ${CENTERCUT_SECRET_NAME}, a variable on the nodes; it is never stored")
+    return secret
+
+
 def _check_template(template: str) -> str:
     parse(template)
     return template
@@ -78,5 +84,6 @@ def _check_template(template: str) -> str:
 Url = Annotated[str, StringConstraints(max_length=4096), AfterValidator(_check_url)]
 UrlTemplate = Annotated[Url, AfterValidator(_check_template)]
 ProxyUrl = Annotated[str, StringConstraints(max_length=4096), AfterValidator(_check_proxy)]
+SecretReference = Annotated[str, AfterValidator(_check_reference)]
 Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 HeaderTemplates = Annotated[dict[str, str], AfterValidator(_check_header_templates)]

@@ -1,27 +1,34 @@
 """The definition of an online service."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from centercut_shared.contracts.access import Department
-from centercut_shared.contracts.addresses import HeaderTemplates, ProxyUrl, Url, UrlTemplate
+from centercut_shared.contracts.addresses import HeaderTemplates, ProxyUrl, SecretReference, Url, UrlTemplate
 from centercut_shared.contracts.base import STORED, Code, Count, Document
 from centercut_shared.contracts.job import Rate
 from centercut_shared.contracts.problems import FieldError, blaming
 from centercut_shared.contracts.replies import Conditions, Pointer, ReplyRule
+from centercut_shared.contracts.signing import Sign
 from centercut_shared.formats.exact_json import ExactJson
 from centercut_shared.formats.placeholders import (
     SECRET,
+    JobValue,
+    RecordField,
+    check_formats,
     fields_in,
     parse,
     placeholders_in,
     strings_in,
 )
+from centercut_shared.formats.value_formats import MINOR
 
-# Stored with each service. Without it, 0.2.0 would send the placeholders in headers and bodies as text.
-SYNTAX_MARK = {"template_syntax": 2}
+# Stored with each service, so that a release never sends under templates that it would misread. Without any,
+# 0.2.0 would send placeholders as text; it refuses 3, which has formats and the job's values.
+_SYNTAX, _PLAIN_SYNTAX, _SYNTAX_WITH_FORMATS = "template_syntax", 2, 3
 
 BodyFormat = Literal["json", "form", "xml", "text"]
 
@@ -78,7 +85,7 @@ Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 class OAuth2(Document):
     token_url: Url
     client_id: str
-    client_secret: str
+    client_secret: SecretReference
     scope: str | None = None
     params: dict[str, str] = Field(default_factory=dict)
     auth: Literal["basic", "body"] = "basic"
@@ -89,13 +96,6 @@ class OAuth2(Document):
         if own := params.keys() & {"grant_type", "client_id", "client_secret"}:
             raise ValueError(f"{min(own)} is set by centercut")
         return params
-
-    @field_validator("client_secret")
-    @classmethod
-    def _is_a_reference(cls, secret: str) -> str:
-        if not SECRET.fullmatch(secret):
-            raise ValueError("must be ${CENTERCUT_SECRET_NAME}, a variable on the nodes; it is never stored")
-        return secret
 
 
 class Tls(Document):
@@ -115,6 +115,11 @@ class OnlineService(Document):
     method: Literal["POST", "PUT", "PATCH", "DELETE", "GET"] = "POST"
     headers: HeaderTemplates = Field(default_factory=dict)
     oauth2: OAuth2 | None = None
+    sign: Sign | None = Field(
+        default=None,
+        exclude_if=lambda sign: sign is None,
+        description="How each call to the service is signed, just before it leaves.",
+    )
     tls: Tls | None = None
     proxy: ProxyUrl | None = None
     body_format: BodyFormat = "json"
@@ -145,10 +150,9 @@ class OnlineService(Document):
     @model_validator(mode="before")
     @classmethod
     def _without_syntax_mark(cls, service: Any, info: ValidationInfo) -> Any:
-        if info.context == STORED and isinstance(service, dict):
-            return {
-                name: value for name, value in service.items() if (name, value) not in SYNTAX_MARK.items()
-            }
+        is_stored = info.context == STORED and isinstance(service, dict)
+        if is_stored and service.get(_SYNTAX) in (_PLAIN_SYNTAX, _SYNTAX_WITH_FORMATS):
+            return {name: value for name, value in service.items() if name != _SYNTAX}
         return service
 
     @field_validator("method", mode="before")
@@ -183,12 +187,22 @@ class OnlineService(Document):
         return self
 
     @model_validator(mode="after")
-    def _has_sound_templates(self) -> Self:
+    def _sets_each_header_once(self) -> Self:
+        taken = {name.lower() for name in self.headers} | ({"authorization"} if self.oauth2 else set())
+        if self.sign and (both := self.sign.header_names & taken):
+            raise FieldError("sign", f"sets the header {min(both)}, which headers or oauth2 sets too")
+        return self
+
+    @model_validator(mode="after")
+    def _has_sound_templates(self, info: ValidationInfo) -> Self:
         with blaming("body"):
             check_body(self.body, self.body_format)
         for value in (self.inquiry_found and self.inquiry_found.values) or ():
             with blaming("inquiry_found.equals"):
                 parse(value)
+        for field, template in self._templates() if info.context != STORED else ():
+            with blaming(field):
+                check_formats(template)
         return self
 
     @property
@@ -203,8 +217,34 @@ class OnlineService(Document):
         templates = self.url, *self.headers.values(), *strings_in(self.body)
         return {name for template in templates for name in fields_in(template)}
 
+    def formatted_fields(self) -> list[RecordField]:
+        """The fields that some template writes in a format, each with those formats."""
+        parts = (part for _, template in self._templates() for part in parse(template))
+        return list(dict.fromkeys(part for part in parts if isinstance(part, RecordField) and part.formats))
+
+    @property
+    def uses_minor_units(self) -> bool:
+        return any(MINOR in field.formats for field in self.formatted_fields())
+
+    @property
+    def syntax_mark(self) -> dict[str, int]:
+        parts = (part for _, template in self._templates() for part in parse(template))
+        is_new = self.formatted_fields() or any(isinstance(part, JobValue) for part in parts)
+        return {_SYNTAX: _SYNTAX_WITH_FORMATS if is_new else _PLAIN_SYNTAX}
+
     def to_stored(self) -> dict[str, Any]:
-        return self.to_document(exclude_defaults=True) | SYNTAX_MARK
+        return self.to_document(exclude_defaults=True) | self.syntax_mark
+
+    def _templates(self) -> Iterator[tuple[str, str]]:
+        """Each text that may have placeholders, after the field that holds it."""
+        fields = {
+            "url": self.url,
+            "headers": self.headers,
+            "body": self.body,
+            "inquiry_url": self.inquiry_url,
+            "inquiry_found": self.inquiry_found and self.inquiry_found.values,
+        }
+        return ((field, template) for field, value in fields.items() for template in strings_in(value))
 
 
 class NamedOnlineService(OnlineService):

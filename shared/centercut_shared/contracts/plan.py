@@ -4,7 +4,7 @@ from typing import Any
 
 from centercut_shared.contracts.base import Storable
 from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.online_service import SYNTAX_MARK, OnlineService
+from centercut_shared.contracts.online_service import OnlineService
 
 
 class Plan(Storable):
@@ -19,7 +19,7 @@ class Plan(Storable):
 
     def to_stored(self) -> dict[str, Any]:
         plan = self.to_document()
-        return plan | {"service": plan["service"] | SYNTAX_MARK}
+        return plan | {"service": plan["service"] | self.service.syntax_mark}
 
     @property
     def can_settle_doubt(self) -> bool:

@@ -13,7 +13,7 @@ from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats import exact_json
 
-_OF_SERVICE = {"url", "method", "headers", "body_format", "body", "proxy", "tls", "oauth2"}
+_OF_SERVICE = {"url", "method", "headers", "body_format", "body", "proxy", "tls", "oauth2", "sign"}
 # The nodes of another processing service may have other values for the same secrets.
 _OF_JOB = {"exec_param", "processing_service"}
 _PRIVATE_NODES = re.compile("run-[0-9a-f]{12}")
@@ -34,6 +34,8 @@ def destination_of(job: Job, service: OnlineService) -> dict[str, Any]:
         **service.to_document(include=_OF_SERVICE, exclude_defaults=True),
         **job.to_document(include=_OF_JOB, exclude_defaults=True),
     }
+    if service.uses_minor_units:
+        destination["currency"] = job.currency
     if _PRIVATE_NODES.fullmatch(job.processing_service):
         del destination["processing_service"]
     return destination

@@ -10,7 +10,7 @@ from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats import exact_json
 from centercut_shared.formats.placeholders import RecordField, parse
 from centercut_shared.requests import template
-from centercut_shared.requests.template import Piece, ReadSecret, Slot, Template, Values, pieces_of
+from centercut_shared.requests.template import Piece, Slot, Surroundings, Template, Values, pieces_of
 
 EXEC_PARAM = "ccExecParam"
 
@@ -19,18 +19,18 @@ FillBody = Callable[[str, Values], bytes]
 read_values = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def prepare_body(service: OnlineService, exec_param: object, read_secret: ReadSecret) -> FillBody:
+def prepare_body(service: OnlineService, exec_param: object, around: Surroundings) -> FillBody:
     body, param = service.body, None if exec_param is None else exact_json.dumps(exec_param).encode()
     if body is None:
         return partial(_record_as_json if service.body_format == "json" else _record_as_form, param)
     pieces: Iterable[Piece]
     if service.body_format == "json":
-        pieces = _json(body, read_secret, param)
+        pieces = _json(body, around, param)
     elif service.body_format == "form":
-        pieces = _form(body, read_secret, param)
+        pieces = _form(body, around, param)
     else:
         escape = template.in_xml if service.body_format == "xml" else template.in_text
-        pieces = pieces_of(parse(body), escape, read_secret)
+        pieces = pieces_of(parse(body), escape, around)
     fill = Template(pieces, "the body").fill
     return lambda _, values: fill(values)
 
@@ -50,18 +50,18 @@ def _record_as_form(param: bytes | None, _: str, values: Values) -> bytes:
     return Template(_form_fields(fields, param), "a form").fill(values)
 
 
-def _json(body: object, read_secret: ReadSecret, param: bytes | None = None) -> list[Piece]:
+def _json(body: object, around: Surroundings, param: bytes | None = None) -> list[Piece]:
     if isinstance(body, str):
         match parse(body):
-            case [RecordField(name)]:
-                return [Slot(name, template.as_json)]
+            case [RecordField()] as alone:
+                return list(pieces_of(alone, template.as_json, around))
             case parts:
                 escape = template.in_json_string
-                return [b'"', *pieces_of(parts, escape, read_secret, escape), b'"']
+                return [b'"', *pieces_of(parts, escape, around, escape), b'"']
     if isinstance(body, list):
-        return [b"[", *_joined([_json(item, read_secret) for item in body], b","), b"]"]
+        return [b"[", *_joined([_json(item, around) for item in body], b","), b"]"]
     if isinstance(body, dict):
-        members = {name: _json(part, read_secret) for name, part in body.items()}
+        members = {name: _json(part, around) for name, part in body.items()}
         if param is not None:
             members[EXEC_PARAM] = [param]
         pairs: list[list[Piece]] = [[msgspec.json.encode(n), b":", *part] for n, part in members.items()]
@@ -69,10 +69,10 @@ def _json(body: object, read_secret: ReadSecret, param: bytes | None = None) -> 
     return [exact_json.dumps(body).encode()]
 
 
-def _form(body: dict[str, object], read_secret: ReadSecret, param: bytes | None) -> Iterator[Piece]:
+def _form(body: dict[str, object], around: Surroundings, param: bytes | None) -> Iterator[Piece]:
     def value_of(part: object) -> list[Piece]:
         if isinstance(part, str):
-            return list(pieces_of(parse(part), template.in_form, read_secret, template.in_form))
+            return list(pieces_of(parse(part), template.in_form, around, template.in_form))
         return [template.in_form(exact_json.dumps(part).encode())]
 
     return _form_fields({name: value_of(part) for name, part in body.items()}, param)

@@ -11,7 +11,7 @@ from centercut_shared.requests import template
 from centercut_shared.requests.bodies import prepare_body, read_values
 from centercut_shared.requests.template import (
     Piece,
-    ReadSecret,
+    Surroundings,
     Template,
     UnfitRecord,
     Values,
@@ -35,8 +35,8 @@ class Request(Struct, gc=False):
 
 
 class UrlTemplate:
-    def __init__(self, url: str, read_secret: ReadSecret) -> None:
-        path, query = (list(pieces_of(parts, template.in_url, read_secret)) for parts in split_url(url))
+    def __init__(self, url: str, around: Surroundings) -> None:
+        path, query = (list(pieces_of(parts, template.in_url, around)) for parts in split_url(url))
         segments: list[list[Piece]] = [[]]
         for piece in path:
             first, *others = piece.split(b"/") if isinstance(piece, bytes) else [piece]
@@ -57,10 +57,10 @@ class UrlTemplate:
 
 
 class Requests:
-    def __init__(self, service: OnlineService, job: Job, read_secret: ReadSecret) -> None:
-        self._url = UrlTemplate(service.url, read_secret)
-        self._body = prepare_body(service, job.exec_param, read_secret)
-        headers = {name.lower(): _header(name, value, read_secret) for name, value in service.headers.items()}
+    def __init__(self, service: OnlineService, job: Job, around: Surroundings) -> None:
+        self._url = UrlTemplate(service.url, around)
+        self._body = prepare_body(service, job.exec_param, around)
+        headers = {name.lower(): _header(name, value, around) for name, value in service.headers.items()}
         self._headers = [(name, header) for name, header in headers.items() if header.slots]
         self.fixed_headers = {} if "content-type" in headers else {"content-type": service.content_type}
         self.fixed_headers |= {
@@ -96,9 +96,9 @@ def values_of(record: str, key: str) -> Values:
     return values
 
 
-def _header(name: str, text: str, read_secret: ReadSecret) -> Template:
+def _header(name: str, text: str, around: Surroundings) -> Template:
     of_record = template.in_cookie if name.lower() == "cookie" else template.in_header
     pieces: list[Piece] = []
     for part in parse(text):
-        pieces += pieces_of([part], template.as_text if isinstance(part, Secret) else of_record, read_secret)
+        pieces += pieces_of([part], template.as_text if isinstance(part, Secret) else of_record, around)
     return Template(pieces, f"the header {name}")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
 import msgspec
 
-from centercut_shared.formats.placeholders import Part, RecordField, Secret
+from centercut_shared.formats.placeholders import NOW, JobValue, Part, RecordField, Secret
+from centercut_shared.formats.value_formats import converter
 
 # Raises ValueError, with the rest of a sentence that begins "The field x".
 Escape = Callable[[bytes], bytes]
@@ -87,6 +89,15 @@ Values = Mapping[str | None, bytes | msgspec.Raw]
 ReadSecret = Callable[[str], str] | None
 
 
+class Surroundings(NamedTuple):
+    """What templates take from outside the record."""
+
+    read_secret: ReadSecret
+    processing_date: date
+    # Of the minor unit. None if the records have no currency that has one.
+    currency_decimals: int | None = None
+
+
 class UnfitRecord(Exception):
     """No request can be made of a record, which therefore fails unsent with this error code."""
 
@@ -133,16 +144,37 @@ class Template:
 
 
 def pieces_of(
-    parts: Iterable[Part], escape: Escape, read_secret: ReadSecret, escape_own: Escape | None = None
+    parts: Iterable[Part], escape: Escape, around: Surroundings, escape_own: Escape | None = None
 ) -> Iterator[Piece]:
-    """`escape_own` is for the template's own text, where that is not yet in the form of its place."""
+    """`escape_own` is for the template's own text, where that is not yet in the form of its place.
+
+    Raises ValueError if a format needs a currency, and there is none.
+    """
     for part in parts:
         if isinstance(part, str):
             yield escape_own(msgspec.json.encode(part)) if escape_own else part.encode()
         elif isinstance(part, Secret):
-            yield _secret(part.variable, escape, read_secret)
+            yield _secret(part.variable, escape, around.read_secret)
+        elif isinstance(part, JobValue):
+            yield _job_value(part, _formatting(part.formats, escape, around), around)
+        elif isinstance(part, RecordField):
+            yield Slot(part.name, _formatting(part.formats, escape, around))
         else:
-            yield Slot(part.name if isinstance(part, RecordField) else None, escape)
+            yield Slot(None, escape)
+
+
+def _formatting(formats: tuple[str, ...], escape: Escape, around: Surroundings) -> Escape:
+    if not formats:
+        return escape
+    convert = converter(formats, around.currency_decimals)
+    return lambda value: escape(convert(value))
+
+
+def _job_value(part: JobValue, escape: Escape, around: Surroundings) -> Piece:
+    if part.name == NOW:
+        # A slot is filled for each request. This one takes the key's place, which all values have.
+        return Slot(None, lambda _: escape(msgspec.json.encode(datetime.now(UTC).replace(microsecond=0))))
+    return escape(msgspec.json.encode(around.processing_date))
 
 
 def _secret(variable: str, escape: Escape, read_secret: ReadSecret) -> bytes:

@@ -20,7 +20,9 @@ Defined = TypeVar("Defined", bound=Storable)
 
 _DEFINITION_WITH_CREDENTIALS = re.compile(r"(online-services|batch-jobs|jobs)/[^/]+")
 _URLS = ("url", "inquiry_url", "health_url", "token_url")
-_NO_CREDENTIAL = re.compile(rf"^(?:Bearer|Basic) |{SECRET.pattern}|(?<!\{{)\{{\w+\}}(?!\}})")
+_NO_CREDENTIAL = re.compile(
+    rf"^(?:Bearer|Basic) |{SECRET.pattern}|(?<!\{{)\{{[\w:]+(?:\|[^{{}}]+)?\}}(?!\}})"
+)
 
 
 def definition_for(caller: Caller, definition: Definition) -> Definition:

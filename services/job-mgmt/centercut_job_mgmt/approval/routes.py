@@ -82,7 +82,14 @@ async def review(db: Database, case: Case, caller: Caller) -> Review:
         earlier=[await read_acceptance(db, job_id, row["acceptance_no"]) for row in earlier],
         destination=definition_for(caller, destination_of(case.job, case.service)),
         destination_digest=destination_digest(case.job, case.service),
-        first_requests=await first_requests(db, caller, job_id, [one.record for one in first[:1]]),
+        first_requests=await first_requests(
+            db,
+            caller,
+            job_id,
+            [one.record for one in first[:1]],
+            acceptance.processing_date,
+            acceptance.currency,
+        ),
     )
 
 

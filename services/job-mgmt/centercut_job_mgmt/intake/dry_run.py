@@ -1,6 +1,7 @@
 """What an upload would do. It makes every check of a registration, and stores no record."""
 
 import asyncio
+from datetime import date
 
 import msgspec
 from fastapi import Response
@@ -9,12 +10,14 @@ from centercut_job_mgmt.access.redaction import for_dry_run
 from centercut_job_mgmt.intake.registration import COMPARING_IDLE_S, Registration, amount_of
 from centercut_job_mgmt.intake.upload import SQL
 from centercut_shared.contracts.acceptance import DryRun, RequestPreview
-from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.job import Job, decimals_of
 from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.formats.value_formats import NO_CURRENCY
 from centercut_shared.platform.access import Caller
 from centercut_shared.platform.database import Database
-from centercut_shared.requests.building import Requests
-from centercut_shared.requests.template import MAX_BYTES, UnfitRecord
+from centercut_shared.requests.building import Request, Requests
+from centercut_shared.requests.signing import HmacSigner
+from centercut_shared.requests.template import MAX_BYTES, Surroundings, UnfitRecord
 
 
 async def dry_run(db: Database, caller: Caller, registration: Registration) -> Response:
@@ -33,7 +36,9 @@ async def dry_run(db: Database, caller: Caller, registration: Registration) -> R
         amount=amount_of(kept),
         columns=kept.columns,
         first_records=[],
-        first_requests=await first_requests(db, caller, registration.job_id, kept.first_records),
+        first_requests=await first_requests(
+            db, caller, registration.job_id, kept.first_records, registration.processing_date
+        ),
         duplicate_of=refusal.errors[0]["acceptance_no"] if refusal and refusal.errors else None,
         is_exact_copy=exact_copy is not None,
         refusal=refusal.detail if refusal else None,
@@ -57,24 +62,27 @@ _SAMPLE_KEY = "00000000-0000-4000-8000-%012x"
 
 
 async def first_requests(
-    db: Database, caller: Caller, job_id: str, records: list[str]
+    db: Database, caller: Caller, job_id: str, records: list[str], day: date, currency: str | None = None
 ) -> list[RequestPreview]:
     """Builds the requests that would be made of these records, as this caller may see them.
 
-    The list ends early once it is as large as one request may be.
+    `day` and `currency` are those of their acceptance. The list ends early once it is as large as one
+    request may be.
     """
     row = await db.fetchrow(SQL["definitions"], job_id)
     assert row is not None
     job, service = Job.to_act_on(row["job"]), OnlineService.to_act_on(row["service"])
-    requests = Requests(for_dry_run(caller, service), for_dry_run(caller, job), None)
-    token = {"authorization": "Bearer [token]"} if service.oauth2 else {}
+    around = Surroundings(None, day, decimals_of(code) if (code := currency or job.currency) else None)
+    if service.uses_minor_units and around.currency_decimals is None:
+        return [RequestPreview(seq=1, method=service.method, fault=f"The online service {NO_CURRENCY}.")]
+    requests = Requests(for_dry_run(caller, service), for_dry_run(caller, job), around)
 
     def preview(seq: int, record: str) -> RequestPreview:
         try:
             request = requests.of(seq, _SAMPLE_KEY % seq, record)
         except UnfitRecord as unfit:
             return RequestPreview(seq=seq, method=service.method, fault=f"{unfit.code}: {unfit}")
-        headers = requests.fixed_headers | dict(request.headers) | token | {"idempotency-key": request.key}
+        headers = requests.fixed_headers | dict(request.headers) | _added_by_node(service, request)
         body = None if service.method == "GET" else request.body.decode()
         return RequestPreview(seq=seq, method=service.method, url=request.url, headers=headers, body=body)
 
@@ -84,3 +92,17 @@ async def first_requests(
         if (room := room - len(previews[-1].model_dump_json())) < 0:
             break
     return previews
+
+
+def _added_by_node(service: OnlineService, request: Request) -> dict[str, str]:
+    """The headers that are made just before a call, with samples in place of what needs a secret."""
+    headers = {"idempotency-key": request.key}
+    if service.oauth2:
+        headers["authorization"] = "Bearer [token]"
+    if service.sign and service.sign.aws_sigv4:
+        headers["authorization"] = "AWS4-HMAC-SHA256 [signature]"
+    elif service.sign:
+        headers |= HmacSigner(service.sign, None).headers(
+            service.method, request.url, request.body, request.key
+        )
+    return headers

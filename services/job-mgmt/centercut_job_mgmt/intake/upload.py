@@ -29,6 +29,7 @@ from centercut_shared.contracts.reading import FileOptions, ReadingOptions
 from centercut_shared.formats import exact_json
 from centercut_shared.formats.input_files import GZIP_START, MEDIA_TYPES, TEXT_FORMATS, Format
 from centercut_shared.formats.placeholders import url_fields
+from centercut_shared.formats.value_formats import NO_CURRENCY
 from centercut_shared.platform.database import Database, Queryable, load_queries
 from centercut_shared.platform.loops import in_background
 
@@ -42,6 +43,9 @@ async def read_rules(db: Queryable, job_id: str) -> Rules:
         raise NotFound(f"There is no job {job_id}.")
     # A newer release's field may be a check on input.
     job, service = Job.to_act_on(row["job"]), OnlineService.to_act_on(row["service"])
+    decimals = decimals_of(job.currency) if job.currency else None
+    if service.uses_minor_units and decimals is None:
+        raise Invalid.field("currency", f"the online service {job.online_service} {NO_CURRENCY}")
     return Rules(
         sequence_key=job.sequence_key,
         lanes=min(16384, max(1024, 16 * job.threads)),
@@ -50,8 +54,9 @@ async def read_rules(db: Queryable, job_id: str) -> Rules:
         service_fields=sorted(service.record_fields()),
         path_fields=url_fields(service.url)[0],
         query_fields=url_fields(service.url)[1],
+        formatted=[(field.name, field.formats) for field in service.formatted_fields()],
         currency=job.currency,
-        currency_decimals=decimals_of(job.currency) if job.currency else None,
+        currency_decimals=decimals,
         schema=row["dto"],
     )
 

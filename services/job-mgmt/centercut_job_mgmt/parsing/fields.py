@@ -18,6 +18,8 @@ from centercut_job_mgmt.parsing.json_records import parse_value
 from centercut_job_mgmt.parsing.messages import Reading, Rules
 from centercut_job_mgmt.parsing.names import Names, fold
 from centercut_job_mgmt.parsing.numbers import NumberReader
+from centercut_shared.formats import exact_json
+from centercut_shared.formats.value_formats import Convert, converter
 
 Records: TypeAlias = Sequence[dict[str, Any]]
 # The faults of each field, by the record's place in its batch. It makes the entries that are asked for.
@@ -84,6 +86,16 @@ def check_currency(currency: str, records: Records, found: Found) -> None:
                 )
 
 
+def check_format(name: str, convert: Convert, records: Records, found: Found) -> None:
+    """Finds values that the online service's templates could not write without changing them."""
+    for at, values in enumerate(records):
+        if name in values:
+            try:
+                convert(exact_json.dumps(values[name]).encode())
+            except ValueError as error:
+                found[at].setdefault(name, f"{quoted(values[name])} {error} for the online service")
+
+
 def check_schema(dto: Dto, records: Records, found: Found) -> None:
     is_valid = dto.validator.is_valid
     for at, values in enumerate(records):
@@ -119,6 +131,7 @@ class Fields:
         self.identifiers = list(dict.fromkeys(filter(None, [rules.sequence_key, rules.id_field, *in_url])))
         self._dto = None if rules.schema is None else Dto(rules.schema)
         self._types = self._dto.fields if self._dto else {}
+        self._formats = [(name, converter(each, rules.currency_decimals)) for name, each in rules.formatted]
         self._required = self._dto.required if self._dto else []
         # Each field that a record must have, and why.
         self.needed = dict.fromkeys(rules.service_fields, "the online service needs it")
@@ -182,6 +195,8 @@ class Fields:
             check_currency(self._rules.currency, records, found)
         if self._rules.currency_decimals is not None:
             check_decimals(self._rules, records, found)
+        for name, convert in self._formats:
+            check_format(name, convert, records, found)
         if self._dto:
             check_schema(self._dto, records, found)
         return found

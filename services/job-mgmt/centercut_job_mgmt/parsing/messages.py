@@ -42,6 +42,8 @@ class Rules(Struct, kw_only=True):
     service_fields: list[str] = []
     path_fields: list[str] = []
     query_fields: list[str] = []
+    # Each field that a template writes in some formats, with those.
+    formatted: list[tuple[str, tuple[str, ...]]] = []
     currency: str | None = None
     currency_decimals: int | None = None
     schema: dict[str, Any] | None = None

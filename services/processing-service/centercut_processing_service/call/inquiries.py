@@ -13,7 +13,7 @@ from centercut_shared.formats.placeholders import RecordField, parse, placeholde
 from centercut_shared.replies.content import Json, Page, Reply
 from centercut_shared.replies.judge import Judge
 from centercut_shared.replies.rules import SUCCESSFUL, Matcher
-from centercut_shared.requests.template import ReadSecret, Template, Values, as_text, pieces_of
+from centercut_shared.requests.template import Surroundings, Template, Values, as_text, pieces_of
 
 # A made-up value may happen to be a real record's.
 _TRIES_PER_PLACEHOLDER = 3
@@ -22,14 +22,14 @@ Ask = Callable[[Values], Awaitable[Exchange]]
 
 
 class Inquiries:
-    def __init__(self, service: OnlineService, judge: Judge, read_secret: ReadSecret) -> None:
+    def __init__(self, service: OnlineService, judge: Judge, around: Surroundings) -> None:
         assert service.inquiry_url is not None
         self._judge = judge
         self._success_codes = service.success_codes
         found = service.inquiry_found
         self._found = Matcher(found) if found else None
         self._equals = [
-            Template(pieces_of(parse(value), as_text, read_secret), "inquiry_found")
+            Template(pieces_of(parse(value), as_text, around), "inquiry_found")
             for value in (found and found.values) or ()
         ]
         # The placeholders for which the URL has yet to show that it can say no.

@@ -1,16 +1,22 @@
-"""The way to an online service, whatever the record: proxy, TLS, fixed headers and access token."""
+"""The way to an online service, whatever the record: proxy, TLS, fixed headers, token and signature."""
 
 import asyncio
 from collections.abc import Awaitable
 from urllib.parse import unquote, urlsplit
 
+import pycurl
+
 from centercut_processing_service.call.oauth import AccessToken
 from centercut_processing_service.call.tls_check import certificate_refusal
-from centercut_processing_service.call.transport import Exchange, Transport, refused_certificate
-from centercut_processing_service.interruptions import broken_by_missing_secret
+from centercut_processing_service.call.transport import Exchange, Transport, in_ascii, refused_certificate
+from centercut_processing_service.interruptions import Interrupted, broken_by_missing_secret
+from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.contracts.signing import AwsSigV4, Sign
+from centercut_shared.platform import curl
 from centercut_shared.platform.secrets import Secrets
 from centercut_shared.requests.credentials import literal_credentials
+from centercut_shared.requests.signing import HmacSigner
 
 
 class Line:
@@ -22,7 +28,11 @@ class Line:
         self._proxy = service.proxy and secrets.fill_url(service.proxy)
         if (proxy := urlsplit(self._proxy or "")).password:
             secrets.add_basic(unquote(proxy.username or ""), unquote(proxy.password))
-        self._transport = Transport(service, self._proxy, headers)
+        self._signer = _hmac_signer(service.sign, secrets)
+        aws = service.sign and service.sign.aws_sigv4
+        if aws and aws.session_token:
+            headers = headers | {"x-amz-security-token": secrets.fill(aws.session_token)}
+        self._transport = Transport(service, self._proxy, headers, _aws_options(aws, secrets) if aws else {})
         self._token: AccessToken | None = None
         if service.oauth2:
             self._token = AccessToken(service.oauth2, Transport(service, self._proxy, {}), secrets)
@@ -59,11 +69,13 @@ class Line:
     def exchange(
         self, method: str, url: str, headers: list[tuple[str, str]], body: bytes | None, key: str = ""
     ) -> Awaitable[Exchange]:
-        """Makes any call to the service, with its credentials. `key` is its idempotency key, if any."""
+        """Makes any call to the service, with its token and signature. `key` is its idempotency key."""
         if key:
             headers = [*headers, ("idempotency-key", key)]
         if self._token and self._token.value:
             headers = [*headers, ("authorization", f"Bearer {self._token.value}")]
+        if self._signer:
+            headers = headers + self._signer.headers(method, in_ascii(url), body or b"", key)
         return self._transport.exchange(method, url, headers, body)
 
     async def ask(self, url: str) -> Exchange:
@@ -81,3 +93,21 @@ class Line:
         self._transport.close()
         if self._token:
             self._token.close()
+
+
+def _hmac_signer(sign: Sign | None, secrets: Secrets) -> HmacSigner | None:
+    if not (sign and sign.hmac):
+        return None
+    try:
+        return HmacSigner(sign, secrets.read)
+    except ValueError:
+        raise Interrupted(Trouble.BROKEN, f"{sign.key} is not written in {sign.key_encoding}") from None
+
+
+def _aws_options(aws: AwsSigV4, secrets: Secrets) -> curl.Options:
+    """libcurl signs each request as it sends it."""
+    return {
+        pycurl.AWS_SIGV4: f"aws:amz:{aws.region}:{aws.service}",
+        pycurl.USERNAME: secrets.fill(aws.key_id).encode(),
+        pycurl.PASSWORD: secrets.fill(aws.key).encode(),
+    }

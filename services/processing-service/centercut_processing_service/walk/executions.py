@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from uuid import UUID
 
+from asyncpg import Record
 from prometheus_client import Counter
 
 from centercut_processing_service.call.client import ServiceClient
@@ -25,15 +25,20 @@ RECORDS = Counter(
 )
 _KEEP_IDLE_S = 30
 
-_READ_PLAN = "SELECT nonce, plan FROM executions WHERE id = $1 AND starts = $2 AND status = 'running'"
+_READ_PLAN = """
+    SELECT nonce, plan, processing_date, currency FROM executions e JOIN acceptances a ON a.id = acceptance_id
+    WHERE e.id = $1 AND starts = $2 AND status = 'running'
+"""
 _READ_REVISIONS = "SELECT id, revision FROM executions WHERE id = ANY($1) AND status = 'running'"
 
 
 class LocalExecution:
-    def __init__(self, order: ChunkOrder, nonce: UUID, plan: Plan, lag: Lag) -> None:
+    def __init__(self, order: ChunkOrder, row: Record, lag: Lag) -> None:
         self.execution_id = order.execution_id
-        self.plan = plan
-        self.client = ServiceClient(order.execution_id, nonce, plan)
+        self.plan = plan = Plan.to_act_on(row["plan"])
+        self.client = ServiceClient(
+            order.execution_id, row["nonce"], plan, row["processing_date"], row["currency"]
+        )
         self.throttle = Throttle(order, float("-inf"))
         self.lanes: set[int] = set()
         self.meter = Meter(lag)
@@ -153,6 +158,5 @@ class LocalExecutions:
                 row = await self._db.fetchrow(_READ_PLAN, *key)
                 if row is None:
                     raise Interrupted(Trouble.HALTED)
-                plan = Plan.to_act_on(row["plan"])
-                self._executions[key] = LocalExecution(order, row["nonce"], plan, self._lag)
+                self._executions[key] = LocalExecution(order, row, self._lag)
             return self._executions[key]
