@@ -7,9 +7,10 @@ leaves the record in doubt, and proposes the rule that would settle it. A sign o
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.formats.status_words import LONGEST_STATUS, STATUS_NAME, SUBJECT, plain_word, saying_of
 from centercut_shared.replies.content import (
     Broken,
     Content,
@@ -29,27 +30,8 @@ UNCLEAR = "UNCLEAR_REPLY"
 UNREADABLE = "UNREADABLE_REPLY"
 PAGE = "HTML_REPLY"
 
-Saying = Literal["refused", "cancelled", "waiting"]
-
-# Names and values are compared in lower case, without what is neither a letter nor a digit.
-_SUBJECT = "payment|payout|transfer|transaction|trans|txn|tx|grp|charge|refund|order|request|response|job"
-_STATUS_NAME = re.compile(
-    rf"(?:{_SUBJECT})?(?:status|state|result|outcome|sts)(?:code)?|ack|(?:response|return)code"
-)
-_WRAPPER_NAME = re.compile(rf"(?:{_SUBJECT}|data|result|payload|body|attribute|item|status|outcome)s?")
-_SAYINGS: dict[Saying, re.Pattern[str]] = {
-    "refused": re.compile(
-        r"(?<!no)(?<!without)(?:fail|error)|reject|declin|refus|denied|invalid|abort|expired|insufficient"
-        r"|(?<!un)blocked|unsuccess|unauthori|forbidden|^not(?!if|e|ic)|^(?:nok|ko|nack|err|rjct|false)$"
-    ),
-    "cancelled": re.compile(r"cancel|void|revers|returned"),
-    "waiting": re.compile(
-        r"^pending|pending$|queued|processing$|inprogress|inprocess|intransit|waiting|submitted|scheduled"
-        r"|initiated|^requires|onhold|(?:in|under)review|^(?:accepted|received|running|pdng|rcvd|acsp|actc)$"
-    ),
-}
+_WRAPPER_NAME = re.compile(rf"(?:{SUBJECT}|data|result|payload|body|attribute|item|status|outcome)s?")
 _HTTP_ERROR = re.compile(r"[45]\d\d")
-_LONGEST_STATUS = 60
 _LEVELS_NEAR_THE_TOP = 3
 
 # Most JSON replies show in their text that they hold no sign, and are never parsed.
@@ -90,7 +72,7 @@ class Signs:
     def _sign_of_status(self, content: Content, sent: bytes) -> Sign | None:
         wait = None
         for path, value in _status_fields(*_top_of(content), _LEVELS_NEAR_THE_TOP):
-            name, saying = _plain(path[-1]), _saying_of(value)
+            name, saying = plain_word(path[-1]), saying_of(value)
             if saying is None and "status" in name and _HTTP_ERROR.fullmatch(value):
                 saying = "refused"
             if saying is None or (saying == "cancelled" and self._takes_back):
@@ -182,7 +164,7 @@ def _status_fields(path: Path, node: Any, levels: int) -> Iterator[tuple[Path, s
             has_status = True
             yield (*path, name), text
     for name, value in inner if levels > 1 else ():
-        if _WRAPPER_NAME.fullmatch(_plain(name)) or not (has_status or isinstance(value, list)):
+        if _WRAPPER_NAME.fullmatch(plain_word(name)) or not (has_status or isinstance(value, list)):
             yield from _status_fields((*path, name), value, levels - 1)
 
 
@@ -196,38 +178,24 @@ def _is_echo(name: str, value: str, sent: bytes) -> bool:
         for own_name, own in [("", item) for item in node] if isinstance(node, list) else _members(node):
             if (text := text_of(own)) is None:
                 nodes.append(own)
-            elif (_plain(own_name), _plain(text)) == (name, _plain(value)):
+            elif (plain_word(own_name), plain_word(text)) == (name, plain_word(value)):
                 return True
     return False
 
 
 @lru_cache(maxsize=1024)
 def _is_status_name(name: str, within: str | None) -> bool:
-    if _plain(name) == "code":
-        return within is None or _STATUS_NAME.fullmatch(_plain(within)) is not None
-    return _STATUS_NAME.fullmatch(_plain(name)) is not None
+    if plain_word(name) == "code":
+        return within is None or STATUS_NAME.fullmatch(plain_word(within)) is not None
+    return STATUS_NAME.fullmatch(plain_word(name)) is not None
 
 
 def _may_tell(value: bytes) -> bool:
     """`value` is empty for a member such as `errors`, which has to be read."""
-    return not value or _tells(value[: _LONGEST_STATUS + 2])
+    return not value or _tells(value[: LONGEST_STATUS + 2])
 
 
 @lru_cache(maxsize=1024)
 def _tells(value: bytes) -> bool:
     text = value.decode(errors="replace").lstrip('"')
-    return bool(_saying_of(text) or _HTTP_ERROR.fullmatch(text))
-
-
-def _saying_of(value: str) -> Saying | None:
-    return _saying_of_short(value) if len(value) <= _LONGEST_STATUS else None
-
-
-@lru_cache(maxsize=1024)
-def _saying_of_short(value: str) -> Saying | None:
-    return next((saying for saying, words in _SAYINGS.items() if words.search(_plain(value))), None)
-
-
-@lru_cache(maxsize=1024)
-def _plain(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.lower())
+    return bool(saying_of(text) or _HTTP_ERROR.fullmatch(text))
