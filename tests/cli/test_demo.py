@@ -8,7 +8,7 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from centercut_cli.demo.bank import Bank, bank_app, serving
+from centercut_cli.demo.bank import Bank, Payouts, bank_app, serving
 from centercut_cli.demo.debits import compare, faults
 from centercut_shared.contracts.execution import Counts
 from centercut_shared.contracts.results import Totals
@@ -61,3 +61,15 @@ def test_the_bank_books_a_repeated_call_unless_it_is_idempotent(idempotent, bala
         for amount in ("-1", "NaN", "0.001", "1e999999"):
             assert bank.post("/debits", json={"account": "007", "amount": amount}).status_code == 400
         assert bank.get("/accounts/007").json()["balance"] == balance
+
+
+def test_a_payout_is_pending_at_first_and_can_be_taken_back_once():
+    with serving(bank_app(Bank(Decimal(0)), payouts=Payouts(settle_s=0))) as url:
+        bank = httpx.Client(base_url=url, trust_env=False)
+        taken = [bank.post("/payouts", json={"account": n, "amount": 1}).json() for n in (11, 12, 13, 14)]
+        cancels = [bank.post(f"/payouts/po_{n}/cancel").status_code for n in (2, 2, 3, 9)]
+        statement = bank.get("/payouts/statement").text.splitlines()
+
+    assert {payout["status"] for payout in taken} == {"pending"}
+    assert cancels == [200, 409, 409, 404]
+    assert [row.split(",")[4] for row in statement] == ["status", "paid", "cancelled", "failed", "returned"]

@@ -228,3 +228,19 @@ def test_a_form_gets_the_execution_parameter_and_null_as_empty():
 def test_a_definition_that_could_not_keep_this_promise_is_refused(service, message):
     with pytest.raises(ValidationError, match=message):
         OnlineService.model_validate({"url": "http://localhost/"} | service)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "content_type"),
+    [
+        ("http://schemas.xmlsoap.org/soap/envelope/", "text/xml; charset=utf-8"),
+        ("http://www.w3.org/2003/05/soap-envelope", "application/soap+xml; charset=utf-8"),
+    ],
+)
+async def test_an_envelope_is_sent_with_the_type_of_its_soap_version(receiver, namespace, content_type):
+    unused = 'xmlns:v12="http://www.w3.org/2003/05/soap-envelope"'
+    body = f'<s:Envelope {unused} xmlns:s="{namespace}"><s:Body>{{n}}</s:Body></s:Envelope>'
+    client = client_for({"url": receiver.url, "body_format": "xml", "body": body})
+    await client.send(client.prepare(1, '{"n": 1}'))
+
+    assert receiver.calls[0].headers["Content-Type"] == content_type

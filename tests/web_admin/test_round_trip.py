@@ -96,6 +96,13 @@ def test_codes_may_be_parted_by_commas():
     assert saved("online-services", service, typed)["success_codes"] == ["OK", "0000", "ALL GOOD"]
 
 
+def test_a_number_in_a_body_is_saved_as_it_was_typed():
+    service = MODELS["online-services"](url="http://localhost/").to_document() | {"code": "x"}
+    typed = saved("online-services", service, {"body": '{"version": 1.10, "fee": 2.00}'})
+    stored = MODELS["online-services"].from_stored(saved("online-services", typed)).to_stored()
+    assert exact_json.dumps(stored["body"]) == '{"version":1.10,"fee":2.00}'
+
+
 @pytest.mark.parametrize(
     ("typed", "meant"),
     {

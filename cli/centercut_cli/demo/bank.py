@@ -6,8 +6,9 @@ import io
 import signal
 import socket
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -32,6 +33,9 @@ OK = "OK"
 INSUFFICIENT_FUNDS = "INSUFFICIENT_FUNDS"
 MAX_AMOUNT = 10**12
 STATEMENT_COLUMNS = ("number", "kind", "account", "reference", "amount", "balance")
+PAYOUT_COLUMNS = ("id", "account", "reference", "amount", "status", "failure_code")
+# How a payout ends, by the last digits of its account. All others are paid.
+UNLUCKY_ACCOUNTS = {"13": ("failed", "ACCOUNT_CLOSED"), "14": ("returned", "WRONG_NAME")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,10 +86,53 @@ class Bank:
         }
 
 
+@dataclass(slots=True)
+class Payout:
+    id: str
+    account: str
+    amount: Decimal
+    reference: str | None
+    status: str = "pending"
+    failure_code: str | None = None
+
+
+class Payouts:
+    """Payments whose results come later: each is pending for `settle_s`, and then has its end."""
+
+    def __init__(self, settle_s: float = 2, *, idempotent: bool = False) -> None:
+        self._settle_s = settle_s
+        self._idempotent = idempotent
+        self._by_id: dict[str, tuple[Payout, float]] = {}
+        self._id_by_key: dict[str, str] = {}
+
+    def take(self, account: str, amount: Decimal, reference: str | None, key: str | None = None) -> Payout:
+        if key in self._id_by_key:
+            return self[self._id_by_key[key]]
+        payout = Payout(f"po_{len(self._by_id) + 1}", account, amount, reference)
+        self._by_id[payout.id] = payout, time.monotonic() + self._settle_s
+        if key and self._idempotent:
+            self._id_by_key[key] = payout.id
+        return payout
+
+    def __getitem__(self, payout_id: str) -> Payout:
+        """The payout as it stands now."""
+        payout, settles_at = self._by_id[payout_id]
+        if payout.status == "pending" and time.monotonic() >= settles_at:
+            payout.status, payout.failure_code = UNLUCKY_ACCOUNTS.get(payout.account[-2:], ("paid", None))
+        return payout
+
+    def all(self) -> list[Payout]:
+        return [self[payout_id] for payout_id in self._by_id]
+
+
 class Transaction(msgspec.Struct):
     account: str | int
     amount: Decimal
     reference: str | int | None = None
+
+    @property
+    def fields(self) -> tuple[str, Decimal, str | None]:
+        return str(self.account), self.amount, None if self.reference is None else str(self.reference)
 
     def __post_init__(self) -> None:
         if not (self.amount.is_finite() and 0 < self.amount < MAX_AMOUNT):
@@ -94,17 +141,16 @@ class Transaction(msgspec.Struct):
             raise ValueError("amount must be in whole cents")
 
 
-def bank_app(bank: Bank, delay_s: float = 0) -> Starlette:
-    async def book(kind: Kind, request: Request) -> Response:
-        try:
-            order = msgspec.json.decode(await request.body(), type=Transaction)
-        except msgspec.DecodeError as error:
-            return _json({"code": "INVALID_TRANSACTION", "message": str(error)}, 400)
+def bank_app(bank: Bank, delay_s: float = 0, payouts: Payouts | None = None) -> Starlette:
+    async def read_order(request: Request) -> Transaction:
+        order = msgspec.json.decode(await request.body(), type=Transaction)
         if delay_s:
             await asyncio.sleep(delay_s)
-        reference = None if order.reference is None else str(order.reference)
-        key = request.headers.get("idempotency-key")
-        entry = bank.book(kind, str(order.account), order.amount, reference, key)
+        return order
+
+    async def book(kind: Kind, request: Request) -> Response:
+        order = await read_order(request)
+        entry = bank.book(kind, *order.fields, request.headers.get("idempotency-key"))
         return _json(entry, 200 if entry.code == OK else 422)
 
     async def account(request: Request) -> Response:
@@ -118,11 +164,7 @@ def bank_app(bank: Bank, delay_s: float = 0) -> Starlette:
 
     async def statement(_: Request) -> Response:
         """What was posted, without what was refused."""
-        text = io.StringIO()
-        rows = csv.writer(text)
-        rows.writerow(STATEMENT_COLUMNS)
-        rows.writerows(attrgetter(*STATEMENT_COLUMNS)(entry) for entry in bank.ledger if entry.code == OK)
-        return Response(text.getvalue(), media_type="text/csv")
+        return _csv(STATEMENT_COLUMNS, (entry for entry in bank.ledger if entry.code == OK))
 
     async def totals(_: Request) -> Response:
         return _json(bank.debit_totals())
@@ -134,8 +176,42 @@ def bank_app(bank: Bank, delay_s: float = 0) -> Starlette:
         Route("/ledger", ledger),
         Route("/statement", statement),
         Route("/totals", totals),
+        *_payout_routes(payouts or Payouts(), read_order),
     ]
-    return Starlette(routes=routes)
+    return Starlette(routes=routes, exception_handlers={msgspec.DecodeError: _invalid})
+
+
+def _payout_routes(payouts: Payouts, read_order: Callable[[Request], Awaitable[Transaction]]) -> list[Route]:
+    async def take(request: Request) -> Response:
+        order = await read_order(request)
+        return _json(payouts.take(*order.fields, request.headers.get("idempotency-key")), 201)
+
+    async def one(new_status: str | None, request: Request) -> Response:
+        """Shows a payout, after cancelling it or having the payee's bank return it."""
+        try:
+            payout = payouts[request.path_params["id"]]
+        except KeyError:
+            return _json({"code": "UNKNOWN_PAYOUT"}, 404)
+        if new_status and payout.status not in ("pending", "paid"):
+            return _json({"code": f"ALREADY_{payout.status.upper()}"}, 409)
+        payout.status = new_status or payout.status
+        return _json(payout)
+
+    async def listed(request: Request) -> Response:
+        reference = request.query_params.get("reference")
+        return _json({"data": [each for each in payouts.all() if reference in (None, each.reference)]})
+
+    async def statement(_: Request) -> Response:
+        return _csv(PAYOUT_COLUMNS, payouts.all())
+
+    return [
+        Route("/payouts", take, methods=["POST"]),
+        Route("/payouts", listed),
+        Route("/payouts/statement", statement),
+        Route("/payouts/{id}", partial(one, None)),
+        Route("/payouts/{id}/cancel", partial(one, "cancelled"), methods=["POST"]),
+        Route("/payouts/{id}/return", partial(one, "returned"), methods=["POST"]),
+    ]
 
 
 @contextmanager
@@ -158,6 +234,16 @@ def _json(content: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
+async def _invalid(_: Request, error: Exception) -> Response:
+    return _json({"code": "INVALID_TRANSACTION", "message": str(error)}, 400)
+
+
+def _csv(columns: Sequence[str], entries: Iterable[object]) -> Response:
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *map(attrgetter(*columns), entries)])
+    return Response(text.getvalue(), media_type="text/csv")
+
+
 def bank(
     port: Annotated[int, typer.Option(min=1, max=65535, metavar="P")] = 9000,
     opening_balance: Annotated[int, typer.Option(min=0, metavar="N", help="Of every account.")] = 1000,
@@ -165,14 +251,19 @@ def bank(
         bool, typer.Option("--idempotent", help="Book a repeated Idempotency-Key only once.")
     ] = False,
     delay_ms: Annotated[int, typer.Option(min=0, metavar="N", help="How long a transaction takes.")] = 0,
+    settle_s: Annotated[float, typer.Option(min=0, metavar="S", help="How long a payout is pending.")] = 2,
 ) -> None:
     """Run the sample bank alone, to try centercut against."""
     Interrupts()
-    app = bank_app(Bank(Decimal(f"{opening_balance}.00"), idempotent=idempotent), delay_ms / 1000)
+    accounts = Bank(Decimal(f"{opening_balance}.00"), idempotent=idempotent)
+    app = bank_app(accounts, delay_ms / 1000, Payouts(settle_s, idempotent=idempotent))
     with suppress(KeyboardInterrupt), serving(app, port) as url:
         say(
             f"The sample bank is at {url}. Ctrl-C stops it, and it forgets everything.",
             "  POST /debits, /deposits with {account, amount, reference}",
             "  GET  /accounts/NAME, /ledger, /statement, /totals",
+            "Payouts are pending at first. One to an account that ends in 13 fails; in 14, it is returned.",
+            "  POST /payouts with {account, amount, reference}; /payouts/ID/cancel, /payouts/ID/return",
+            "  GET  /payouts/ID, /payouts?reference=R, /payouts/statement",
         )
         signal.pause()

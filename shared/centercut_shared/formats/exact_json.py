@@ -1,4 +1,4 @@
-"""JSON whose numbers keep every digit: one that no float can hold is a `Decimal`."""
+"""JSON whose numbers keep every digit: one that a float would change, such as 1.10, is a `Decimal`."""
 
 import json
 from decimal import Decimal, InvalidOperation
@@ -19,7 +19,8 @@ def number(text: str) -> float | Decimal:
         exact = Decimal(text)
     except InvalidOperation:  # An exponent of 19 digits.
         return rounded
-    return rounded if Decimal(repr(rounded)) == exact else exact
+    loses_zeros = "e" not in text.lower() and text.endswith("0") and text != repr(rounded)
+    return exact if loses_zeros or Decimal(repr(rounded)) != exact else rounded
 
 
 def loads(text: str | bytes) -> Any:
