@@ -1,4 +1,11 @@
-"""`make operate`, or `make operate ARGS="--first 7 --seeds 1 --without late-success"`."""
+"""An operator who trusts centercut, makes ordinary mistakes, and follows any remedy that is offered.
+
+`office.py` is what the operator and the test know. Each kind of step has a file, such as `repairs.py`,
+and `promises.py` has what is checked after each of them. `run.py` plays one seed.
+
+Run it as `make operate`, or `make operate ARGS="--first 7 --seeds 1 --without late-success"`.
+This folder has no `__init__.py`, or pytest would import it in place of Python's own `operator`.
+"""
 
 import argparse
 import sys
