@@ -18,6 +18,7 @@ TASKS = {
     "Define jobs": {
         "apply": ("commands.definitions", "Create or replace the definitions in a file."),
         "probe": ("commands.nodes", "Check the way to an online service, and send no record."),
+        "schedules": ("commands.runs", "List the schedules with their next times."),
         "mermaid": ("commands.definitions", "Print a chain as a Mermaid flowchart."),
     },
     "Send a file": {

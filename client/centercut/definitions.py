@@ -10,6 +10,7 @@ from centercut_shared.contracts.access import AuditEntry, Identity, NewToken, Ro
 from centercut_shared.contracts.attention import Delivery
 from centercut_shared.contracts.job import NamedJob
 from centercut_shared.contracts.node import Node, Probe
+from centercut_shared.contracts.schedule import NamedSchedule
 
 
 class SetupCalls(Connection):
@@ -43,6 +44,10 @@ class SetupCalls(Connection):
     def jobs(self, ids: Sequence[str] | None = None, *, limit: int = 1000) -> Listing[NamedJob]:
         """All jobs, or those with these ids."""
         return self._list(NamedJob, "/jobs", id=ids, limit=limit)
+
+    def schedules(self) -> Listing[NamedSchedule]:
+        """All schedules, each with its next times."""
+        return self._list(NamedSchedule, "/schedules")
 
     def probe(self, online_service: str, *, node: str | None = None) -> Probe:
         """Has a node check its way to the service. No record is sent."""

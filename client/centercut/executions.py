@@ -13,6 +13,7 @@ from centercut.outages import POLL_S, log, patiently
 from centercut.results import ResultCalls, all_rounds
 from centercut_shared.contracts.execution import ACTIVE, Affected, Execution, Status
 from centercut_shared.contracts.loss import Hold
+from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.contracts.run import Run, TriggerState
 
 _LONG_POLL_S = 20
@@ -37,12 +38,18 @@ class ExecutionCalls(ResultCalls):
         round_no: int | None = None,
         stop_after: int | None = None,
         reconciled: bool = False,
+        out_of_hours: bool = False,
         idempotency_key: str | None = None,
         wait: bool = False,
     ) -> Execution:
         """Starts the one registered execution that matches. For `reconciled`, see `hold`."""
         which = {"acceptance_no": acceptance_no, "processing_date": processing_date, "round_no": round_no}
-        order = given({"job_id": job_id, **which, "stop_after": stop_after, "reconciled": reconciled or None})
+        how = {
+            "stop_after": stop_after,
+            "reconciled": reconciled or None,
+            "out_of_hours": out_of_hours or None,
+        }
+        order = given({"job_id": job_id, **which, **how})
         execution = self._act(Execution, "/executions", order, idempotency_key)
         return self.wait(execution.id) if wait and not self._is_dry_run else execution
 
@@ -52,6 +59,7 @@ class ExecutionCalls(ResultCalls):
         *,
         stop_after: int | None = None,
         reconciled: bool = False,
+        out_of_hours: bool = False,
         idempotency_key: str | None = None,
     ) -> Execution:
         """Starts this very execution, such as one that `reregister` returned."""
@@ -61,6 +69,7 @@ class ExecutionCalls(ResultCalls):
             round_no=execution.round_no,
             stop_after=stop_after,
             reconciled=reconciled,
+            out_of_hours=out_of_hours,
             idempotency_key=idempotency_key,
         )
 
@@ -70,11 +79,16 @@ class ExecutionCalls(ResultCalls):
         *,
         stop_after: int | None = None,
         reconciled: bool = False,
+        out_of_hours: bool = False,
         idempotency_key: str | None = None,
         wait: bool = False,
     ) -> Execution:
         """Lets a stopped execution go on. It sends only the records that it has not yet sent."""
-        how = {"stop_after": stop_after, "reconciled": reconciled or None}
+        how = {
+            "stop_after": stop_after,
+            "reconciled": reconciled or None,
+            "out_of_hours": out_of_hours or None,
+        }
         execution = self._steer(execution_id, "resume", idempotency_key, **how)
         return self.wait(execution.id) if wait and not self._is_dry_run else execution
 
@@ -173,7 +187,7 @@ class ExecutionCalls(ResultCalls):
         return execution
 
     def _when_started(self, execution: Execution) -> Execution:
-        """Starts an automatic round, unless the server does so first. It waits while the job is busy."""
+        """Starts an automatic round, unless the server does so first. It waits for a busy or closed job."""
         unexplained = 0
         while execution.status == Status.REGISTERED:
             try:
@@ -181,7 +195,10 @@ class ExecutionCalls(ResultCalls):
                     return self.as_seen(None).start_round(execution)
             except Refused as refusal:
                 # What was in the way may have ended just now, so only a repeated conflict is final.
-                unexplained = 0 if patiently(self._is_busy, execution.job_id) else unexplained + 1
+                will_pass = refusal.code == ProblemCode.OUT_OF_HOURS or patiently(
+                    self._is_busy, execution.job_id
+                )
+                unexplained = 0 if will_pass else unexplained + 1
                 if refusal.status != 409 or unexplained == 3:
                     raise
             time.sleep(POLL_S)
@@ -207,12 +224,14 @@ class ExecutionCalls(ResultCalls):
         *,
         processing_date: date | str | None = None,
         reconciled: bool = False,
+        out_of_hours: bool = False,
         idempotency_key: str | None = None,
         wait: bool = False,
     ) -> Run:
         """Runs a `target`: chain:ID, batch:ID or job:ID. `params` may also be text, such as a=1;b=2."""
         asked = {"target": target, "params": params or {}, "processing_date": processing_date}
-        run = self._act(Run, "/runs", asked | given({"reconciled": reconciled or None}), idempotency_key)
+        how = given({"reconciled": reconciled or None, "out_of_hours": out_of_hours or None})
+        run = self._act(Run, "/runs", asked | how, idempotency_key)
         return self.wait_for_run(run.id) if wait and not self._is_dry_run else run
 
     def resume_run(

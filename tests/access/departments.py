@@ -47,6 +47,8 @@ class Department:
             "POST /tokens": {"json": {"name": f"{name}.new", "role": "viewer", "lv2": [name]}},
             "PUT /jobs/{job_id}": {"json": {"name": "taken", "online_service": name, "lv2": name}},
             "PUT /chains/{name}": {"json": {"steps": [f"job:{name}"], "lv2": name}},
+            "PUT /calendars/{name}": {"json": {}},
+            "PUT /schedules/{name}": {"json": {"target": f"job:{name}", "cron": "0 0 29 2 *", "lv2": name}},
             "PUT /triggers/{target}": {"json": {"after": [f"batch:{name}"]}},
             "PUT /online-services/{code}": {"json": {"url": "http://localhost/", "lv2": name}},
             "PUT /batch-jobs/{name}": {"json": {"kind": "command", "program": name, "lv2": name}},
@@ -86,6 +88,7 @@ class Department:
         system.put(f"/batch-jobs/{name}", {"kind": "command", "program": name, **own})
         system.put(f"/chains/{name}", {"steps": [f"batch:{name}"], **own})
         system.put(f"/triggers/job:{name}", {"after": [f"chain:{name}"]})
+        system.put(f"/schedules/{name}", {"target": f"chain:{name}", "cron": "0 0 29 2 *", **own})
         self.run_id = system.post("/runs", {"target": f"chain:{name}"})["id"]
         assert system.get(f"/runs/{self.run_id}", wait=60)["status"] == "failed"
         (self.item_id,) = (

@@ -12,6 +12,8 @@ _DEFINITIONS = {
     "/online-services": "{code}",
     "/dtos": "{name}",
     "/layouts": "{name}",
+    "/calendars": "{name}",
+    "/schedules": "{name}",
     "/notifiers": "{name}",
     "/jobs": "{job_id}",
     "/batch-jobs": "{name}",

@@ -55,6 +55,7 @@ def test_no_route_shows_or_changes_anything_of_another_department(system, receiv
 
 
 NOT_LAID_OUT = {
+    "GET /calendars/{name}",
     "GET /nodes/{name}",
     "GET /jobs/{job_id}/acceptances/{acceptance_no}/approval",
     "GET /jobs/{job_id}/acceptances/{acceptance_no}/review",

@@ -3,10 +3,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from centercut_shared.contracts.deadline import Deadline
+from centercut_shared.contracts.calendar import Calendar
+from centercut_shared.contracts.deadline import Deadline, DueTimes
 
 BERLIN = ZoneInfo("Europe/Berlin")
 WEEKDAYS = ["Mon", "tuesday", "wed", "thu", "FRI"]
+EVERY_DAY = Calendar(weekend=[])
 
 
 @pytest.mark.parametrize(
@@ -24,16 +26,25 @@ WEEKDAYS = ["Mon", "tuesday", "wed", "thu", "FRI"]
 def test_which_deadline_a_file_is_meant_for(dated, came, due):
     came, due = (datetime.fromisoformat(f"2026-{text}").replace(tzinfo=BERLIN) for text in (came, due))
     deadline = Deadline(at="06:00", days=WEEKDAYS)
-    assert deadline.for_file(date.fromisoformat(f"2026-{dated}"), came, BERLIN) == due
+    assert DueTimes(deadline, EVERY_DAY, BERLIN).for_file(date.fromisoformat(f"2026-{dated}"), came) == due
 
 
 def test_a_time_that_the_clocks_skip_still_comes_once():
     deadline = Deadline(at="02:30", time_zone="Europe/Berlin")
-    moment = deadline.first_from(datetime(2026, 3, 28, 12, tzinfo=UTC), ZoneInfo("Asia/Seoul"))
+    moment = DueTimes(deadline, EVERY_DAY, ZoneInfo("Asia/Seoul")).first_from(
+        datetime(2026, 3, 28, 12, tzinfo=UTC)
+    )
     assert moment == datetime(2026, 3, 29, 1, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("day", [date.min, date.max])
 def test_any_processing_date_has_a_deadline(day):
     came = datetime(2026, 3, 3, 2, tzinfo=UTC)
-    assert Deadline(at="06:00").for_file(day, came, BERLIN) > came
+    assert DueTimes(Deadline(at="06:00"), EVERY_DAY, BERLIN).for_file(day, came) > came
+
+
+def test_no_deadline_falls_on_a_closed_day():
+    times = DueTimes(Deadline(at="06:00"), Calendar(holidays="XECB"), BERLIN)
+    before_easter = datetime(2026, 4, 2, 12, tzinfo=BERLIN)
+    assert times.first_from(before_easter) == datetime(2026, 4, 7, 6, tzinfo=BERLIN)
+    assert DueTimes(Deadline(at="06:00", days=["sun"]), Calendar(), BERLIN).first_from(before_easter) is None

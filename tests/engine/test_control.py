@@ -39,8 +39,8 @@ def test_stop_lets_calls_finish_and_resume_sends_only_the_rest(system, receiver)
 
 def test_start_needs_exactly_one_match_and_an_enabled_idle_job(system, receiver):
     job, execution_id = start_held(system, receiver)
-    system.register(job, numbered(1), processing_date="2030-01-01")
-    system.register(job, numbered(2), processing_date="2030-01-02")
+    system.register(job, numbered(1), processing_date="2020-01-01")
+    system.register(job, numbered(2), processing_date="2020-01-02")
 
     def refusal(**fields):
         return system.post("/executions", {"job_id": job, **fields}, expect=409)["detail"]
@@ -56,7 +56,7 @@ def test_start_needs_exactly_one_match_and_an_enabled_idle_job(system, receiver)
     assert len(receiver.calls) == 100
 
     system.redefine(f"/jobs/{job}", enabled=True)
-    assert system.wait(system.start(job, processing_date="2030-01-02"))["acceptance_no"] == 3
+    assert system.wait(system.start(job, processing_date="2020-01-02"))["acceptance_no"] == 3
     assert system.post("/executions", {"job_id": "NONE"}, expect=422)["errors"][0]["field"] == "job_id"
     assert system.post("/executions", {"job_id": job, "x": 1}, expect=422)["errors"][0]["field"] == "x"
 
@@ -76,7 +76,7 @@ def test_a_retried_start_gets_the_first_answer(system, receiver):
 
 def test_executions_are_listed_by_page_and_filter(system, receiver):
     job = system.define(receiver.url)
-    ids = [system.register(job, numbered(n), processing_date=f"2030-01-0{n}") for n in (1, 2, 3)]
+    ids = [system.register(job, numbered(n), processing_date=f"2020-01-0{n}") for n in (1, 2, 3)]
     system.post(f"/executions/{ids[1]}/cancel")
 
     def listed(**params):
@@ -86,7 +86,7 @@ def test_executions_are_listed_by_page_and_filter(system, receiver):
     assert listed(limit=2) == (ids[:2], str(ids[1]))
     assert listed(limit=2, cursor=ids[1]) == (ids[2:], None)
     assert listed(order="newest", cursor=ids[2]) == (ids[1::-1], None)
-    assert listed(status="cancelled") == listed(processing_date="2030-01-02") == ([ids[1]], None)
+    assert listed(status="cancelled") == listed(processing_date="2020-01-02") == ([ids[1]], None)
 
 
 @pytest.mark.parametrize("division", [{}, {"division": "sequential", "sequence_key": "key"}])
@@ -122,7 +122,7 @@ def test_errors_stop_the_run_and_resume_counts_afresh(system, receiver, job, ans
 
 def test_resume_all_takes_only_what_stop_all_stopped(system, receiver):
     receiver.delay = 0.01
-    of_the_day = {"processing_date": "2031-03-31"}
+    of_the_day = {"processing_date": "2021-03-31"}
     _, by_hand = start_held(system, receiver, params=of_the_day)
     _, with_all = start_held(system, receiver, params=of_the_day)
     _, other_day = start_held(system, receiver)

@@ -1,6 +1,7 @@
 """The database refuses an outcome's row."""
 
 import asyncio
+from zoneinfo import ZoneInfo
 
 import asyncpg
 import pytest
@@ -95,7 +96,7 @@ async def test_a_cancel_does_not_give_up_a_record_that_was_applied(stage):
         await control.cancel(transaction, EXECUTION, "ann")
     await release_together(claims)
 
-    assert not await between_walks.conclude(stage.db, EXECUTION, stage.driver.owner_id)
+    assert not await between_walks.conclude(stage.db, EXECUTION, stage.driver.owner_id, ZoneInfo("UTC"))
     await allow(stage)
-    assert await between_walks.conclude(stage.db, EXECUTION, stage.driver.owner_id)
+    assert await between_walks.conclude(stage.db, EXECUTION, stage.driver.owner_id, ZoneInfo("UTC"))
     assert (await stage.outcomes(), (await status_and_reason(stage))[0]) == ({1: "succeeded"}, "cancelled")

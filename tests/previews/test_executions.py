@@ -21,7 +21,10 @@ def skip(system, execution_id, seq):
 
 def test_a_start_is_refused_for_another_file_other_records_or_another_address(system, receiver):
     job = system.define(receiver.url, amount_field="n", currency="EUR")
-    first, start = system.register(job, numbered(3), processing_date="2999-01-01"), {"job_id": job}
+    first, start = (
+        system.register(job, numbered(3), processing_date="2999-01-01"),
+        {"job_id": job, "out_of_hours": True},
+    )
     preview = look(system, "/executions", start)
     assert listed(preview, "effect", "records", "amount", "currency") == [("send", 3, "6", "EUR")]
     assert "dated 2999-01-01" in preview["warnings"][0]

@@ -8,7 +8,7 @@ AWKWARD = ["", " ", " a ", "a,b", "a: b", "\na\r\nb\r", '"<&>"', "</textarea>", 
 WELL_FORMED = [
     *("known", "other", "X-A", "/a/b", "EUR", "cp949", "22:00", "06:00:30", "Asia/Seoul", "job:A", "batch:b"),
     *("http://localhost/", "http://localhost/{a}?b=1&c=2", "http://localhost:3128", "${CENTERCUT_SECRET_A}"),
-    "kim@bank.example",
+    *("kim@bank.example", "GB-ENG", "2027-12-24", "0 2 * * *", "+1 09:00"),
 ]
 ANY_JSON = [
     {"b": "{a}", "a": [Decimal("0.12345678901234567890123"), None]},

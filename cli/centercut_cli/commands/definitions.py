@@ -18,7 +18,18 @@ from centercut_cli.terminal.remedies import (
 )
 
 # Each may refer to those before it.
-SECTIONS = ("online_services", "dtos", "layouts", "batch_jobs", "jobs", "chains", "triggers", "notifiers")
+SECTIONS = (
+    "online_services",
+    "dtos",
+    "layouts",
+    "calendars",
+    "batch_jobs",
+    "jobs",
+    "chains",
+    "triggers",
+    "schedules",
+    "notifiers",
+)
 _SHAPES = {"job": '[("{}")]', "batch": '["{}"]', "chain": '[["{}"]]', "split": '{{"{}"}}', "join": '(("{}"))'}
 
 

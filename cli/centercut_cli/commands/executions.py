@@ -14,6 +14,7 @@ from centercut_cli.commands.options import (
     ExecutionId,
     JobArgument,
     KeyedAction,
+    OutOfHours,
     ProcessingDate,
     Reconciled,
     Records,
@@ -53,6 +54,7 @@ def start(
     round_no: Annotated[int | None, typer.Option("--round", "--round-no", metavar="N")] = None,
     stop_after: StopAfter = None,
     reconciled: Reconciled = False,
+    out_of_hours: OutOfHours = False,
     wait: Wait = False,
 ) -> None:
     """Start a job's registered execution. If several are waiting, the options pick one."""
@@ -65,6 +67,7 @@ def start(
         round_no=round_no,
         stop_after=stop_after,
         reconciled=reconciled,
+        out_of_hours=out_of_hours,
         idempotency_key=action.idempotency_key,
     )
     _conclude(client, action.take(client, call), wait, action.as_json)
@@ -95,6 +98,7 @@ def resume(
     execution_id: ExecutionId,
     stop_after: StopAfter = None,
     reconciled: Reconciled = False,
+    out_of_hours: OutOfHours = False,
     wait: Wait = False,
 ) -> None:
     """Go on with a stopped or abnormally ended execution. Only unprocessed records are sent."""
@@ -104,6 +108,7 @@ def resume(
         execution_id=execution_id,
         stop_after=stop_after,
         reconciled=reconciled,
+        out_of_hours=out_of_hours,
         idempotency_key=action.idempotency_key,
     )
     _conclude(client, action.take(client, call), wait, action.as_json)

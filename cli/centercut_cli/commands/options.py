@@ -28,6 +28,10 @@ Wait = Annotated[
 Reconciled = Annotated[
     bool, typer.Option("--reconciled", help="After the database forgot work: this repeats none of it.")
 ]
+OutOfHours = Annotated[
+    bool,
+    typer.Option("--out-of-hours", help="Send on a closed day, past the cut-off, or before the file's date."),
+]
 StopAfter = Annotated[
     int | None,
     typer.Option("--stop-after", "--limit", min=1, metavar="N", help="A trial: stop after N records."),

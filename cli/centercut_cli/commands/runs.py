@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from centercut import Client
-from centercut_cli.commands.options import Action, KeyedAction, Reconciled, acting
+from centercut_cli.commands.options import Action, KeyedAction, OutOfHours, Reconciled, acting
 from centercut_cli.terminal.output import JsonOption, answer, table
 from centercut_cli.terminal.runs import conclude_run, follow_run
+from centercut_shared.contracts.schedule import NamedSchedule
 
 runs = typer.Typer(no_args_is_help=True, help="Runs of chains, batch jobs and center-cut jobs.")
 
@@ -38,6 +39,7 @@ def start(
     ] = None,
     processing_date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD")] = None,
     reconciled: Reconciled = False,
+    out_of_hours: OutOfHours = False,
     following: Follow = True,
 ) -> None:
     """Start a run and follow it. Exits 0 if it succeeded, 3 if it failed, 6 if it was cancelled."""
@@ -47,6 +49,7 @@ def start(
         target=target,
         params=params,
         processing_date=processing_date,
+        out_of_hours=out_of_hours,
         reconciled=reconciled,
         idempotency_key=action.idempotency_key,
     )
@@ -119,3 +122,15 @@ def trigger(target: Target, as_json: JsonOption = False) -> None:
     state = Client().trigger_state(target)
     rows = [(one.target, one.state, one.run_id) for one in state.after]
     answer(as_json, state, *table(("AFTER", "STATE", "LATEST RUN"), rows))
+
+
+def schedules(as_json: JsonOption = False) -> None:
+    """List the schedules with their next times. `apply` makes, changes and disables them."""
+    found = list(Client().schedules())
+    rows = [(one.name, one.target, one.cron, one.calendar, _next_times(one)) for one in found]
+    answer(as_json, found, *table(("NAME", "TARGET", "CRON", "CALENDAR", "NEXT"), rows))
+
+
+def _next_times(schedule: NamedSchedule) -> str:
+    times = ", ".join(f"{at:%a %Y-%m-%d %H:%M %z}" for at in schedule.next_times[:2])
+    return times if schedule.enabled else "disabled"

@@ -8,7 +8,7 @@ import typer
 from centercut import Client, Refused
 from centercut_cli.commands.executions import OutOfOrder
 from centercut_cli.commands.files import InputFile, with_upload_options
-from centercut_cli.commands.options import Reconciled
+from centercut_cli.commands.options import OutOfHours, Reconciled
 from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.local.supervisor import Setup
 from centercut_cli.local.system import NodeCount, local_system
@@ -76,6 +76,7 @@ def run(
         _option("--resolve", "STATE=SEQS", "Settle doubt, as in succeeded=3,7-9 or pending=all."),
     ] = None,
     reconciled: Reconciled = False,
+    out_of_hours: OutOfHours = False,
     label: Annotated[
         str, _option("--label", "TEXT", "Names a batch of its own, to send the same records anew.")
     ] = "",
@@ -140,7 +141,7 @@ def run(
         "max_errors": max_errors,
     }
     resolutions = [parse_resolution(option) for option in resolve or []]
-    wishes = Wishes(limit, retry_failed, out_of_order, hold_after_failure, reconciled)
+    wishes = Wishes(limit, retry_failed, out_of_order, hold_after_failure, reconciled, out_of_hours)
     dry_run = upload.pop("dry_run")
     interrupts = Interrupts()
     try:

@@ -28,6 +28,7 @@ class Wishes:
     out_of_order: bool
     hold_after_failure: bool
     reconciled: bool
+    out_of_hours: bool
 
 
 def stop_leftovers(client: Client, job_id: str) -> None:
@@ -93,7 +94,9 @@ class Sender:
         if execution.status in RESUMABLE:
             return self.client.resume(execution.id, stop_after=limit, reconciled=reconciled)
         try:
-            return self.client.start_round(execution, stop_after=limit, reconciled=reconciled)
+            return self.client.start_round(
+                execution, stop_after=limit, reconciled=reconciled, out_of_hours=self.wishes.out_of_hours
+            )
         except Refused as error:
             if error.code == ProblemCode.EARLIER_UNFINISHED:
                 error.add_note("Run the earlier file to its end first.")

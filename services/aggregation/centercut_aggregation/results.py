@@ -14,7 +14,8 @@ from pydantic import Field
 from centercut_aggregation.record_reader import WALK_INDEXES
 from centercut_aggregation.totals import add_up
 from centercut_shared.contracts.base import MAX_INT
-from centercut_shared.contracts.deadline import Deadline
+from centercut_shared.contracts.calendar import stored_calendar
+from centercut_shared.contracts.deadline import Deadline, DueTimes
 from centercut_shared.contracts.execution import ACTIVE, ENDED, Counts, Status
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.contracts.results import (
@@ -134,15 +135,19 @@ def _latency(tallies: Sequence[Record]) -> Latency:
 def due_at(row: Record, zone: ZoneInfo) -> datetime | None:
     """The moment by which an acceptance is due, if its job has a deadline.
 
-    `row` has the job's `deadline` and `deadline_set_at`, and the file's `processing_date` and `came_at`.
+    `row` has the job's `deadline`, `deadline_set_at` and `calendar`, and the file's `processing_date` and
+    `came_at`.
     """
     if row["deadline"] is None:
         return None
-    deadline = Deadline.from_stored(row["deadline"])
-    return max(
-        deadline.for_file(row["processing_date"], row["came_at"], zone),
-        deadline.first_from(row["deadline_set_at"], zone),
-    )
+    times = due_times(row, zone)
+    of_file = times.for_file(row["processing_date"], row["came_at"])
+    first = times.first_from(row["deadline_set_at"])
+    return of_file and first and max(of_file, first)
+
+
+def due_times(row: Record, zone: ZoneInfo) -> DueTimes:
+    return DueTimes(Deadline.from_stored(row["deadline"]), stored_calendar(row["calendar"]), zone)
 
 
 @router.get("/{execution_id}/errors")

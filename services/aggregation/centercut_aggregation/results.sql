@@ -1,7 +1,7 @@
 -- name: execution
 -- The live rate looks back ten seconds, and never past the last resume.
 SELECT e.*, a.acceptance_no, a.processing_date, now(),
-       a.registered_at AS came_at, d.spec AS deadline, d.set_at AS deadline_set_at,
+       a.registered_at AS came_at, d.spec AS deadline, d.set_at AS deadline_set_at, calendar_of(e.job_id) AS calendar,
        CASE e.status WHEN 'running' THEN latest.pace END AS pace,
        extract(epoch FROM latest.at - e.started_at)::float AS elapsed_s,
        (latest.done - recent.done) / nullif(extract(epoch FROM latest.at - recent.at), 0)::float AS live_rate,

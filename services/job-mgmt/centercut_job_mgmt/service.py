@@ -8,6 +8,7 @@ from centercut_job_mgmt.access import audit_log, tokens
 from centercut_job_mgmt.approval import routes as approval
 from centercut_job_mgmt.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.definitions import routes as definitions
+from centercut_job_mgmt.definitions import timing
 from centercut_job_mgmt.definitions.kinds import JOBS
 from centercut_job_mgmt.intake import routes as intake
 from centercut_job_mgmt.intake.purge import (
@@ -25,6 +26,7 @@ CLEAN_UP_EVERY_S = 600
 
 ROUTERS = (
     *definitions.ROUTERS,
+    *timing.ROUTERS,
     intake.router,
     approval.router,
     reconciliation.router,

@@ -13,7 +13,7 @@ from centercut_main_service.executions import rounds, routes
 from centercut_main_service.maintenance import (
     create_due_rounds,
     create_large_rounds,
-    execute_automatically,
+    follow_the_clock,
     resume_settled,
 )
 from centercut_main_service.runs import jobs
@@ -62,7 +62,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                             repeat(partial(create_large_rounds, db), runs.UNWOKEN_S, large_round)
                             for _ in range(rounds.LARGE_AT_ONCE)
                         ),
-                        repeat(partial(execute_automatically, db, settings.time_zone), 0.5, next_file),
+                        repeat(partial(follow_the_clock, db, settings.time_zone), 0.5, next_file),
                         repeat(partial(resume_settled, db, settings.time_zone), 2),
                     ),
                     looking_out(app, runtime),

@@ -15,6 +15,11 @@ from centercut_shared.contracts.problems import Conflict, Forbidden, Invalid, Pr
 from centercut_shared.platform.access import Caller, Role
 from centercut_web_admin.rendering import render
 
+_LIFTED_BY: dict[str | None, str] = {
+    ProblemCode.NOT_RECONCILED: "reconciled",
+    ProblemCode.OUT_OF_HOURS: "out_of_hours",
+}
+
 COOKIE = "centercut_token"
 MAX_FORM_FIELDS = 2000
 
@@ -57,14 +62,17 @@ class Session:
 
     def preview_past_hold(
         self, call: Callable[..., object], *args: Any, **options: Any
-    ) -> tuple[Preview, Refused | None]:
-        """What a call that sends would touch, with the refusal that it gets without `reconciled`, if any."""
-        try:
-            return self.client.preview(call, *args, **options), None
-        except Refused as refusal:
-            if refusal.code != ProblemCode.NOT_RECONCILED:
-                raise
-            return self.client.preview(call, *args, **options, reconciled=True), refusal
+    ) -> tuple[Preview, dict[str, Refused]]:
+        """What a call that sends would touch, and the refusal without each option that it needs."""
+        held: dict[str, Refused] = {}
+        while True:
+            try:
+                return self.client.preview(call, *args, **options, **dict.fromkeys(held, True)), held
+            except Refused as refusal:
+                option = _LIFTED_BY.get(refusal.code)
+                if option is None or option in held:
+                    raise
+                held[option] = refusal
 
     def page(self, template: str, **context: Any) -> HTMLResponse:
         return HTMLResponse(render(self.request, template, session=self, **context))

@@ -23,6 +23,7 @@ class AttentionKind(StrEnum):
     NOT_STARTED = "not_started"
     RUN_WAITING = "run_waiting"
     AWAITING_APPROVAL = "awaiting_approval"
+    SCHEDULE_MISSED = "schedule_missed"
     NO_FILE = "no_file"
     LATE = "late"
     DATABASE_REWOUND = "database_rewound"

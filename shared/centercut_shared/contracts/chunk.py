@@ -45,6 +45,8 @@ class Trouble(StrEnum):
     ERROR = "error"
     # The node cannot make calls at all: a secret or a certificate is missing.
     BROKEN = "broken"
+    # The plan's `send_until` has come.
+    OUT_OF_HOURS = "out_of_hours"
 
 
 class ChunkReport(Struct):

@@ -1,51 +1,59 @@
 """When a job's work is due, and which file is meant for which of those moments."""
 
-from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Literal, get_args
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import islice
+from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import Field
 
 from centercut_shared.contracts.base import Document
+from centercut_shared.contracts.calendar import WEEKDAYS, Calendar, TimeOfDay, Weekday, moment_of
 
-TimeOfDay = Annotated[str, StringConstraints(pattern=r"^([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)?$")]
-Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
-_IN_FULL = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-
-
-def _short(day: object) -> object:
-    name = str(day).lower()
-    return name[:3] if name in (*WEEKDAYS, *_IN_FULL) else day
+# A deadline whose days are all closed never falls due. It is sought through this many open days.
+_MOST_DAYS_SOUGHT = 400
 
 
 class Deadline(Document):
     at: TimeOfDay
     time_zone: ZoneInfo | None = None
-    days: list[Annotated[Weekday, BeforeValidator(_short)]] = Field(
-        default=list(WEEKDAYS), min_length=1, max_length=7
-    )
+    days: list[Weekday] = Field(default=list(WEEKDAYS), min_length=1, max_length=7)
 
-    def first_from(self, moment: datetime, default_zone: ZoneInfo) -> datetime:
-        return next(one for one in self._around(moment, default_zone) if one >= moment)
 
-    def for_file(self, processing_date: date, registered_at: datetime, default_zone: ZoneInfo) -> datetime:
+@dataclass(frozen=True)
+class DueTimes:
+    """The moments at which a job's deadline falls: on those of its days that its calendar has open."""
+
+    deadline: Deadline
+    calendar: Calendar
+    default_zone: ZoneInfo
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.deadline.time_zone or self.calendar.time_zone or self.default_zone
+
+    def first_from(self, moment: datetime) -> datetime | None:
+        return next((one for one in self._from(moment, 1) if one >= moment), None)
+
+    def last_before(self, moment: datetime) -> datetime | None:
+        return next((one for one in self._from(moment, -1) if one < moment), None)
+
+    def for_file(self, processing_date: date, registered_at: datetime) -> datetime | None:
         """The one nearest to the file's arrival, but none before its processing date.
 
         So an evening's file is due the next morning, and one an hour late is not taken for tomorrow's.
         """
-        nearest = min(self._around(registered_at, default_zone), key=lambda one: abs(one - registered_at))
-        # The calendar ends in 9999, and so may a processing date.
-        day = min(max(processing_date, date(1970, 1, 1)), date(9999, 1, 1))
-        return max(nearest, self.first_from(datetime.combine(day, time(), default_zone), default_zone))
+        around = filter(None, (self.last_before(registered_at), self.first_from(registered_at)))
+        nearest = min(around, key=lambda one: abs(one - registered_at), default=None)
+        # Dates end in 9999, and so may a processing date.
+        day = min(max(processing_date, date(1970, 1, 1)), date(9990, 1, 1))
+        earliest = self.first_from(moment_of(day, "00:00", self.default_zone))
+        return nearest and earliest and max(nearest, earliest)
 
-    def _around(self, moment: datetime, default_zone: ZoneInfo) -> list[datetime]:
-        """In UTC, since Python subtracts and compares times of one zone by their wall clock."""
-        zone, at = self.time_zone or default_zone, time.fromisoformat(self.at)
-        today = moment.astimezone(zone).date()
-        days = (today + timedelta(days=offset) for offset in range(-7, 8))
-        return [
-            datetime.combine(day, at, zone).astimezone(UTC)
-            for day in days
-            if WEEKDAYS[day.weekday()] in self.days
-        ]
+    def _from(self, moment: datetime, step: Literal[1, -1]) -> Iterator[datetime]:
+        first = moment.astimezone(self.zone).date() - timedelta(days=step)
+        for day in islice(self.calendar.open_days(first, step), _MOST_DAYS_SOUGHT):
+            if WEEKDAYS[day.weekday()] in self.deadline.days:
+                yield moment_of(day, self.deadline.at, self.zone)

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from enum import StrEnum
 from operator import not_
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -63,6 +63,7 @@ class ReasonCode(StrEnum):
     MISCONFIGURED = "misconfigured"
     WRONG_ADDRESS = "wrong_address"
     WINDOW_CLOSED = "window_closed"
+    OUT_OF_HOURS = "out_of_hours"
     DATABASE_REWOUND = "database_rewound"
 
     # Why the engine could not go on.
@@ -140,9 +141,21 @@ class Execution(Model):
         return cls.model_validate({**fields, "counts": fields, "max_rate": max_rate, "pace": pace})
 
 
+OutOfHours = Annotated[
+    bool,
+    Field(
+        description="Send although the job's calendar is closed, its cut-off has passed or the file's "
+        "processing date has not come. It holds until the execution stops, and is audited.",
+        # So that a call has the digest that the last release stored under its Idempotency-Key.
+        exclude_if=not_,
+    ),
+]
+
+
 class Resume(Document):
     stop_after: Count | None = None
     reconciled: Reconciled = False
+    out_of_hours: OutOfHours = False
 
 
 class Start(Resume):

@@ -1,13 +1,17 @@
 """The definition of a center-cut job, and of a DTO."""
 
-from datetime import datetime, time
+import re
+from datetime import datetime, time, timedelta
+from itertools import pairwise
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, model_validator
 
 from centercut_shared.contracts.base import MAX_INT, STORED, Code, Document, FieldName, JobId, Model
-from centercut_shared.contracts.deadline import Deadline, TimeOfDay
+from centercut_shared.contracts.calendar import TIME_OF_DAY, TimeOfDay, moment_of
+from centercut_shared.contracts.deadline import Deadline
 from centercut_shared.contracts.problems import FieldError
 from centercut_shared.contracts.reading import JobInput
 from centercut_shared.formats.exact_json import ExactJson
@@ -74,6 +78,38 @@ class Window(Document):
         start, end = time.fromisoformat(self.start), time.fromisoformat(self.end)
         return start <= now < end if start < end else now >= start or now < end
 
+    def next_start(self, moment: datetime, default_zone: ZoneInfo) -> datetime:
+        zone = self.time_zone or default_zone
+        days = (moment.astimezone(zone).date() + timedelta(days=offset) for offset in range(3))
+        return next(start for day in days if (start := moment_of(day, self.start, zone)) > moment)
+
+
+class Cutoff(Document):
+    at: TimeOfDay = Field(description="The time of day from which nothing is sent until the next open day.")
+    time_zone: ZoneInfo | None = Field(
+        default=None, description="The zone of that time. By default it is the calendar's, or the server's."
+    )
+
+    @model_validator(mode="after")
+    def _leaves_time_to_send(self) -> Self:
+        if time.fromisoformat(self.at) < time(0, 1):
+            raise FieldError("at", "would leave no time to send; the job's calendar alone closes at midnight")
+        return self
+
+
+def parse_retry_time(text: str) -> tuple[int, str]:
+    """`+2 09:00` as the number of open days and the time of day."""
+    if not (match := re.fullmatch(rf"(?:\+(\d{{1,3}}) +)?({TIME_OF_DAY})", text, re.ASCII)):
+        raise ValueError(f"{text[:40]!r} is neither a time such as 14:00, nor one such as +1 09:00")
+    return int(match[1] or 0), match[2]
+
+
+def _check_retry_times(texts: list[str]) -> list[str]:
+    times = [(days, time.fromisoformat(at)) for days, at in map(parse_retry_time, texts)]
+    if any(earlier >= later for earlier, later in pairwise(times)):
+        raise ValueError("must name each time once, the earliest first")
+    return texts
+
 
 class Subsequent(Document):
     when: Literal["always", "on_completed", "on_error", "final"]
@@ -119,6 +155,23 @@ class Job(Document):
     auto_execution: Literal["never", "all_day", "window"] = "never"
     auto_window: Window | None = None
     deadline: Deadline | None = None
+    # These three are stored only where they are set: 0.2.0 refuses to send for a job that has one.
+    calendar: Code | None = Field(
+        default=None,
+        exclude_if=not_,
+        description="The calendar on whose closed days the job sends nothing and has no deadline.",
+    )
+    cutoff: Cutoff | None = Field(
+        default=None, exclude_if=not_, description="From when on the job sends nothing for the rest of a day."
+    )
+    retry_at: Annotated[list[str], AfterValidator(_check_retry_times)] = Field(
+        default_factory=list,
+        max_length=100,
+        exclude_if=not_,
+        description="When the automatic rounds are made and started, in place of `reprocess_wait_minutes`: "
+        "14:00 is on the day on which the first round ended, and +1 09:00 is one open day later. "
+        "By default the job then has `error_handling: automatic`, and a round for each time.",
+    )
     subsequent: Subsequent | None = None
 
     @model_validator(mode="after")
@@ -135,16 +188,24 @@ class Job(Document):
             raise FieldError("auto_window", "is required when auto_execution is window")
         return self
 
+    @model_validator(mode="after")
+    def _has_rounds_for_its_retries(self) -> Self:
+        if not self.retry_at:
+            return self
+        if "error_handling" not in self.model_fields_set:
+            self.error_handling = "automatic"
+        if "total_rounds" not in self.model_fields_set:
+            self.total_rounds = len(self.retry_at) + 1
+        if self.error_handling != "automatic" or self.total_rounds == 1:
+            raise FieldError("retry_at", "needs error_handling automatic, and total_rounds of 2 or more")
+        return self
+
     def reprocesses(self, error_code: str | None) -> bool:
         """Whether a failure with this code is meant for a next round, if there is one."""
         if error_code == SKIPPED:
             return SKIPPED in self.reprocess_error_codes
         codes = self.reprocess_error_codes
         return self.error_handling == "manual" or not codes or error_code in codes
-
-    def window_is_closed(self, moment: datetime, default_zone: ZoneInfo) -> bool:
-        window = self.auto_window if self.auto_execution == "window" else None
-        return window is not None and not window.is_open(moment, default_zone)
 
 
 class NamedJob(Job):

@@ -1,6 +1,10 @@
 """What an execution runs by: its definitions as they were at its last start or resume."""
 
+from datetime import datetime
+from operator import not_
 from typing import Any
+
+from pydantic import Field
 
 from centercut_shared.contracts.base import Storable
 from centercut_shared.contracts.job import Job
@@ -16,6 +20,10 @@ class Plan(Storable):
     service: OnlineService
     # False for an execution that 0.1.0 started: it keeps its form of idempotency key.
     uuid_keys: bool
+    # When the job's hours end. No node lets a call leave from then on, whatever its driver does.
+    send_until: datetime | None = Field(default=None, exclude_if=not_)
+    # A person has lifted the job's calendar and cut-off for this start or resume.
+    out_of_hours: bool = Field(default=False, exclude_if=not_)
 
     def to_stored(self) -> dict[str, Any]:
         plan = self.to_document()

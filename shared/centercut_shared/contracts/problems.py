@@ -56,6 +56,7 @@ class ProblemCode(StrEnum):
     JOB_DISABLED = "job_disabled"
     ALREADY_RUNNING = "already_running"
     EARLIER_UNFINISHED = "earlier_unfinished"
+    OUT_OF_HOURS = "out_of_hours"
     NOT_RECONCILED = "not_reconciled"
     NOT_HELD = "not_held"
     OUTCOME_REFUSED = "outcome_refused"

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from centercut_shared.contracts.base import Document, Model
 from centercut_shared.contracts.chain import MAX_STEPS, Params, Target
+from centercut_shared.contracts.execution import OutOfHours
 from centercut_shared.contracts.loss import Reconciled
 from centercut_shared.contracts.remedies import Remedy
 
@@ -75,7 +76,7 @@ class Run(Model):
     params: dict[str, str]
     processing_date: date | None
     # `execution` follows an acceptance that something else started.
-    origin: Literal["request", "chain", "trigger", "subsequent", "execution"]
+    origin: Literal["request", "chain", "trigger", "schedule", "subsequent", "execution"]
     started_by: str
     # The run of the chain that this run is a step of.
     parent_id: int | None
@@ -110,6 +111,7 @@ class RunRequest(Document):
     params: Params = Field(default_factory=dict)
     processing_date: date | None = None
     reconciled: Reconciled = False
+    out_of_hours: OutOfHours = False
 
 
 class Resumption(Document):

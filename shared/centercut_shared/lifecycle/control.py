@@ -27,11 +27,12 @@ _CAUSES = {
     ReasonCode.MISCONFIGURED: Cause.MISCONFIGURED,
     ReasonCode.WRONG_ADDRESS: Cause.MISCONFIGURED,
     ReasonCode.WINDOW_CLOSED: Cause.WINDOW_CLOSED,
+    ReasonCode.OUT_OF_HOURS: Cause.WINDOW_CLOSED,
 }
 
 
 async def stop(transaction: Connection, execution_id: int, actor: str, *, with_all: bool = False) -> None:
-    """A person's stop. It also keeps one that its window has stopped from going on by itself."""
+    """A person's stop. It also keeps one that its hours have stopped from going on by itself."""
     execution = await moves.read_locked(transaction, execution_id)
     if execution["status"] == Status.RUNNING:
         await moves.move(transaction, execution, Status.STOPPING, Cause.REQUESTED)

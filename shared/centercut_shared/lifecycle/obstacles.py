@@ -7,15 +7,18 @@ So the two cannot disagree.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
 from centercut_shared.contracts.approval import ApprovalState
-from centercut_shared.contracts.execution import ENDED
+from centercut_shared.contracts.calendar import stored_calendar
+from centercut_shared.contracts.execution import ENDED, Status
 from centercut_shared.contracts.job import SKIPPED, Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Conflict, Faults, ProblemCode
 from centercut_shared.lifecycle import approval
+from centercut_shared.lifecycle.hours import Hours, told
 from centercut_shared.platform.database import Queryable, load_queries
 
 SQL = load_queries(__file__)
@@ -55,7 +58,7 @@ class Situation:
         return Obstacle(code, detail, self.row["acceptance_id"], errors)
 
     def obstacle_to_sending(self, *, is_reconciled: bool = False) -> Obstacle | None:
-        """What forbids the start or resume of a round that waits."""
+        """What forbids the start or resume of a round that waits, at any hour."""
         row, job_id = self.row, self.row["job_id"]
         if row["needs_reconciling"] and not is_reconciled:
             detail = (
@@ -76,6 +79,24 @@ class Situation:
             detail = f"Job {job_id} is sequential, and its earlier acceptance {earlier} is unfinished."
             return Obstacle(ProblemCode.EARLIER_UNFINISHED, detail, row["earlier_id"])
         return None
+
+    def hours(self, zone: ZoneInfo, *, is_automatic: bool = False, is_due: bool = False) -> Hours:
+        """When it may send. `is_due` vouches that its processing date has come."""
+        row = self.row
+        is_waiting = row["round_no"] == 1 and row["status"] == Status.REGISTERED and not is_due
+        not_before = row["processing_date"] if is_waiting else None
+        return Hours(self.job, stored_calendar(row["calendar"]), zone, is_automatic, not_before)
+
+    def obstacle_in(self, hours: Hours) -> Obstacle | None:
+        """What those hours say against sending now."""
+        if not (closure := hours.closure(self.row["now"])):
+            return None
+        opens_at = hours.opens_at(self.row["now"])
+        wait = f"Wait until {told(opens_at, hours.zone)}" if opens_at else "Change its hours"
+        detail = (
+            f"Job {self.row['job_id']} may not send now: {closure.reason.text}. {wait}, or set out_of_hours."
+        )
+        return self.obstacle(ProblemCode.OUT_OF_HOURS, detail, [{"field": "out_of_hours", "message": detail}])
 
     def obstacle_to_new_round(self) -> Obstacle | None:
         """What forbids re-registering any of this round's failures."""

@@ -1,7 +1,7 @@
 -- name: situations
 -- `failures` are those that a plain re-registration would take: not skipped ($2), corrected or in a later round.
 SELECT e.*, a.purged_at, needs_reconciling(e.id), (SELECT reason FROM latest_loss) AS loss,
-       j.spec AS job, s.spec AS service,
+       j.spec AS job, s.spec AS service, calendar_of(e.job_id) AS calendar, clock_timestamp() AS now,
        p.acceptance_id IS NOT NULL AS has_row, p.destination, p.is_rejected,
        latest.round_no AS latest_round_no, latest.status AS latest_status,
        earlier.id AS earlier_id, earlier.acceptance_no AS earlier_no,

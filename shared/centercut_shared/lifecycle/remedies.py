@@ -1,13 +1,13 @@
 """What a person can do next about a round. Executions, refusals and attention items all take it from here.
 
 A remedy must be accepted if it is called now, and be safe for someone who knows nothing more. So sending
-a doubt again is never one, nor is anything that needs `reconciled` or `out_of_order`.
+a doubt again is never one, nor is anything that needs `reconciled`, `out_of_order` or `out_of_hours`.
 """
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from datetime import date
+from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
@@ -29,25 +29,25 @@ _OF_ACCEPTANCE = "/jobs/{job_id}/acceptances/{acceptance_no}"
 
 
 async def of_rounds(
-    transaction: Connection, execution_ids: Sequence[int], today: date
+    transaction: Connection, execution_ids: Sequence[int], zone: ZoneInfo
 ) -> dict[int, list[Remedy]]:
     """Each round's remedies, the most useful first."""
     found: dict[int, list[Remedy]] = {}
     for situation in await situations(transaction, execution_ids):
         remedies = found[situation.row["id"]] = []
         with suppress(NotUnderstood):  # Only the newer release that stored it knows what is safe.
-            remedies += _of_waiting_round(situation, today)
+            remedies += _of_waiting_round(situation, zone)
             if await _may_reregister(transaction, situation):
                 remedies.append(_reregister(situation.row))
     return found
 
 
 async def of_acceptances(
-    transaction: Connection, acceptance_ids: Collection[int], today: date
+    transaction: Connection, acceptance_ids: Collection[int], zone: ZoneInfo
 ) -> dict[int, list[Remedy]]:
     """Each acceptance's remedies over all of its rounds, the latest round's first."""
     all_rounds = await transaction.fetch(SQL["rounds"], acceptance_ids)
-    by_round = await of_rounds(transaction, [row["id"] for row in all_rounds], today)
+    by_round = await of_rounds(transaction, [row["id"] for row in all_rounds], zone)
     found: dict[int, list[Remedy]] = defaultdict(list)
     for row in all_rounds:
         found[row["acceptance_id"]] += by_round[row["id"]]
@@ -55,18 +55,18 @@ async def of_acceptances(
 
 
 @asynccontextmanager
-async def added_to_obstacles(db: Database, today: date) -> AsyncIterator[None]:
+async def added_to_obstacles(db: Database, zone: ZoneInfo) -> AsyncIterator[None]:
     """Gives an `Obstacle` its remedies, once the refused transaction has been undone."""
     try:
         yield
     except Obstacle as obstacle:
         async with db.transaction() as transaction:
-            found = await of_acceptances(transaction, [obstacle.acceptance_id], today)
+            found = await of_acceptances(transaction, [obstacle.acceptance_id], zone)
         obstacle.remedies = found[obstacle.acceptance_id]
         raise
 
 
-def _of_waiting_round(situation: Situation, today: date) -> Iterator[Remedy]:
+def _of_waiting_round(situation: Situation, zone: ZoneInfo) -> Iterator[Remedy]:
     row = situation.row
     if row["status"] in ACTIVE or row["purged_at"]:
         return
@@ -75,8 +75,8 @@ def _of_waiting_round(situation: Situation, today: date) -> Iterator[Remedy]:
     # With an outcome set aside, nobody knows whether the database would take it now.
     if row["status"] not in (Status.REGISTERED, *RESUMABLE) or row["has_set_aside"]:
         return
-    obstacle = situation.obstacle_to_sending()
-    if obstacle is None and row["status"] == Status.REGISTERED and row["processing_date"] <= today:
+    obstacle = situation.obstacle_to_sending() or situation.obstacle_in(situation.hours(zone))
+    if obstacle is None and row["status"] == Status.REGISTERED:
         yield _start(row)
     elif obstacle is None and row["status"] in RESUMABLE and _would_get_on(situation):
         yield _resume(row)

@@ -2,13 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
-from centercut_shared.contracts.execution import RESUMABLE, Cause, Reason, ReasonCode, Status
+from centercut_shared.contracts.execution import RESUMABLE, Cause, Status
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import ProblemCode
@@ -21,7 +20,6 @@ from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
 
-WINDOW_CLOSED = Reason(ReasonCode.WINDOW_CLOSED, "its window closed")
 # Gets the locked execution once nothing else is in the way, and may raise.
 LastCheck = Callable[[Connection, Record], Awaitable[None]]
 # The threads and rate that an operator has tuned. For each group of fields, `value` has them as tuned,
@@ -39,26 +37,34 @@ class Manner:
     # A person says that it repeats nothing which the database has forgotten.
     reconciled: bool = False
     last_check: LastCheck | None = None
+    # A person lifts the job's calendar and cut-off, and the file's processing date.
+    out_of_hours: bool = False
+    # A schedule starts it for its own day, which may not have begun in the job's zone.
+    is_due: bool = False
 
 
 _PLAINLY = Manner()
 
 
-async def start(transaction: Connection, execution_id: int, actor: str, manner: Manner = _PLAINLY) -> None:
+async def start(
+    transaction: Connection, execution_id: int, actor: str, zone: ZoneInfo, manner: Manner = _PLAINLY
+) -> None:
     """Sets a registered execution running, or raises `Conflict` before it writes anything."""
     execution = await moves.read_locked(transaction, execution_id, with_job=True)
     if execution["status"] != Status.REGISTERED:
         detail = f"Execution {execution_id} is {execution['status']}, not registered."
         raise Obstacle(ProblemCode.WRONG_STATUS, detail, execution["acceptance_id"])
-    await _set_running(transaction, execution, actor, manner)
+    await _set_running(transaction, execution, actor, zone, manner)
 
 
-async def resume(transaction: Connection, execution_id: int, actor: str, manner: Manner = _PLAINLY) -> None:
+async def resume(
+    transaction: Connection, execution_id: int, actor: str, zone: ZoneInfo, manner: Manner = _PLAINLY
+) -> None:
     execution = await moves.read_locked(transaction, execution_id, with_job=True)
     if execution["status"] not in RESUMABLE:
         detail = f"Execution {execution_id} is {execution['status']}; only a stopped one can resume."
         raise Obstacle(ProblemCode.WRONG_STATUS, detail, execution["acceptance_id"])
-    await _set_running(transaction, execution, actor, manner)
+    await _set_running(transaction, execution, actor, zone, manner)
 
 
 async def resume_as_it_was(
@@ -68,20 +74,23 @@ async def resume_as_it_was(
     zone: ZoneInfo,
     last_check: LastCheck | None = None,
 ) -> None:
-    """Resumes in the manner of its last start: a trial stays one, and an automatic run keeps its window."""
+    """Resumes in the manner of its last start: a trial stays one, and an automatic run keeps its window.
+
+    Outside the job's hours, it goes on when they begin.
+    """
     execution = await moves.read_locked(transaction, execution_id, with_job=True)
-    job = await job_of(transaction, execution)
-    if execution["automatic"] and job.window_is_closed(datetime.now(UTC), zone):
+    situation = await situation_of(transaction, execution_id)
+    if closure := situation.hours(zone, is_automatic=execution["automatic"]).closure(situation.row["now"]):
         if last_check:
             await last_check(transaction, execution)
         if execution["stopped_with_all"] or execution["cause"] == Cause.IN_DOUBT:
-            await moves.move(transaction, execution, execution["status"], Cause.WINDOW_CLOSED, WINDOW_CLOSED)
+            await moves.move(transaction, execution, execution["status"], Cause.WINDOW_CLOSED, closure.reason)
             await transaction.execute(SQL["end_stop_all"], execution_id)
         await audit(transaction, actor, "resume", f"executions/{execution_id}")
         return
     trial_left = execution["stop_after"] and max(1, execution["stop_after"] - _sent(execution))
     manner = Manner(trial_left, execution["automatic"], last_check=last_check)
-    await resume(transaction, execution_id, actor, manner)
+    await resume(transaction, execution_id, actor, zone, manner)
 
 
 async def job_of(transaction: Connection, execution: Record) -> Job:
@@ -116,16 +125,27 @@ def tuned(job: Job, overrides: Overrides) -> Job:
     return job.model_copy(update=values)
 
 
-async def _set_running(transaction: Connection, execution: Record, actor: str, manner: Manner) -> None:
+async def _set_running(
+    transaction: Connection, execution: Record, actor: str, zone: ZoneInfo, manner: Manner
+) -> None:
     # The plan is made of the very definitions that were checked, so no change can slip in between.
     situation = await situation_of(transaction, execution["id"])
     if obstacle := situation.obstacle_to_sending(is_reconciled=manner.reconciled):
         raise obstacle
     plan = next_plan(situation)
+    hours = situation.hours(zone, is_automatic=manner.automatic, is_due=manner.is_due)
+    if manner.out_of_hours:
+        plan.out_of_hours = bool(plan.job.calendar or plan.job.cutoff)
+    elif obstacle := situation.obstacle_in(hours):
+        raise obstacle
+    else:
+        plan.send_until = hours.closes_at(situation.row["now"])
     await set_aside.restore(transaction, execution["id"])
     if manner.last_check:
         await manner.last_check(transaction, execution)
     details: dict[str, object] = {"stop_after": manner.stop_after}
+    if manner.out_of_hours:
+        details["out_of_hours"] = True
     if execution["needs_reconciling"]:
         await holds.note_reconciled(transaction, execution)
         details["reconciled"] = True

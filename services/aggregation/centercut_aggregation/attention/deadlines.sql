@@ -6,18 +6,20 @@ WHERE kind = 'no_file' AND acknowledged_by IS NULL AND (
 
 -- name: take_passed
 -- Passes over a deadline that is being changed.
-SELECT d.*, (j.spec ->> 'enabled')::boolean AS is_enabled
+SELECT d.job_id, d.next_at, d.spec AS deadline, calendar_of(d.job_id) AS calendar,
+       (j.spec ->> 'enabled')::boolean AS is_enabled
 FROM deadlines d JOIN jobs j ON j.id = d.job_id
 WHERE d.next_at <= $1
 LIMIT 100
 FOR UPDATE OF d SKIP LOCKED;
 
 -- name: files_around
--- Deadlines are a week apart at most, so no other file can be meant for this one.
-SELECT a.processing_date, a.registered_at AS came_at, d.spec AS deadline, d.set_at AS deadline_set_at
+-- A file that came before the last deadline ($2), and is dated before it too, cannot be meant for this one.
+SELECT a.processing_date, a.registered_at AS came_at, d.spec AS deadline, d.set_at AS deadline_set_at,
+       calendar_of(job_id) AS calendar
 FROM acceptances a JOIN deadlines d USING (job_id)
 WHERE job_id = $1 AND a.cancelled_at IS NULL
-  AND greatest(a.registered_at, a.processing_date) > $2::timestamptz - interval '9 days'
+  AND greatest(a.registered_at, a.processing_date) > $2::timestamptz - interval '2 days'
 ORDER BY a.acceptance_no DESC;
 
 -- name: set_next

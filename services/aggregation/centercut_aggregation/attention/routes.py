@@ -48,7 +48,7 @@ async def list_attention(
             SQL["list"], *filters, page.after, page.rows_to_fetch, reach.targets, reach.lv2
         )
         concerned = {row["acceptance_id"] for row in rows if row["acceptance_id"]}
-        found = await remedies.of_acceptances(transaction, concerned, reviewer.settings.today())
+        found = await remedies.of_acceptances(transaction, concerned, reviewer.settings.time_zone)
         failed_runs = {row["run_id"] for row in rows if row["kind"] == AttentionKind.RUN_FAILED}
         of_runs = await runs.remedies_of(transaction, failed_runs)
 

@@ -15,7 +15,10 @@ SELECT min(acceptance_no) FROM unfinished_of($1);
 -- foreign key. One statement, so that a round that ends is seen either running or with its subsequent run.
 SELECT 'job ' || id AS name FROM jobs
 WHERE $2 = CASE $1::text WHEN 'online-services' THEN online_service WHEN 'dtos' THEN input_dto
-    WHEN 'layouts' THEN layout WHEN 'batch-jobs' THEN subsequent_batch_job END
+    WHEN 'layouts' THEN layout WHEN 'batch-jobs' THEN subsequent_batch_job
+    WHEN 'calendars' THEN spec ->> 'calendar' END
+UNION ALL
+SELECT 'schedule ' || name FROM schedules WHERE spec ->> 'target' = $3 OR $1 = 'calendars' AND spec ->> 'calendar' = $2
 UNION ALL
 SELECT 'notifier ' || name FROM notifiers WHERE $1 = 'jobs' AND (spec -> 'jobs')::jsonb ? $2
 UNION ALL

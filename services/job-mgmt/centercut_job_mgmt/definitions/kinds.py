@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import (
     ARRAY,
@@ -23,6 +23,7 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
+    true,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlmodel import Field, SQLModel
@@ -30,13 +31,15 @@ from sqlmodel import Field, SQLModel
 from centercut_job_mgmt.access.redaction import for_audit
 from centercut_shared.contracts.base import Storable
 from centercut_shared.contracts.batch_job import BatchJob
-from centercut_shared.contracts.chain import TargetKind
+from centercut_shared.contracts.chain import TargetKind, TargetName
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid, NotUnderstood
-from centercut_shared.platform.database import Connection
+from centercut_shared.platform.database import Connection, load_queries
 from centercut_shared.platform.departments import Reach
 from centercut_shared.requests.credentials import literal_credentials
+
+SQL = load_queries(__file__)
 
 # What to do in place of typing a credential into each field.
 _INSTEAD = {
@@ -79,6 +82,18 @@ class LayoutRow(DefinitionRow, table=True):
 
 class NotifierRow(DefinitionRow, table=True):
     __tablename__ = "notifiers"
+
+    name: str = Field(primary_key=True, sa_type=Text)
+
+
+class CalendarRow(DefinitionRow, table=True):
+    __tablename__ = "calendars"
+
+    name: str = Field(primary_key=True, sa_type=Text)
+
+
+class ScheduleRow(DefinitionRow, table=True):
+    __tablename__ = "schedules"
 
     name: str = Field(primary_key=True, sa_type=Text)
 
@@ -199,6 +214,11 @@ class Reference:
     kind: DefinitionKind
     name: str | None
 
+    @classmethod
+    def to_target(cls, field: str, target: str) -> Self:
+        kind, name = TargetName.of(target)
+        return cls(field, TARGET_KINDS[kind], name)
+
 
 def _without_credentials(model: type[Storable]) -> Callable[[Any, Any], tuple[Any, Any]]:
     """Refuses a change that brings a literal credential, and gives its before and after for the audit log."""
@@ -227,6 +247,25 @@ async def _count_afresh_when_changed(transaction: Connection, change: Change) ->
         )
 
 
+def _of_everyone(_: Table, __: Reach) -> ColumnElement[bool]:
+    return true()
+
+
+async def _restart_schedule(transaction: Connection, change: Change) -> None:
+    if change.after and change.after != change.before:
+        lv2, target = change.after.get("lv2"), change.after["target"]
+        if lv2 is not None and await transaction.fetchval(SQL["lv2_of"], *TargetName.of(target)) != lv2:
+            raise Invalid.field("target", f"must have the schedule's lv2, {lv2}")
+        await transaction.execute(SQL["track_schedule"], change.name)
+        was_enabled = bool(change.before and change.before["enabled"])
+        await transaction.execute(SQL["restart_schedules"], change.name, None, was_enabled)
+
+
+async def _restart_its_schedules(transaction: Connection, change: Change) -> None:
+    if change.after and change.after != change.before:
+        await transaction.execute(SQL["restart_schedules"], None, change.name, True)
+
+
 ONLINE_SERVICES = DefinitionKind(
     "online-services", "online service", OnlineServiceRow, audited=_without_credentials(OnlineService)
 )
@@ -243,4 +282,8 @@ TRIGGERS = DefinitionKind(
     is_own=_links_own_targets,
     is_delegated=True,
 )
+CALENDARS = DefinitionKind(
+    "calendars", "calendar", CalendarRow, [_restart_its_schedules], is_own=_of_everyone
+)
+SCHEDULES = DefinitionKind("schedules", "schedule", ScheduleRow, [_restart_schedule], is_delegated=True)
 TARGET_KINDS: dict[TargetKind, DefinitionKind] = {"job": JOBS, "batch": BATCH_JOBS, "chain": CHAINS}

@@ -1,4 +1,4 @@
-"""The routes of every kind of definition but notifiers: list, get, put and delete."""
+"""List, get, put and delete for every kind of definition but calendars, schedules and notifiers."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -11,12 +11,12 @@ from centercut_job_mgmt.access.redaction import definition_for
 from centercut_job_mgmt.definitions.exact_route import ExactRoute, exact_response
 from centercut_job_mgmt.definitions.kinds import (
     BATCH_JOBS,
+    CALENDARS,
     CHAINS,
     DTOS,
     JOBS,
     LAYOUTS,
     ONLINE_SERVICES,
-    TARGET_KINDS,
     TRIGGERS,
     DefinitionRow,
     Reference,
@@ -25,7 +25,7 @@ from centercut_job_mgmt.definitions.store import Store
 from centercut_job_mgmt.parsing.dto import compile_schema
 from centercut_shared.contracts.base import Code, JobId, Page, check_storable
 from centercut_shared.contracts.batch_job import NamedBatchJob
-from centercut_shared.contracts.chain import NamedChain, NamedTrigger, Target, TargetName
+from centercut_shared.contracts.chain import NamedChain, NamedTrigger, Target
 from centercut_shared.contracts.job import NamedDto, NamedJob
 from centercut_shared.contracts.layout import NamedLayout
 from centercut_shared.contracts.online_service import NamedOnlineService
@@ -191,7 +191,7 @@ async def put_job(caller: Admin, store: Store, job_id: JobId, job: NamedJob) -> 
         job_id,
         JOBS.spec(job_id, job.to_document()),
         caller.name,
-        references=list(references.values()),
+        references=[*references.values(), Reference("calendar", CALENDARS, job.calendar)],
         columns={column: reference.name for column, reference in references.items()},
     )
     return exact_response(job.model_copy(update={"id": job_id}), status)
@@ -201,11 +201,6 @@ async def put_job(caller: Admin, store: Store, job_id: JobId, job: NamedJob) -> 
 async def delete_job(caller: Admin, store: Store, job_id: JobId) -> None:
     """A job that has acceptances stays, as their ledger does. Disable it instead."""
     await store.delete(JOBS, job_id, caller.name)
-
-
-def _reference(field: str, target: str) -> Reference:
-    kind, name = TargetName.of(target)
-    return Reference(field, TARGET_KINDS[kind], name)
 
 
 def _batch_job(caller: Caller, row: DefinitionRow) -> NamedBatchJob:
@@ -260,7 +255,7 @@ async def put_chain(
     spec = CHAINS.spec(name, chain.model_dump(mode="json"))
     # A chain that names itself is reported as a cycle, whether it exists yet or not.
     uses = {target: where for where, target in chain.members() if target != f"chain:{name}"}
-    references = [_reference(where, target) for target, where in uses.items()]
+    references = [Reference.to_target(where, target) for target, where in uses.items()]
     response.status_code = await store.put(CHAINS, name, spec, caller.name, references=references)
     return chain.model_copy(update={"id": name})
 
@@ -289,7 +284,10 @@ async def put_trigger(
 ) -> NamedTrigger:
     """When `after` changes, only runs that begin from then on count."""
     spec = TRIGGERS.spec(target, trigger.model_dump(mode="json"))
-    references = [_reference("target", target), *(_reference("after", one) for one in trigger.after)]
+    references = [
+        Reference.to_target("target", target),
+        *(Reference.to_target("after", one) for one in trigger.after),
+    ]
     response.status_code = await store.put(TRIGGERS, target, spec, caller.name, references=references)
     return trigger.model_copy(update={"target": target})
 

@@ -1,11 +1,13 @@
 """What a driver does to its execution while no lane is at work: prepare it, rewind it, end it."""
 
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
 from centercut_main_service.driver import shares, sizes
 from centercut_main_service.driver.lane_queue import NotTheOwner
+from centercut_shared.contracts.calendar import stored_calendar
 from centercut_shared.contracts.execution import Cause, Reason, ReasonCode, Status
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.plan import Plan
@@ -13,6 +15,7 @@ from centercut_shared.contracts.problems import Conflict
 from centercut_shared.contracts.replies import RULES_TO_ADD
 from centercut_shared.ledger import dead_ends, doubts, lanes, rounds, set_aside
 from centercut_shared.lifecycle import events, moves
+from centercut_shared.lifecycle.hours import Hours
 from centercut_shared.platform.database import Connection, Database, load_queries
 
 SQL = load_queries(__file__)
@@ -49,7 +52,7 @@ async def prepare(db: Database, execution_id: int, owner_id: int) -> bool:
             return True
 
 
-async def conclude(db: Database, execution_id: int, owner_id: int) -> bool:
+async def conclude(db: Database, execution_id: int, owner_id: int, zone: ZoneInfo) -> bool:
     """End the execution; or say False, if there is more to do and the lanes must be read again."""
     async with db.transaction() as transaction:
         execution = await lock_own(transaction, execution_id, owner_id)
@@ -74,7 +77,7 @@ async def conclude(db: Database, execution_id: int, owner_id: int) -> bool:
         await moves.move(transaction, execution, status, cause, reason)
         await record_progress(transaction, execution_id)
         if status == Status.PROCESSING_ERROR:
-            await _schedule_round(transaction, execution_id, plan)
+            await _schedule_round(transaction, execution_id, plan, zone)
         if status in (Status.PROCESSING_COMPLETED, Status.PROCESSING_ERROR):
             await events.ROUND_ENDED.announce(transaction, execution_id, plan.job)
         return True
@@ -110,13 +113,15 @@ async def _with_rule_to_add(transaction: Connection, execution_id: int, reason: 
     return Reason(reason.code, f"{reason.text}. {advice}")
 
 
-async def _schedule_round(transaction: Connection, execution_id: int, plan: Plan) -> None:
+async def _schedule_round(transaction: Connection, execution_id: int, plan: Plan, zone: ZoneInfo) -> None:
     if (
         plan.job.error_handling == "automatic"
         and plan.has_next_round
         and await rounds.to_reprocess(transaction, execution_id, plan.job, limit=1)
     ):
-        await transaction.execute(SQL["schedule_round"], execution_id, plan.job.reprocess_wait_minutes * 60)
+        ((now, first_ended_at, calendar),) = await transaction.fetch(SQL["round_times"], execution_id)
+        due = Hours(plan.job, stored_calendar(calendar), zone).next_round_at(first_ended_at, now)
+        await transaction.execute(SQL["schedule_round"], execution_id, due)
 
 
 def _ending(execution: Record) -> tuple[Status, Cause | None, Reason | None]:

@@ -1,8 +1,13 @@
 -- name: set_prepared
 UPDATE executions SET prepared = true WHERE id = $1;
 
+-- name: round_times
+SELECT now(), first.ended_at, calendar_of(e.job_id)
+FROM executions e JOIN executions first ON first.acceptance_id = e.acceptance_id AND first.round_no = 1
+WHERE e.id = $1;
+
 -- name: schedule_round
-UPDATE executions SET next_round_at = now() + make_interval(secs => $2) WHERE id = $1;
+UPDATE executions SET next_round_at = $2 WHERE id = $1;
 
 -- name: commonest_doubt
 SELECT error_code FROM current_tallies

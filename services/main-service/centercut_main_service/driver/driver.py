@@ -35,6 +35,7 @@ _REASON_CODES = {
     Trouble.MISCONFIGURED: ReasonCode.MISCONFIGURED,
     Trouble.ERROR: ReasonCode.ERROR,
     Trouble.BROKEN: ReasonCode.NODE_CANNOT_CALL,
+    Trouble.OUT_OF_HOURS: ReasonCode.OUT_OF_HOURS,
 }
 
 
@@ -51,6 +52,7 @@ class Driver:
     ) -> None:
         now = time.monotonic()
         self._db = runtime.db
+        self._zone = runtime.settings.time_zone
         self._work_settled = runtime.work_settled
         self._directory = directory
         self._lookout = lookout
@@ -104,7 +106,7 @@ class Driver:
         if stop and not self._is_stopping:
             await self._begin_to_stop(stop)
         if is_quiet and (self._is_stopping or not self._lanes.has_free_lane):
-            if await between_walks.conclude(self._db, self._id, self._owner_id):
+            if await between_walks.conclude(self._db, self._id, self._owner_id, self._zone):
                 return True
             await self._lanes.load()
         if not self._is_stopping:

@@ -41,7 +41,7 @@ _AWAIT_NEW_THREADS_S = 2
 
 
 async def _refusals_with_remedies(runtime: CurrentRuntime) -> AsyncIterator[None]:
-    async with remedies.added_to_obstacles(runtime.db, runtime.settings.today()):
+    async with remedies.added_to_obstacles(runtime.db, runtime.settings.time_zone):
         yield
 
 
@@ -83,7 +83,7 @@ async def start(
 
     async def work() -> Execution:
         execution_id = await _find_registered(transaction, wanted)
-        await starting.start(transaction, execution_id, caller.name, manner)
+        await starting.start(transaction, execution_id, caller.name, runtime.settings.time_zone, manner)
         return await _show(transaction, runtime, execution_id)
 
     manner = _manner(wanted, condition, runtime)
@@ -204,7 +204,7 @@ async def resume(
     """`stop_after` makes it a trial of that many more records."""
 
     async def work() -> Execution:
-        await starting.resume(transaction, execution_id, caller.name, manner)
+        await starting.resume(transaction, execution_id, caller.name, runtime.settings.time_zone, manner)
         return await _show(transaction, runtime, execution_id)
 
     manner = _manner(wanted, condition, runtime)
@@ -235,7 +235,7 @@ async def reregister(
     async def work() -> Execution:
         new_id = await rounds.reregister(transaction, execution_id, caller.name, wanted, condition)
         if wanted.start:
-            await starting.start(transaction, new_id, caller.name)
+            await starting.start(transaction, new_id, caller.name, runtime.settings.time_zone)
         return await _show(transaction, runtime, new_id)
 
     async with rounds.repairing(runtime.db, execution_id) as transaction:
@@ -259,7 +259,7 @@ async def _show(transaction: Connection, runtime: Runtime, execution_id: int) ->
 
 
 async def _add_remedies(transaction: Connection, runtime: Runtime, executions: list[Execution]) -> None:
-    found = await remedies.of_rounds(transaction, [one.id for one in executions], runtime.settings.today())
+    found = await remedies.of_rounds(transaction, [one.id for one in executions], runtime.settings.time_zone)
     for execution in executions:
         execution.remedies = found[execution.id]
 
@@ -284,4 +284,6 @@ async def _find_registered(transaction: Connection, wanted: Start) -> int:
 
 def _manner(wanted: Resume, condition: Condition, runtime: Runtime) -> starting.Manner:
     check = held_to(condition, runtime.settings.today())
-    return starting.Manner(wanted.stop_after, reconciled=wanted.reconciled, last_check=check)
+    return starting.Manner(
+        wanted.stop_after, reconciled=wanted.reconciled, last_check=check, out_of_hours=wanted.out_of_hours
+    )

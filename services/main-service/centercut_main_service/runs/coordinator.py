@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request
 
@@ -17,9 +18,11 @@ from centercut_shared.platform.database import Connection, Database
 class Coordinator:
     db: Database
     work_settled: asyncio.Event
+    zone: ZoneInfo
     # A change sets these so that this replica's loops look at once. Polling sets them for the others.
     wake_follower: asyncio.Event = field(default_factory=asyncio.Event)
     wake_launcher: asyncio.Event = field(default_factory=asyncio.Event)
+    wake_scheduler: asyncio.Event = field(default_factory=asyncio.Event)
     wake_timekeeper: asyncio.Event = field(default_factory=asyncio.Event)
     # A hundred branches that end together wait here, and not on a hundred connections.
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -13,7 +13,7 @@ from asyncpg import Record
 from centercut_main_service.runs import transitions
 from centercut_main_service.runs.coordinator import Coordinator
 from centercut_main_service.runs.transitions import SUCCEEDED, Ending
-from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Status
+from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Cause, Status
 from centercut_shared.contracts.job import Job, parse_params
 from centercut_shared.contracts.problems import Conflict
 from centercut_shared.lifecycle import control, locks, runs, starting
@@ -47,7 +47,7 @@ async def follow_acceptances(coordinator: Coordinator) -> None:
             if not await locks.lock_at_once(transaction, seen["execution_id"]):
                 await transaction.execute(SQL["look_later"], seen["id"], RETRY_LOCK_S)
             elif run := await transaction.fetchrow(SQL["latest_rounds"], seen["id"]):
-                await _make_move(transaction, run)
+                await _make_move(transaction, run, coordinator.zone)
 
 
 def _next_move(run: Record) -> Ending | Act | Wait:
@@ -85,6 +85,8 @@ def _may_start(run: Record) -> bool:
 
 def _obstacle(run: Record) -> str:
     execution = f"Execution {run['execution_id']}"
+    if run["cause"] == Cause.WINDOW_CLOSED:
+        return f"{execution} is stopped until its job may send again."
     if run["status"] in RESUMABLE:
         state = f"is stopped ({run['cause']})" if run["status"] == Status.STOPPED else "ended abnormally"
         return f"{execution} {state}; the run goes on when it is resumed."
@@ -93,14 +95,14 @@ def _obstacle(run: Record) -> str:
     return f"Round {run['round_no'] + 1} is due at {run['next_round_at'].isoformat(timespec='seconds')}."
 
 
-async def _make_move(transaction: Connection, run: Record) -> None:
+async def _make_move(transaction: Connection, run: Record, zone: ZoneInfo) -> None:
     match move := _next_move(run):
         case Ending():
             await transitions.finish(transaction, run["id"], move)
         case Wait():
             await transaction.execute(SQL["wait"], run["id"], move.reason, None)
         case Act.START:
-            await _start(transaction, run)
+            await _start(transaction, run, zone)
         case Act.STOP:
             await control.stop(transaction, run["execution_id"], f"run {run['id']}")
             await transaction.execute(SQL["note_own_stop"], run["id"], run["resumed_at"])
@@ -115,14 +117,19 @@ async def _cancel(transaction: Connection, run: Record) -> None:
         await transaction.execute(SQL["wait"], run["id"], f"Waiting: {conflict.detail}", RETRY_START_S)
 
 
-async def _start(transaction: Connection, run: Record) -> None:
+async def _start(transaction: Connection, run: Record, zone: ZoneInfo) -> None:
     start = starting.start if run["status"] == Status.REGISTERED else starting.resume
+    outermost = await transaction.fetchrow(SQL["outermost"], run["id"])
+    assert outermost is not None
     # A later round has records that had failed, of which the run's starter has said nothing.
-    reconciled = run["round_no"] == run["first_round"] and await runs.is_reconciled(transaction, run["id"])
+    is_own_round = run["round_no"] == run["first_round"]
+    manner = starting.Manner(
+        reconciled=is_own_round and await runs.is_reconciled(transaction, run["id"]),
+        out_of_hours=is_own_round and outermost["out_of_hours"],
+        is_due=outermost["origin"] == "schedule",
+    )
     try:
-        await start(
-            transaction, run["execution_id"], f"run {run['id']}", starting.Manner(reconciled=reconciled)
-        )
+        await start(transaction, run["execution_id"], f"run {run['id']}", zone, manner)
     except Conflict as conflict:
         await transaction.execute(SQL["wait"], run["id"], f"Waiting: {conflict.detail}", RETRY_START_S)
     else:

@@ -22,6 +22,15 @@ WHERE r.status = 'running' AND r.kind = 'job' AND ($1::bigint IS NULL OR r.id = 
   AND (r.retry_at IS NULL OR r.retry_at < clock_timestamp())
 ORDER BY r.id;
 
+-- name: outermost
+-- What its starter said of the hours holds for the first attempt only: a resume may come on any day.
+WITH RECURSIVE around AS (
+    SELECT * FROM runs WHERE id = $1
+    UNION ALL
+    SELECT r.* FROM runs r JOIN around ON r.id = around.parent_id
+)
+SELECT origin, out_of_hours AND attempt = 1 AS out_of_hours FROM around WHERE parent_id IS NULL;
+
 -- name: look_later
 UPDATE runs SET retry_at = clock_timestamp() + make_interval(secs => $2) WHERE id = $1;
 

@@ -59,13 +59,24 @@ async def start_run(
     condition: AsSeen,
     asked: RunRequest,
 ) -> Run:
-    """Starts a run of a job, batch job or chain. A chain that is already running is 409."""
+    """Starts a run of a job, batch job or chain.
+
+    A chain that is already running is 409, and so is a job outside its hours. A chain's step waits for those.
+    """
     reach.require("target", asked.target)
-    new_run = NewRun(asked.target, "request", caller.name, asked.params, asked.processing_date)
+    new_run = NewRun(
+        asked.target,
+        "request",
+        caller.name,
+        asked.params,
+        asked.processing_date,
+        out_of_hours=asked.out_of_hours,
+    )
     async with coordinator.change() as transaction:
 
         async def start() -> _Named:
             today = runtime.settings.today()
+            await steering.require_open(transaction, new_run, runtime.settings.time_zone)
             return _Named(
                 id=await steering.start(transaction, new_run, condition, today, reconciled=asked.reconciled)
             )

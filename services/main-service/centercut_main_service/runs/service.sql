@@ -1,7 +1,8 @@
 -- name: outlook
 -- Reads only the index of running runs. A launch is open only while its run is running.
 SELECT bool_or(kind = 'job') AS has_jobs, bool_or(kind = 'batch') AS has_batch_jobs,
-       bool_or(timeout_s IS NOT NULL AND ending IS NULL) AS has_timeouts
+       bool_or(timeout_s IS NOT NULL AND ending IS NULL) AS has_timeouts,
+       EXISTS (SELECT FROM schedule_progress WHERE look_at <= now()) AS has_due_times
 FROM runs WHERE status = 'running';
 
 -- name: overdue

@@ -1,6 +1,7 @@
 """What an operator can do: start a run, resume it, cancel it."""
 
 from datetime import date
+from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
@@ -8,7 +9,7 @@ from centercut_main_service.runs import chains, transitions
 from centercut_main_service.runs.forecast import Forecast
 from centercut_main_service.runs.transitions import NewRun
 from centercut_shared.contracts.chain import TargetName
-from centercut_shared.contracts.execution import ENDED
+from centercut_shared.contracts.execution import ENDED, Status
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
 from centercut_shared.contracts.remedies import Remedy
@@ -16,6 +17,7 @@ from centercut_shared.contracts.run import Resumption
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import runs
 from centercut_shared.lifecycle.control import add_given_up
+from centercut_shared.lifecycle.obstacles import situation_of
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import Connection, load_queries
@@ -38,9 +40,24 @@ async def start(
     run_id = await transitions.begin(transaction, new_run)
     day = new_run.processing_date and new_run.processing_date.isoformat()
     asked: dict[str, object] = {"target": new_run.target, "params": new_run.params, "processing_date": day}
+    asked |= {"out_of_hours": True} if new_run.out_of_hours else {}
     asked |= await _note_reconciled(transaction, run_id, reconciled)
     await audit(transaction, new_run.started_by, "start", f"runs/{run_id}", after=asked)
     return run_id
+
+
+async def require_open(transaction: Connection, new_run: NewRun, zone: ZoneInfo) -> None:
+    """Refuses the run of a job that may not send now, as a start of its execution would be refused."""
+    name = TargetName.of(new_run.target)
+    if name.kind != "job" or new_run.out_of_hours:
+        return
+    found = await transitions.waiting_acceptances(transaction, name.name, new_run.processing_date)
+    if len(found) == 1:
+        situation = await situation_of(transaction, found[0]["execution_id"])
+        if situation.row["status"] == Status.REGISTERED and (
+            obstacle := situation.obstacle_in(situation.hours(zone))
+        ):
+            raise obstacle
 
 
 async def cancel(transaction: Connection, run_id: int, actor: str, condition: Condition) -> None:

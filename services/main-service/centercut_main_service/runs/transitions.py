@@ -20,13 +20,14 @@ SQL = load_queries(__file__)
 @dataclass(frozen=True)
 class NewRun:
     target: str
-    origin: Literal["request", "chain", "trigger"]
+    origin: Literal["request", "chain", "trigger", "schedule"]
     started_by: str = ENGINE
     params: dict[str, str] = field(default_factory=dict)
     processing_date: date | None = None
     parent_id: int | None = None
     path: str | None = None
     timeout_s: float | None = None
+    out_of_hours: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ async def begin(transaction: Connection, new_run: NewRun) -> int:
     run_id: int = await transaction.fetchval(
         SQL["insert"],
         *(new_run.target, new_run.origin, new_run.started_by, new_run.params, new_run.processing_date),
-        *(new_run.parent_id, new_run.path, new_run.timeout_s),
+        *(new_run.parent_id, new_run.path, new_run.timeout_s, new_run.out_of_hours),
     )
     await _prepare(transaction, run_id)
     return run_id

@@ -6,8 +6,9 @@ SELECT * FROM runs WHERE id = $1;
 
 -- name: insert
 -- A chain begins queued, and leaves the queue at once unless another run of it is under way.
-INSERT INTO runs (target, origin, started_by, params, processing_date, parent_id, path, timeout_s, queued, due)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $1 LIKE 'chain:%', $1 LIKE 'chain:%')
+INSERT INTO runs (
+    target, origin, started_by, params, processing_date, parent_id, path, timeout_s, out_of_hours, queued, due)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $1 LIKE 'chain:%', $1 LIKE 'chain:%')
 RETURNING id;
 
 -- name: keep_attempt
@@ -31,7 +32,8 @@ UPDATE runs SET plan = $2 WHERE id = $1;
 
 -- name: waiting_acceptances
 SELECT a.id, a.acceptance_no, a.processing_date,
-       (SELECT max(round_no) FROM executions WHERE acceptance_id = a.id) AS round_no
+       (SELECT max(round_no) FROM executions WHERE acceptance_id = a.id) AS round_no,
+       (SELECT max(id) FROM executions WHERE acceptance_id = a.id) AS execution_id
 FROM open_acceptances($1) open (id), LATERAL (SELECT * FROM acceptances WHERE id = open.id OFFSET 0) a
 WHERE a.cancelled_at IS NULL AND ($2::date IS NULL OR a.processing_date = $2)
 ORDER BY a.acceptance_no;

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 
 from asyncpg import Record
 from prometheus_client import Counter
@@ -26,10 +27,11 @@ RECORDS = Counter(
 _KEEP_IDLE_S = 30
 
 _READ_PLAN = """
-    SELECT nonce, plan, processing_date, currency FROM executions e JOIN acceptances a ON a.id = acceptance_id
+    SELECT nonce, plan, processing_date, currency, now()
+    FROM executions e JOIN acceptances a ON a.id = acceptance_id
     WHERE e.id = $1 AND starts = $2 AND status = 'running'
 """
-_READ_REVISIONS = "SELECT id, revision FROM executions WHERE id = ANY($1) AND status = 'running'"
+_READ_REVISIONS = "SELECT id, revision, now() FROM executions WHERE id = ANY($1) AND status = 'running'"
 
 
 class LocalExecution:
@@ -51,9 +53,16 @@ class LocalExecution:
         self.call_times = CALL_TIMES.of_job(plan.job_id)
         states = ("succeeded", "accepted", "failed", "in_doubt", "held")
         self.counters = {state: RECORDS.labels(plan.job_id, state) for state in states}
+        # The plan's `send_until` on the monotonic clock.
+        self.closes_at = float("inf")
         self.busy_until = 0.0
         self._busy_reason: str | None = None
         self._stop: tuple[Trouble, str | None] | None = None
+
+    def set_clock(self, database_now: datetime, asked_at: float) -> None:
+        """Goes by the database's clock, as the start did. Counting from the question errs early."""
+        if self.plan.send_until:
+            self.closes_at = asked_at + (self.plan.send_until - database_now).total_seconds()
 
     def accept(self, terms: Terms) -> None:
         self.epoch, self.most_walking = terms.epoch, terms.threads
@@ -136,7 +145,10 @@ class LocalExecutions:
             if execution.lanes
         ]
         if throttles:
+            asked_at = time.monotonic()
             rows = await self._db.fetch(_READ_REVISIONS, [execution_id for execution_id, _ in throttles])
+            for execution in self._executions.values() if rows else ():
+                execution.set_clock(rows[0]["now"], asked_at)
             revisions = {row["id"]: row["revision"] for row in rows}
             for execution_id, throttle in throttles:
                 if revisions.get(execution_id) != throttle.revision:
@@ -155,8 +167,10 @@ class LocalExecutions:
         key = order.execution_id, order.starts
         async with self._loading:
             if key not in self._executions:
+                asked_at = time.monotonic()
                 row = await self._db.fetchrow(_READ_PLAN, *key)
                 if row is None:
                     raise Interrupted(Trouble.HALTED)
                 self._executions[key] = LocalExecution(order, row, self._lag)
+                self._executions[key].set_clock(row["now"], asked_at)
             return self._executions[key]

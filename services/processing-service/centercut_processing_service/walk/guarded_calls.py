@@ -1,4 +1,4 @@
-"""The steps between a thread and each of its calls: pace, token, mark, lease."""
+"""The steps between a thread and each of its calls: pace, token, mark, hours, lease."""
 
 import time
 
@@ -66,6 +66,10 @@ class GuardedCalls:
                 raise ChunkOutdated
             if throttle.spacing:
                 await throttle.keep_spacing()
+            if time.monotonic() >= self._execution.closes_at:
+                raise Interrupted(
+                    Trouble.OUT_OF_HOURS, "its hours have ended; it goes on when they begin again"
+                )
             if claim.may_send and not throttle.is_closed:
                 return
             await throttle.wait(_LEASE_POLL_S)

@@ -10,10 +10,12 @@ from centercut import Client, Refused
 from centercut.documents import Document, exact_json, parse_exactly
 from centercut_shared.contracts.attention import Notifier
 from centercut_shared.contracts.batch_job import BatchJob
+from centercut_shared.contracts.calendar import Calendar
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.layout import Layout
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Changed, Conflict, Invalid, NotFound, ProblemCode
+from centercut_shared.contracts.schedule import Schedule
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions import fields
 from centercut_web_admin.definitions.form import Form
@@ -130,6 +132,20 @@ _ALL = (
         "trigger",
         "A trigger starts a target after others have succeeded.",
         fields.TRIGGER_FORM,
+    ),
+    Editor(
+        "calendars",
+        "calendar",
+        "A calendar says on which days a bank is open.",
+        fields.CALENDAR_FORM,
+        Calendar,
+    ),
+    Editor(
+        "schedules",
+        "schedule",
+        "A schedule starts a chain, a batch job or a job at set times.",
+        fields.SCHEDULE_FORM,
+        Schedule,
     ),
     Editor(
         "notifiers",

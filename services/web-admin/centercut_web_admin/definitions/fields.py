@@ -23,6 +23,7 @@ from centercut_web_admin.definitions.form import (
 )
 
 _NAME_HINT = "Letters, digits, and _ . -"
+_ZONE_HINT = "Such as Europe/London. Empty: the calendar's, or the server's."
 _AS_SHOWN = {"": "As the file shows"}
 _HAS_DEADLINE = ("deadline.at", ANY)
 _WINDOW, _SUBSEQUENT = ("auto_execution", "window"), ("subsequent.when", ANY)
@@ -103,6 +104,9 @@ _ADVANCED = [
     Field(
         "auto_window.end", "Window closes", hint="HH:MM. It may cross midnight.", when=_WINDOW, required=True
     ),
+    choice("calendar", "Calendar", "calendars", hint="Nothing is sent on its closed days."),
+    Field("cutoff.at", "Cut-off", hint="HH:MM. From then on, nothing is sent until the next open day."),
+    Field("cutoff.time_zone", "Cut-off's time zone", hint=_ZONE_HINT, when=("cutoff.at", ANY)),
     Field("deadline.at", "Deadline", hint="HH:MM. A missing file or unfinished work then needs a person."),
     Field(
         "deadline.time_zone",
@@ -144,6 +148,13 @@ _ERRORS = [
     Field("max_error_percent", "Most errors, in percent", NUMBER, "Of the round's records.", when=_GOES_ON),
     choice("error_handling", "Re-registration", {"manual": "By an operator", "automatic": "Automatic"}),
     Field("reprocess_wait_minutes", "Minutes before the next round", NUMBER, when=_AUTOMATIC),
+    Field(
+        "retry_at",
+        "Times of the next rounds",
+        LINES,
+        "In place of the minutes. One a line: 14:00 for the same day, +1 09:00 for the next open day.",
+        when=_AUTOMATIC,
+    ),
     Field(
         "reprocess_error_codes",
         "Error codes to reprocess",
@@ -370,6 +381,49 @@ TRIGGER_FORM = Form(
     }
 )
 
+
+CALENDAR_FORM = Form(
+    {
+        "Calendar": [
+            Field("name", "Name", hint=_NAME_HINT, required=True),
+            Field("holidays", "Holidays", hint="Of a country, region or market: KR, GB-ENG, XECB."),
+            Field("weekend", "Weekend", WORDS, "Such as fri, sat. Empty: the usual one there."),
+            Field("time_zone", "Time zone", hint="Such as Europe/London. Empty: the server's."),
+            Field("closed", "Also closed", LINES, "YYYY-MM-DD, one a line."),
+            Field("open", "Open all the same", LINES, "YYYY-MM-DD, one a line."),
+            Field("description", "Description", PROSE),
+        ]
+    }
+)
+
+SCHEDULE_FORM = Form(
+    {
+        "Schedule": [
+            Field("name", "Name", hint=_NAME_HINT, required=True),
+            choice("target", "Start", "targets", required=True),
+            Field("cron", "Times", hint="As in cron: 0 2 * * * is 02:00 on every day.", required=True),
+            Field("time_zone", "Time zone", hint=_ZONE_HINT),
+            choice("calendar", "Calendar", "calendars"),
+            choice(
+                "when_closed",
+                "On a closed day",
+                {
+                    "skip": "Leave it out",
+                    "before": "Run the open day before",
+                    "after": "Run the open day after",
+                },
+                when=("calendar", ANY),
+            ),
+            Field(
+                "catch_up_s", "Seconds that it may start late", NUMBER, "An older time is listed as missed."
+            ),
+            Field("params", "Parameters", PARAMETERS, "name: value, one a line."),
+            Field("enabled", "Enabled", SWITCH),
+            Field("lv2", "Application level 2"),
+            Field("description", "Description", PROSE),
+        ]
+    }
+)
 
 NOTIFIER_FORM = Form(
     {

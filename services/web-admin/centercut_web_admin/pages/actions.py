@@ -67,6 +67,7 @@ def _how_to_send(form: Fields) -> Document:
     return {
         "stop_after": form.number("stop_after"),
         "reconciled": "reconciled" in form,
+        "out_of_hours": "out_of_hours" in form,
         "idempotency_key": form.idempotency_key,
     }
 

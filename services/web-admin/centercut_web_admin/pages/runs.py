@@ -50,6 +50,7 @@ def start(session: SignedIn, target: Target, form: Posted) -> Response:
         form.text("params"),
         processing_date=form.text("processing_date") or None,
         reconciled="reconciled" in form,
+        out_of_hours="out_of_hours" in form,
         idempotency_key=form.idempotency_key,
     )
     return done("Started.", link("runs", run.id))

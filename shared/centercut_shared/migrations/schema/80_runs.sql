@@ -27,7 +27,7 @@ CREATE TABLE runs (
     params json NOT NULL DEFAULT '{}',
     processing_date date,
     origin text NOT NULL CONSTRAINT known_origin CHECK (origin IN (
-        'request', 'chain', 'trigger', 'subsequent', 'execution')),
+        'request', 'chain', 'trigger', 'schedule', 'subsequent', 'execution')),
     started_by text NOT NULL,
     parent_id bigint REFERENCES runs,
     path text,
@@ -67,6 +67,8 @@ CREATE TABLE runs (
     started_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     attempt_started_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     ended_at timestamptz,
+    -- Its starter has lifted the hours of the jobs below it.
+    out_of_hours boolean NOT NULL DEFAULT false,
     -- A step begins once, so a join is passed once.
     UNIQUE (parent_id, path),
     CONSTRAINT step_has_path CHECK ((parent_id IS NULL) = (path IS NULL)),
