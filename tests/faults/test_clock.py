@@ -156,7 +156,8 @@ async def test_an_old_loss_excuses_no_missing_commit_once_the_clock_is_set_back(
         await db.execute("DELETE FROM receipts")
         await db.execute(JUMP, "-1 hour")
         if is_noticed:
-            await rescue.follow_clock(db)
+            async with database(url) as of_another_process:
+                await rescue.follow_clock(of_another_process)
 
         await beats.beat()
         assert await db.fetchval("SELECT loss FROM lineage") == f"it lacks commits of {db.witness.name}"

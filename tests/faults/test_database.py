@@ -145,7 +145,10 @@ def test_every_table_can_be_changed_while_it_is_published(postgres, new_system, 
     tables = [name for (name,) in sql(url, "SELECT tablename FROM pg_publication_tables")]
     assert "tally_deltas" in tables
     for table in tables:
-        sql(url, f"DELETE FROM {table} WHERE false")  # PostgreSQL asks for the identity before any row.
+        sql(url, f"EXPLAIN DELETE FROM {table}")  # PostgreSQL asks for the identity before it runs anything.
+    sql(url, "CREATE TABLE keyless (n integer)")
+    with pytest.raises(asyncpg.ObjectNotInPrerequisiteStateError):
+        sql(url, "EXPLAIN DELETE FROM keyless")
 
     system = new_system(url, nodes=1)
     assert system.run(system.define(receiver.url), numbered(20))["status"] == "processing_completed"

@@ -165,7 +165,9 @@ def send_next_round(system, execution_id):
 
 def test_all_that_the_release_showed_is_still_shown(stored):
     assert [name for name in LISTS if not stored.before[name]["items"]] == []
-    assert list(differences(stored.before, stored.after)) == []
+    # The credential that 0.1.0 wrote into the audit log is still stored, but no longer shown.
+    hidden = ["/audit/items/7/after/headers/X-Api-Key: was 'literal', is '•••'"] * (stored.release == FIRST)
+    assert list(differences(stored.before, stored.after)) == hidden
 
 
 def test_tokens_are_as_valid_as_they_were(stored):

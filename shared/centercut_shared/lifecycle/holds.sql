@@ -55,6 +55,10 @@ WITH gone AS (DELETE FROM witnesses WHERE owes_testimony)
 UPDATE lineage SET questioned_at = NULL, change = NULL, loss = NULL, remembers_until = NULL;
 
 -- name: record_loss
+-- A registered execution is held with no change of its own, so attention is told to look at it.
+WITH marked AS (
+    INSERT INTO attention_marks (acceptance_id) SELECT acceptance_id FROM executions WHERE status = 'registered'
+)
 INSERT INTO losses (reason, remembers_until) VALUES ($1, $2);
 
 -- name: skip_ids
