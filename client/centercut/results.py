@@ -53,7 +53,7 @@ class ResultCalls(Connection):
         return next(iter(page.dates), None)
 
     def totals(self, job_id: str, acceptance_no: int) -> AcceptanceTotals:
-        """An acceptance's totals. Each record counts once, in the state that it has in its latest round."""
+        """An acceptance's totals. Each record counts once, in its present state."""
         for totals in self.all_totals(job_id=job_id, acceptance_no=acceptance_no):
             return totals
         raise refusal(NotFound(f"Job {job_id} has no acceptance {acceptance_no}."))

@@ -39,9 +39,9 @@ def movers(source, target):
     return {mover for mover in Mover if (mover, source, target) in MOVES}
 
 
-def test_only_a_wrong_address_makes_a_failure_pending():
-    assert movers(State.FAILED, State.WAITING) == {Mover.WRONG_ADDRESS}
-    assert movers(State.HELD, State.WAITING) == {Mover.WRONG_ADDRESS, Mover.LATE_ANSWER}
+def test_only_a_wrong_address_or_a_skip_taken_back_makes_a_failure_pending():
+    assert movers(State.FAILED, State.WAITING) == {Mover.WRONG_ADDRESS, Mover.OPERATOR}
+    assert movers(State.HELD, State.WAITING) == {Mover.WRONG_ADDRESS, Mover.OPERATOR, Mover.LATE_ANSWER}
 
 
 @pytest.mark.parametrize("source", [State.WAITING, State.HELD, State.FAILED])
@@ -51,7 +51,7 @@ def test_only_a_late_answer_makes_a_success_of_what_was_taken_for_unpaid(source)
 
 @pytest.mark.parametrize(
     ("status", "code", "moved"),
-    [(404, "NO_ACCOUNT", False), (422, "HTTP_422", False), (None, "SKIPPED", False), (404, "HTTP_404", True)],
+    [(404, "NO_ACCOUNT", False), (422, "HTTP_422", False), (None, "SKIPPED", True), (404, "HTTP_404", True)],
 )
 async def test_the_database_takes_back_no_other_failure(scratch, status, code, moved):
     await scratch.execute(
@@ -82,8 +82,8 @@ async def test_the_database_allows_exactly_the_moves_of_the_table(scratch):
     for seq, (source, target) in enumerate(product(STORED, [*STORED, State.REREGISTERED])):
         await scratch.execute(
             "INSERT INTO outcomes (execution_id, seq, state, http_status, error_code)"
-            " VALUES (0, $1, $2, 404, 'HTTP_404')",
-            *(seq, source),
+            " VALUES (0, $1, $2, 404, $3)",
+            *(seq, source, "NOT_SENT" if target == State.HELD else "HTTP_404"),
         )
         change = "moved = true" if target == State.REREGISTERED else f"state = '{target}'"
         await scratch.execute("SAVEPOINT before")

@@ -4,15 +4,14 @@ import io
 from datetime import UTC
 
 from centercut_aggregation import exports, results, search
-from centercut_aggregation.attention import rules
 from centercut_aggregation.record_reader import RecordReader
 from centercut_job_mgmt.approval import routes
 from centercut_job_mgmt.reconciliation.comparison import MatchedField, StatementComparison, flag_ambiguous
 from centercut_job_mgmt.repeats import store
 from centercut_shared.contracts.reconciliation import ReconcileOptions
-from centercut_shared.ledger import corrections
+from centercut_shared.ledger import corrections, present
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
-from tests.plans.stock import BAD, BAD_KEYS, FAILED, LONG, MANY, NEARLY_DONE, NEARLY_DONE_BY_KEY, NEW
+from tests.plans.stock import BAD, FAILED, LONG, MANY, NEARLY_DONE, NEARLY_DONE_BY_KEY, NEW
 
 LINES = "record_reader.lines record_reader.latest_rounds"
 EVERY_STATE = ("pending", "succeeded", "failed", "in_doubt", "held")
@@ -77,13 +76,14 @@ async def reading_a_round_through(db):
     assert len(await db.fetch(store.SQL["rows"], BAD)) == MANY
 
 
-@guard(ALL, "rules.left_unsent")
-async def counting_what_a_rejection_leaves(db):
-    await db.execute(FOLLOW, BAD, NEW)
-    await db.execute("UPDATE executions SET status = 'cancelled' WHERE id = $1", NEW)
-    seqs = range(1, 2 * BAD_KEYS + 1)
-    assert await corrections.supersede(db, BAD, seqs, 2, seqs)
-    assert [tuple(row) for row in await db.fetch(rules.SQL["left_unsent"], [NEW])] == [(NEW, len(seqs))]
+@guard(FEW, f"{LINES} record_reader.unsuccessful_seqs")
+async def reading_present_states(db):
+    await db.execute(FOLLOW, NEARLY_DONE, NEW)
+    assert await corrections.supersede(db, NEARLY_DONE, [FAILED, FAILED + 1], 2, [1, 2])
+    await db.execute("INSERT INTO outcomes (execution_id, seq, state) VALUES ($1, 1, 'in_doubt')", NEW)
+    reader = await RecordReader.of_acceptance(db, f"J{NEARLY_DONE}", 1)
+    assert sum([len(batch) async for batch in reader.batches(["in_doubt"], 0, LONG)]) == 11
+    assert (await present.totals(db, [NEARLY_DONE]))[NEARLY_DONE].counts.in_doubt == 11
 
 
 @guard(WHOLE_FILE, "comparison.compare comparison.flag_shared")

@@ -5,6 +5,7 @@ from centercut_shared.contracts.execution import Resolution
 from centercut_shared.ledger import corrections, late_changes, lookup, records, resolve, rounds
 from centercut_shared.ledger.touched import Survey
 from tests.plans.guard import ALL, FEW, PLAN, WHOLE_FILE, guard
+from tests.plans.of_reading import FOLLOW
 from tests.plans.stock import (
     BAD,
     BAD_KEYS,
@@ -98,12 +99,25 @@ async def matching_by_content(db):
 
 @guard(FEW, "corrections.standing corrections.any_taken corrections.supersede")
 async def correcting_few(db):
+    await db.execute(FOLLOW, NEARLY_DONE, NEW)
     assert (await corrections.Standing.of(db, NEARLY_DONE)).is_unsent(FAILED)
     assert await corrections.supersede(db, NEARLY_DONE, [FAILED, FAILED + 10], 2, [1, 2])
 
 
-@guard(ALL, "corrections.standing corrections.any_taken corrections.supersede")
+@guard(4 * MANY, "corrections.supersede corrections.withdraw corrections.hold_again", most_runs=40)
+async def correcting_many_and_cancelling_that(db):
+    await db.execute(FOLLOW, BAD, NEW)
+    seqs = EVERY_SEQ[: 2 * BAD_KEYS]
+    assert await corrections.supersede(db, BAD, seqs, 2, seqs)
+    await db.execute("UPDATE acceptances SET cancelled_at = now() WHERE id = $1", NEW)
+    await db.execute("UPDATE executions SET status = 'cancelled' WHERE id = $1", NEW)
+    await corrections.withdraw(db, NEW)
+    assert await db.fetchval("SELECT held FROM execution_views WHERE id = $1", BAD) == BAD_KEYS
+
+
+@guard(4 * MANY, "corrections.standing corrections.any_taken corrections.supersede")
 async def correcting_many_of_a_cancelled_file(db):
+    await db.execute(FOLLOW, BAD, NEW)
     await db.execute("UPDATE executions SET status = 'cancelled' WHERE id = $1", BAD)
     unsent = list((await corrections.Standing.of(db, BAD)).unsent)
     assert await corrections.supersede(db, BAD, unsent, 2, unsent)

@@ -22,7 +22,7 @@ from centercut_cli.terminal.remedies import (
 from centercut_cli.terminal.summary import STATES, headline, status_of, totals_lines
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.pace import in_words
-from centercut_shared.contracts.results import FoundLine, Result
+from centercut_shared.contracts.results import PRESENT_STATES, FoundLine, Result
 
 
 def status(
@@ -56,7 +56,9 @@ def export(
     execution_id: ExecutionId,
     state: Annotated[
         list[str] | None,
-        typer.Option("--state", metavar="STATE", help=f"{', '.join(STATES)}. May be repeated. Default: all."),
+        typer.Option(
+            "--state", metavar="STATE", help=f"{', '.join(PRESENT_STATES)}. May be repeated. Default: all."
+        ),
     ] = None,
     file_format: Annotated[
         Literal["jsonl", "csv", "results"] | None,
@@ -70,12 +72,12 @@ def export(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
     ] = None,
     whole: Annotated[
-        bool, typer.Option("--all-rounds", help="Its whole acceptance: each record in its latest round.")
+        bool, typer.Option("--all-rounds", help="Its whole acceptance: each record in its present state.")
     ] = False,
 ) -> None:
     """Write an execution's records with their outcomes."""
     client = Client()
-    whole = whole or file_format == "results"
+    whole = whole or file_format == "results" or bool({"skipped", "cancelled"}.intersection(state or ()))
     scope = all_rounds(client.execution(execution_id)) if whole else execution_id
     if output is None or output == Path("-"):
         print_export(client, scope, state=state, format=file_format)

@@ -77,7 +77,7 @@ class SentNote:
         if (
             self.path
             and self.path.exists()
-            and not (totals.counts.succeeded + totals.counts.in_doubt or skipped)
+            and not (totals.counts.succeeded + totals.counts.accepted + totals.counts.in_doubt or skipped)
         ):
             self.path.unlink()
 
@@ -152,4 +152,7 @@ def _with_such_columns(client: Client, job_id: str, columns: list[str]) -> set[i
 def _has_begun(client: Client, job_id: str, acceptance_no: int) -> bool:
     """Whether any of it may be applied. One that was cut off may have made calls that no count shows."""
     totals = client.totals(job_id, acceptance_no)
-    return totals.status in ACTIVE or totals.counts.succeeded + totals.counts.in_doubt > 0
+    return (
+        totals.status in ACTIVE
+        or totals.counts.succeeded + totals.counts.accepted + totals.counts.in_doubt > 0
+    )

@@ -54,7 +54,7 @@ def refuse_old_repeats(client: Client, execution: Execution, *states: str) -> No
     if len(uncompared) == 1:
         return
     totals = client.totals(*all_rounds(execution))
-    if sum(getattr(totals.counts, state) for state in states) <= totals.corrected * ("failed" in states):
+    if sum(getattr(totals.counts, state) for state in states) == 0:
         return
     lines = client.records(all_rounds(execution), state=list(states))
     unsent = (line.record for line in lines if line.corrected_in is None)

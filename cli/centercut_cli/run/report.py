@@ -59,7 +59,7 @@ def _about_rows(totals: AcceptanceTotals, files: dict[str, str]) -> Iterator[str
     if "failed" in files:
         yield f"The failed rows are in {files['failed']}. You can correct them there, and run that file."
     if totals.corrected:
-        yield f"Of the failed rows, a later file has corrected {totals.corrected:,}. Those do not go again."
+        yield f"A later file has corrected {totals.corrected:,} of the rows. They count as they stand there."
     if "in_doubt" in files:
         yield f"The in-doubt rows are in {files['in_doubt']}. They may have been applied."
 

@@ -26,8 +26,7 @@ def exit_code(last_round: Execution, totals: AcceptanceTotals) -> ExitCode:
     """The code of the whole acceptance: a clean last round does not make up for an earlier failure."""
     match last_round.status:
         case "processing_completed" | "processing_error":
-            all_succeeded = totals.counts.succeeded + totals.counts.accepted == totals.counts.total
-            return ExitCode.COMPLETED if all_succeeded else ExitCode.PROCESSING_ERROR
+            return ExitCode.PROCESSING_ERROR if totals.counts.unpaid else ExitCode.COMPLETED
         case "abnormal_termination":
             return ExitCode.ABNORMAL_TERMINATION
         case "cancelled":
@@ -56,12 +55,19 @@ def status_of(execution: Execution) -> str:
 def totals_lines(totals: Totals) -> list[str]:
     """Records and amounts by state, and then records by error code."""
     counts, amounts = dict(totals.counts), dict(totals.amounts or {})
-    states = [state for state in STATES if counts[state] or state in ("succeeded", "failed")]
+    states = [
+        state
+        for state in (*STATES, "skipped", "cancelled")
+        if counts.get(state) or state in ("succeeded", "failed")
+    ]
     rows = [
         [state, f"{counts[state]:,}", *([amounts[state]] if amounts else [])] for state in [*states, "total"]
     ]
     lines = table(["state", "records", *(["amount"] if amounts else [])], rows, numbers=(1, 2))
-    return lines + _codes("failed with", totals.errors) + _codes("in doubt after", totals.in_doubt_errors)
+    if adjusted := amounts.get("adjusted"):
+        lines.append(f"Corrections have changed the total by {adjusted:+,f}.")
+    lines += _codes("failed with", totals.errors) + _codes("returned with", totals.returned_errors)
+    return lines + _codes("in doubt after", totals.in_doubt_errors)
 
 
 def _codes(title: str, counts: dict[str, int]) -> list[str]:

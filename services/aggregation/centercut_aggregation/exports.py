@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from asyncpg import Record
 from fastapi import APIRouter, Path, Query
@@ -10,9 +10,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from centercut_aggregation.formats import Csv, JsonLines
-from centercut_aggregation.record_reader import RecordReader, State
+from centercut_aggregation.record_reader import RecordReader
 from centercut_shared.contracts.base import MAX_INT, JobId
-from centercut_shared.contracts.problems import Problem, Unavailable
+from centercut_shared.contracts.problems import Invalid, Problem, Unavailable
+from centercut_shared.contracts.results import PRESENT_STATES, PresentState
 from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit, audit_reading
@@ -34,7 +35,9 @@ class Selection(BaseModel):
     # A misspelt filter would export the successes too, and those may be registered again.
     model_config = ConfigDict(extra="forbid")
 
-    state: list[State | Literal[""]] = Field(default=[], description="May repeat. Default: every state.")
+    state: list[PresentState | Literal[""]] = Field(
+        default=[], description="May repeat. Default: every state."
+    )
     format: Literal["jsonl", "csv", "results"] = Field(
         default="jsonl", description="`results` is the CSV for those who sent the input."
     )
@@ -42,8 +45,8 @@ class Selection(BaseModel):
     limit: int = Field(default=MAX_INT, ge=1, le=MAX_INT)
 
     @property
-    def states(self) -> set[State]:
-        return {state for state in self.state if state} or set(get_args(State))
+    def states(self) -> set[PresentState]:
+        return {state for state in self.state if state} or set(PRESENT_STATES)
 
 
 @router.get("/{execution_id}/records", **STREAM)
@@ -51,6 +54,10 @@ async def export_round(
     caller: Operator, runtime: CurrentRuntime, execution_id: RowId, selection: Annotated[Selection, Query()]
 ) -> StreamingResponse:
     """The records of one round, in seq order."""
+    if {"skipped", "cancelled"}.intersection(selection.state):
+        raise Invalid.field(
+            "state", "skipped and cancelled are states of an acceptance: export all its rounds"
+        )
     reader = await RecordReader.of_execution(runtime.db, execution_id)
     await _audit(runtime, caller.name, f"executions/{execution_id}", selection)
     return await _export(runtime, reader, selection, f"execution-{execution_id}")
@@ -64,7 +71,7 @@ async def export_acceptance(
     acceptance_no: Annotated[int, Path(ge=0, le=MAX_INT)],
     selection: Annotated[Selection, Query()],
 ) -> StreamingResponse:
-    """Each record of an acceptance once, as it stands in the latest round that has it."""
+    """Each record of an acceptance once, in its present state over all its rounds and corrections."""
     reader = await RecordReader.of_acceptance(runtime.db, job_id, acceptance_no)
     await _audit(runtime, caller.name, f"jobs/{job_id}/acceptances/{acceptance_no}", selection)
     return await _export(runtime, reader, selection, f"{job_id}-acceptance-{acceptance_no}")
@@ -98,7 +105,9 @@ async def _export(
 async def _form(reader: RecordReader, name: str) -> Csv | JsonLines:
     if name == "jsonl":
         return JsonLines(reader.round_numbers)
-    captured = await _captured_names(reader.db, reader.rounds, thoroughly=name == "results")
+    captured = await _captured_names(
+        reader.db, [*reader.rounds, *reader.correcting], thoroughly=name == "results"
+    )
     source = origin_source(*(reader.rounds[0][key] for key in ("job_id", "acceptance_no", "accepted_at")))
     return Csv(reader.round_numbers, reader.columns, captured, has_details=name == "csv", source=source)
 

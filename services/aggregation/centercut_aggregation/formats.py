@@ -54,7 +54,7 @@ class JsonLines:
 
 
 def line_of(row: Record, round_no: int) -> Line:
-    state, code, status, node, response, moved, at, notes, captured, corrected_in, seq, _, body = row[:13]
+    state, code, status, node, response, moved, at, notes, captured, corrected_in, body, seq = row[:12]
     learnt = _on_one_line(notes or "[]"), _on_one_line(captured or "{}"), corrected_in
     return Line(seq, state, code, status, node, _on_one_line(body), response, round_no, moved, at, *learnt)
 
@@ -92,7 +92,7 @@ class Csv:
 
     def _cells(self, row: Record) -> list[object]:
         state, code, status, node, response, moved, at, notes, captured, corrected_in = row[:10]
-        seq, execution_id, body = row[10:13]
+        body, seq, execution_id = row[10:13]
         own, types = record_to_cells(body, self.columns)
         cells: list[object] = [*map(guard_cell, own), seq, state, code and guard_cell(code)]
         if self.has_details:

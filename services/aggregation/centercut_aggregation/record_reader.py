@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 from asyncpg import Record
 
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
+from centercut_shared.contracts.results import PresentState
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Database, load_queries
 
 SQL = load_queries(__file__)
@@ -21,21 +22,25 @@ def _walk(candidates: str) -> str:
 
 
 WALK_INDEXES = SQL["walk_indexes"]
-WALK_ALL, WALK_UNSUCCESSFUL = _walk(SQL["every_seq"]), _walk(SQL["unsuccessful_seqs"])
-WALK_SENT, WALK_UNSENT = _walk(SQL["sent_seqs"]), _walk(SQL["unsent_seqs"].format(**SQL))
+_EVERY, _UNSUCCESSFUL, _SENT = SQL["every_seq"], SQL["unsuccessful_seqs"], SQL["sent_seqs"]
+_UNSENT = SQL["unsent_seqs"].format(**SQL)
 
 BATCH_RECORDS = 2000
 BATCH_BYTES = 1024 * 1024
 
-State = Literal["pending", "succeeded", "failed", "in_doubt", "held", "accepted", "returned"]
+# How a round stores the states that only an acceptance has.
+_STORED_AS: dict[PresentState, PresentState] = {"skipped": "failed", "cancelled": "pending"}
 
 
 @dataclass(frozen=True)
 class RecordReader:
-    """One round, or all rounds of an acceptance. Each record is read from the latest that has it."""
+    """The records of one round as they are there, or those of an acceptance in their present state."""
 
     db: Database
     rounds: Sequence[Record]
+    is_present: bool = False
+    # The rounds that have the corrections of its records.
+    correcting: Sequence[Record] = ()
 
     @classmethod
     async def of_execution(cls, db: Database, execution_id: int) -> Self:
@@ -46,29 +51,35 @@ class RecordReader:
     @classmethod
     async def of_acceptance(cls, db: Database, job_id: str, acceptance_no: int) -> Self:
         if rounds := await db.fetch(SQL["rounds_of_acceptance"], job_id, acceptance_no):
-            return cls(db, rounds)
+            return cls(db, rounds, True, await db.fetch(SQL["correcting_rounds"], rounds[0]["acceptance_id"]))
         raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
 
     @property
     def columns(self) -> list[str]:
-        return list(self.rounds[0]["columns"])
+        """With those that only a correction has, since its line shows the values that were sent."""
+        return list(
+            dict.fromkeys(name for row in (self.rounds[0], *self.correcting) for name in row["columns"])
+        )
 
     @property
     def round_numbers(self) -> dict[int, int]:
         return {row["id"]: row["round_no"] for row in self.rounds}
 
     async def batches(
-        self, states: Collection[State], after: int, limit: int
+        self, states: Collection[PresentState], after: int, limit: int
     ) -> AsyncIterator[Sequence[Record]]:
         """Gives the records in one batch or more, any of which may be empty. It keeps no connection."""
-        states = self._possible(states)
-        if "pending" in states:
-            query = WALK_ALL if "succeeded" in states else WALK_UNSENT
+        stored = self._possible({_STORED_AS.get(state, state) for state in states})
+        if "pending" in stored:
+            candidates = _EVERY if "succeeded" in stored else _UNSENT
         else:
-            query = WALK_SENT if "succeeded" in states else WALK_UNSUCCESSFUL
+            candidates = _SENT if "succeeded" in stored else _UNSUCCESSFUL
+        query = _walk(
+            SQL["with_corrected_seqs"].format(candidates=candidates) if self.correcting else candidates
+        )
         size = min(limit, most := self._batch_records())
         while True:
-            rows = await self._fetch(query, states, after, size)
+            rows = await self._fetch(query, stored, states, after, size)
             batch = [row for row in rows if row["wanted"]][:limit]
             yield batch
             limit -= len(batch)
@@ -83,24 +94,34 @@ class RecordReader:
         row_bytes = sum(len(name) + 16 for name in self.columns)
         return min(BATCH_RECORDS, 1 + BATCH_BYTES // (1 + row_bytes))
 
-    def _possible(self, states: Collection[State]) -> set[State]:
+    def _possible(self, states: Collection[PresentState]) -> set[PresentState]:
         """Leaves out pending records and successes where the counts show none: they cost most to find."""
         if any(row["pending"] for row in self.rounds):
             return set(states)  # Successes may yet appear among them.
         has_successes = any(row["succeeded"] or row["accepted"] for row in self.rounds)
         return set(states) - ({"pending"} if has_successes else {"pending", "succeeded"})
 
-    async def _fetch(self, query: str, states: Collection[State], after: int, size: int) -> list[Record]:
+    async def _fetch(
+        self,
+        query: str,
+        stored: Collection[PresentState],
+        states: Collection[PresentState],
+        after: int,
+        size: int,
+    ) -> list[Record]:
         first = self.rounds[0]
         async with self.db.transaction(idle_s=30) as transaction:
             await transaction.execute(WALK_INDEXES)
             rows = await transaction.fetch(
                 query,
                 list(self.round_numbers),
-                list(states),
+                list(stored),
                 after,
                 size,
                 BATCH_BYTES,
+                first["acceptance_id"],
+                list(states),
+                self.is_present,
                 timeout=BULK_TIMEOUT_S,
             )
             # Asked afterwards, so that a purge under way cannot pass for the end of the records.

@@ -7,7 +7,9 @@ SET LOCAL enable_sort = off;
 
 -- name: every_seq
 -- $1 is the rounds' execution ids, oldest first. The first has every record that the others have.
-SELECT seq FROM records WHERE execution_id = ($1::bigint[])[1] AND seq > $3 ORDER BY seq LIMIT $4
+-- $2 is the stored states to look among.
+SELECT seq FROM records
+WHERE $2::text[] IS NOT NULL AND execution_id = ($1::bigint[])[1] AND seq > $3 ORDER BY seq LIMIT $4
 
 -- name: unsuccessful_seqs
 -- The state is written as a range so that only outcomes_unsuccessful can give the order. With
@@ -62,29 +64,51 @@ UNION (
 )
 ORDER BY seq LIMIT $4
 
+-- name: with_corrected_seqs
+-- Whatever their own state, since they have that of their corrections. $6 is the acceptance.
+SELECT seq FROM ({candidates}) own
+UNION (SELECT seq FROM corrected_records WHERE acceptance_id = $6 AND seq > $3 ORDER BY seq LIMIT $4)
+ORDER BY seq LIMIT $4
+
 -- name: lines
--- What an export says of each of these records, which begin with seq, execution_id and body.
+-- What an export says of each of these records. They begin with seq and execution_id, and also have:
+--   own_body;
+--   status, of their round, or null for the states of a single round, which have no skipped or cancelled;
+--   corrected_of, their acceptance, or null if it has no corrections;
+--   follows, if a corrected record is to show its correction.
 -- `formats.py` takes the columns by position. LIMIT 1 keeps the join an index look-up, and
 -- octet_length does not read a long value.
-SELECT coalesce(nullif(o.state, 'waiting')::text, 'pending') AS state, o.error_code, o.http_status, o.node,
-       o.response, coalesce(o.moved, false) AS moved, o.at, n.notes, o.captured::text,
-       CASE WHEN o.state IS DISTINCT FROM 'succeeded' THEN (
-           SELECT corrected_in FROM corrections
-           WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = r.execution_id) AND seq = r.seq
-       ) END AS corrected_in,
-       r.*,
-       octet_length(r.body) + coalesce(octet_length(o.response), 0) + coalesce(octet_length(n.notes), 0)
-           + coalesce(octet_length(o.captured::text), 0) AS bytes
+SELECT coalesce(p.state, CASE WHEN r.status IS NULL THEN coalesce(nullif(o.state, 'waiting')::text, 'pending')
+                              ELSE state_name(o.state, o.error_code, r.status) END) AS state,
+       coalesce(p.error_code, o.error_code) AS error_code, o.http_status, o.node,
+       o.response, coalesce(o.moved, false) AS moved, o.at, n.notes, o.captured::text, c.corrected_in,
+       coalesce(p.body, r.own_body) AS body, r.*,
+       octet_length(coalesce(p.body, r.own_body)) + coalesce(octet_length(o.response), 0)
+           + coalesce(octet_length(n.notes), 0) + coalesce(octet_length(o.captured::text), 0) AS bytes
 FROM ({records}) r
-LEFT JOIN LATERAL (SELECT * FROM outcomes WHERE execution_id = r.execution_id AND seq = r.seq LIMIT 1) o ON true
+LEFT JOIN LATERAL (
+    SELECT corrected_in FROM corrected_records
+    WHERE r.corrected_of IS NOT NULL AND acceptance_id = r.corrected_of AND seq = r.seq LIMIT 1
+) c ON true
+LEFT JOIN LATERAL (
+    SELECT *, (SELECT body FROM records WHERE execution_id = now.execution_id AND seq = now.seq)
+    FROM present_record(r.corrected_of, r.seq) now WHERE r.follows AND c.corrected_in IS NOT NULL LIMIT 1
+) p ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM outcomes
+    WHERE execution_id = coalesce(p.execution_id, r.execution_id) AND seq = coalesce(p.seq, r.seq) LIMIT 1
+) o ON true
 CROSS JOIN LATERAL (
     SELECT json_agg(json_build_object('at', at, 'source', source, 'actor', actor, 'state', state, 'note', note)
                     ORDER BY id)::text AS notes
-    FROM outcome_notes WHERE execution_id = r.execution_id AND seq = r.seq
+    FROM outcome_notes WHERE execution_id = coalesce(p.execution_id, r.execution_id) AND seq = coalesce(p.seq, r.seq)
 ) n
 
 -- name: latest_rounds
-SELECT c.seq, r.execution_id, r.body
+-- $8 says whether these are present states. Only the last round can have records with no outcome.
+SELECT c.seq, r.execution_id, r.body AS own_body, $8::boolean AS follows,
+       (SELECT status FROM executions WHERE $8 AND id = ($1::bigint[])[cardinality($1::bigint[])]) AS status,
+       (SELECT acceptance_id FROM corrected_records WHERE acceptance_id = $6 ORDER BY seq LIMIT 1) AS corrected_of
 FROM ({candidates}) c
 CROSS JOIN LATERAL (
     SELECT execution_id, body FROM records
@@ -92,18 +116,20 @@ CROSS JOIN LATERAL (
 ) r
 
 -- name: batch
--- The lines whose state is among $2, up to about $5 bytes. The last candidate comes back in any case, so
+-- The lines whose state is among $7, up to about $5 bytes. The last candidate comes back in any case, so
 -- that the caller learns how far the batch went.
 WITH entries AS (
     {lines}
     ORDER BY r.seq OFFSET 0
 ), measured AS (
-    SELECT *, state = ANY($2::text[]) AS wanted, lead(seq) OVER earlier IS NULL AS is_last,
-           sum(bytes) FILTER (WHERE state = ANY($2::text[])) OVER earlier AS bytes_before
+    SELECT *, state = ANY($7::text[]) AS wanted, lead(seq) OVER earlier IS NULL AS is_last,
+           sum(bytes) FILTER (WHERE state = ANY($7::text[])) OVER earlier AS bytes_before
     FROM entries
     WINDOW earlier AS (ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
-SELECT * FROM measured
+SELECT state, error_code, http_status, node, response, moved, at, notes, captured, corrected_in, body, seq,
+       execution_id, wanted
+FROM measured
 WHERE (wanted OR is_last) AND coalesce(bytes_before, 0) < $5
 ORDER BY seq;
 
@@ -119,3 +145,12 @@ SELECT e.*, a.columns, a.registered_at AS accepted_at
 FROM execution_views e JOIN acceptances a ON a.id = e.acceptance_id
 WHERE a.job_id = $1 AND a.acceptance_no = $2
 ORDER BY e.round_no;
+
+-- name: correcting_rounds
+-- The rounds of the acceptances in which the corrections of acceptance $1 are now.
+SELECT e.id, e.plan, e.starts, (SELECT columns FROM acceptances WHERE id = e.acceptance_id)
+FROM executions e
+WHERE acceptance_id = ANY(ARRAY(
+    SELECT present_id FROM correction_tallies WHERE acceptance_id = $1 AND part = 'corrected'
+    GROUP BY present_id HAVING sum(records) > 0))
+ORDER BY e.id;

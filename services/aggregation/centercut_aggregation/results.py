@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from decimal import MAX_PREC, Decimal, localcontext
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from asyncpg import Record
@@ -12,13 +13,13 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from centercut_aggregation.record_reader import WALK_INDEXES
-from centercut_aggregation.totals import add_up
 from centercut_shared.contracts.base import MAX_INT
 from centercut_shared.contracts.calendar import stored_calendar
 from centercut_shared.contracts.deadline import Deadline, DueTimes
 from centercut_shared.contracts.execution import ACTIVE, ENDED, Counts, Status
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.contracts.results import (
+    Amounts,
     Breakdown,
     Group,
     Latency,
@@ -27,6 +28,7 @@ from centercut_shared.contracts.results import (
     Result,
     Throughput,
 )
+from centercut_shared.ledger.present import by_code
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.database import Connection, Database, load_queries
 from centercut_shared.platform.departments import BY_PATH
@@ -39,6 +41,7 @@ router = APIRouter(prefix="/results", tags=["results"], dependencies=[BY_PATH])
 MAX_NAMED_RECORDS = 1000
 Seqs = Annotated[list[Annotated[int, Field(ge=1, le=MAX_INT)]], Query(max_length=MAX_NAMED_RECORDS)]
 MAX_POINTS = 120
+_OUTCOME_STATES = ("succeeded", "failed", "in_doubt", "held", "accepted", "returned")
 # The calendar has an end.
 MAX_FORECAST_S = 1e9
 
@@ -52,7 +55,7 @@ async def get_result(_: Viewer, runtime: CurrentRuntime, execution_id: RowId) ->
 async def read_result(transaction: Connection, execution_id: int, zone: ZoneInfo) -> Result:
     execution = await _find(transaction, execution_id)
     tallies = await transaction.fetch(SQL["tallies"], execution_id)
-    totals = add_up(execution["total"], execution["amount"], tallies)
+    totals = _add_up(execution["total"], execution["amount"], tallies)
     eta_s = _eta_s(execution, totals["counts"])
     return Result(
         execution_id=execution_id,
@@ -90,6 +93,25 @@ async def _find(transaction: Connection, execution_id: int) -> Record:
     if execution := await transaction.fetchrow(SQL["execution"], execution_id):
         return execution
     raise NotFound(f"There is no execution {execution_id}.")
+
+
+def _add_up(total: int, amount: Decimal | None, tallies: Sequence[Record]) -> dict[str, Any]:
+    """A round's `Totals`. Whatever has no outcome is pending."""
+    by_state = {state: [tally for tally in tallies if tally["state"] == state] for state in _OUTCOME_STATES}
+    counts = {state: sum(tally["records"] for tally in part) for state, part in by_state.items()}
+    amounts = None
+    if amount is not None:
+        with localcontext(prec=MAX_PREC):  # The default rounds to 28 digits.
+            zero = amount - amount  # With the total's decimal places, which every sum then has too.
+            sums = {state: sum((tally["amount"] for tally in part), zero) for state, part in by_state.items()}
+            amounts = Amounts(total=amount, pending=amount - sum(sums.values()), **sums)
+    return {
+        "counts": Counts(total=total, pending=total - sum(counts.values()), **counts),
+        "amounts": amounts,
+        "errors": by_code(tallies, "failed"),
+        "in_doubt_errors": by_code(tallies, "in_doubt"),
+        "returned_errors": by_code(tallies, "returned"),
+    }
 
 
 def _rate_between(earlier: Record, later: Record) -> float:

@@ -62,11 +62,11 @@ SELECT amount IS NOT NULL FROM executions WHERE id = $1;
 SELECT state, nullif(error_code, '') AS error_code, moved, corrected,
        sum(records)::bigint AS records, sum(amount)::text AS sum
 FROM (
-    SELECT state, error_code, moved, false AS corrected, records, amount FROM current_tallies
+    SELECT state::text, error_code, moved, false AS corrected, records, amount FROM current_tallies
     WHERE execution_id = $1 AND state IN ('failed', 'returned', 'in_doubt', 'held')
     UNION ALL
-    SELECT 'failed', error_code, false, sign > 0, sign * records, sign * amount
-    FROM corrected_tallies, unnest(ARRAY[-1, 1]) AS sign WHERE execution_id = $1
+    SELECT state, error_code, false, sign > 0, sign * records, sign * amount
+    FROM corrected_in_round($1), unnest(ARRAY[-1, 1]) AS sign WHERE state <> 'pending'
 ) parts
 GROUP BY state, error_code, moved, corrected
 HAVING sum(records) > 0

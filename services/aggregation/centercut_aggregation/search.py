@@ -163,7 +163,7 @@ async def _lines(transaction: Connection, job_id: str, places: list[Place]) -> l
     if not places:
         return []
     numbers, seqs = zip(*places, strict=True)
-    return await transaction.fetch(LINES, job_id, numbers, seqs, BATCH_BYTES)
+    return await transaction.fetch(LINES, job_id, numbers, seqs, BATCH_BYTES, True)
 
 
 def _item(row: Record) -> dict[str, Any]:

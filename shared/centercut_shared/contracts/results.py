@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -10,6 +10,13 @@ from centercut_shared.contracts.acceptance import Amount, Day
 from centercut_shared.contracts.base import MAX_INT, Document, FieldName, JobId, Model, Page
 from centercut_shared.contracts.execution import Counts, Status
 from centercut_shared.contracts.pace import Pace
+
+PresentState = Literal[
+    "pending", "succeeded", "accepted", "failed", "returned", "in_doubt", "held", "skipped", "cancelled"
+]
+PRESENT_STATES: tuple[PresentState, ...] = get_args(PresentState)
+# A person must re-register these, correct them or give them up.
+OPEN_STATES = ("failed", "held", "returned")
 
 
 class Amounts(Model):
@@ -34,6 +41,39 @@ class Totals(Model):
     # Failed records, and records in doubt, by error code; the commonest first.
     errors: dict[str, int]
     in_doubt_errors: dict[str, int]
+    returned_errors: dict[str, int] = Field({}, description="The returned records by error code.")
+
+
+class PresentCounts(Counts):
+    skipped: int = Field(0, description="An operator took these out. They are no failures.")
+    cancelled: int = Field(0, description="Their acceptance was cancelled before they were sent.")
+
+    @property
+    def unpaid(self) -> int:
+        """The records that keep an acceptance from counting as a success."""
+        return self.total - self.succeeded - self.accepted - self.skipped
+
+
+class PresentAmounts(Amounts):
+    skipped: Amount = Field(Decimal(0), description="The amount that an operator took out.")
+    cancelled: Amount = Field(Decimal(0), description="The amount that was cancelled before it was sent.")
+    adjusted: Amount = Field(
+        Decimal(0),
+        description="What corrections have changed. The states add up to `total` and this together.",
+    )
+
+
+class PresentTotals(Totals):
+    """Each record once, in its present state over all its rounds and corrections."""
+
+    counts: PresentCounts
+    amounts: PresentAmounts | None
+    open_failures: int = Field(
+        0, description="The failed, held and returned records that no later acceptance has taken over."
+    )
+    open_amount: Amount | None = Field(None, description="The amount of the open failures.")
+    corrected: int = Field(0, description="The records that a later acceptance has superseded.")
+    corrected_amount: Amount | None = Field(None, description="Their amount as it first stood.")
 
 
 class NodeFigures(Model):
@@ -79,15 +119,12 @@ class Throughput(Model):
     points: list[Point]
 
 
-class AcceptanceTotals(Totals):
+class AcceptanceTotals(PresentTotals):
     job_id: str
     acceptance_no: int
     processing_date: date
     purged: bool
     currency: str | None = None
-    # Of its failed records, those that a later acceptance has superseded.
-    corrected: int = 0
-    corrected_amount: Amount | None = None
     rounds: int
     # Of the latest round.
     execution_id: int
@@ -97,17 +134,16 @@ class AcceptanceTotals(Totals):
 class CurrencyAmounts(Model):
     # Null for jobs that name none.
     currency: str | None
-    amounts: Amounts
+    amounts: PresentAmounts
     cancelled: Amount | None = None
 
 
-class DateTotals(Totals):
-    """`amounts` is null where the currencies differ."""
+class DateTotals(PresentTotals):
+    """A record and its correction count once. `amounts` is null where the currencies differ."""
 
     processing_date: date
     acceptances: int
-    # Of the pending records, those whose acceptance was cancelled.
-    cancelled: int = 0
+    cancelled: int = Field(0, description="The same as in `counts`.")
     by_currency: list[CurrencyAmounts]
 
 

@@ -86,6 +86,7 @@ SELECT (SELECT body FROM records WHERE execution_id = $1 AND seq = $2)
     IS DISTINCT FROM (SELECT body FROM records WHERE execution_id = $3 AND seq = $4);
 
 -- name: take_from_unsent
+WITH taken AS (DELETE FROM purged_unapplied WHERE acceptance_id = $1 AND seq = $2)
 UPDATE purged_unsent SET seqs = array_remove(seqs, $2) WHERE acceptance_id = $1;
 
 -- name: contradict

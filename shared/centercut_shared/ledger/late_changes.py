@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct, json
 
-from centercut_shared.ledger import bulk, rounds
+from centercut_shared.ledger import bulk, corrections, rounds
 from centercut_shared.ledger.resolve import RETURNED
 from centercut_shared.ledger.states import Mover, State, stored_sources
 from centercut_shared.platform.database import Connection, load_queries
@@ -50,5 +50,6 @@ async def apply(
                 transaction, SQL["apply"], execution_id, batch, *move, source, actor
             )
     if changed:
+        await corrections.withdraw(transaction, execution_id)
         await rounds.fold_unless_driven(transaction, execution_id)
     return changed

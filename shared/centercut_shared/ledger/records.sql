@@ -2,6 +2,9 @@
 -- The tallies stay, and so does who decided what. So does all that tells a record that comes again.
 WITH unsent AS (
     INSERT INTO purged_unsent (acceptance_id, seqs) SELECT $1, ARRAY(SELECT unsent_seqs($1))
+), unapplied AS (
+    INSERT INTO purged_unapplied (acceptance_id, seq, execution_id, state, error_code, amount)
+    SELECT $1, * FROM unapplied($1)
 ), records AS (
     DELETE FROM records WHERE execution_id = ANY($2::bigint[])
 ), outcomes AS (

@@ -103,6 +103,16 @@ WITH deltas AS (
     SET records = t.records + excluded.records, amount = t.amount + excluded.amount,
         calls = t.calls + excluded.calls, call_us = t.call_us + excluded.call_us,
         longest_call_us = greatest(t.longest_call_us, excluded.longest_call_us)
+), of_corrections AS (
+    DELETE FROM correction_tallies WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM correction_tallies WHERE present_id = (SELECT acceptance_id FROM executions WHERE id = $1)
+        FOR UPDATE SKIP LOCKED))
+    RETURNING *
+), merged AS (
+    INSERT INTO correction_tallies (
+        acceptance_id, own_execution_id, successor_id, present_id, part, state, error_code, records, amount)
+    SELECT acceptance_id, own_execution_id, successor_id, present_id, part, state, error_code, sum(records), sum(amount)
+    FROM of_corrections GROUP BY 1, 2, 3, 4, 5, 6, 7 HAVING sum(records) <> 0 OR sum(amount) <> 0
 )
 SELECT pg_snapshot_xmin(pg_current_snapshot());
 

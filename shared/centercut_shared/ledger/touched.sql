@@ -13,7 +13,7 @@ WITH counted AS (
     SELECT state::text, moved, records, amount FROM current_tallies WHERE execution_id = $1 AND state <> 'waiting'
 ), parts AS (
     SELECT state, records, amount FROM counted WHERE state IN ('failed', 'held', 'in_doubt') AND NOT moved
-    UNION ALL SELECT 'failed', -records, -amount FROM corrected_tallies WHERE execution_id = $1
+    UNION ALL SELECT state, -records, -amount FROM corrected_in_round($1) WHERE state <> 'returned'
     UNION ALL SELECT 'pending', total, amount FROM executions WHERE id = $1
     UNION ALL SELECT 'pending', -records, -amount FROM counted
 )

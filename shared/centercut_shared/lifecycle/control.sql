@@ -9,8 +9,10 @@ SELECT id, status, cause FROM executions WHERE id = $1 AND status IN ('running',
 SELECT id, status FROM executions WHERE acceptance_id = $1 AND id <> $2;
 
 -- name: cancel_acceptance
+-- It gives up the failures so far. One that comes later calls for attention again.
 WITH no_more_rounds AS (
-    UPDATE executions SET next_round_at = NULL WHERE acceptance_id = $1 AND next_round_at IS NOT NULL
+    UPDATE executions SET next_round_at = NULL, late_failures = 0
+    WHERE acceptance_id = $1 AND (next_round_at IS NOT NULL OR late_failures > 0)
 )
 -- It must count as later than the latest loss, also if the clock was set back; see `brings_back`.
 UPDATE acceptances

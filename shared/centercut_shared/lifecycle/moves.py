@@ -9,8 +9,16 @@ from asyncpg import Record
 
 from centercut_shared.contracts.execution import Cause, Reason, ReasonCode, Status
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
+from centercut_shared.ledger import corrections
 from centercut_shared.lifecycle import locks
-from centercut_shared.platform.database import UNREACHABLE, Connection, Database, Queryable, load_queries
+from centercut_shared.platform.database import (
+    BULK_TIMEOUT_S,
+    UNREACHABLE,
+    Connection,
+    Database,
+    Queryable,
+    load_queries,
+)
 
 log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
@@ -63,7 +71,11 @@ async def move(
         detail = f"Execution {execution['id']} is {execution['status']}, and cannot become {status}."
         raise Conflict(ProblemCode.WRONG_STATUS, detail)
     code, text = reason or (None, None)
-    await transaction.execute(SQL["move"], execution["id"], status, cause, code, text)
+    # A cancel gives each of its corrections back to the original, and there may be millions.
+    timeout_s = BULK_TIMEOUT_S if status == Status.CANCELLED else None
+    await transaction.execute(SQL["move"], execution["id"], status, cause, code, text, timeout=timeout_s)
+    if status == Status.CANCELLED:
+        await corrections.withdraw(transaction, execution["id"])
     log.info(why, extra={"execution_id": execution["id"], "status": status, "cause": cause, "reason": text})
 
 

@@ -11,8 +11,8 @@ SELECT e.*, a.purged_at, needs_reconciling(e.id), (SELECT reason FROM latest_los
        CASE e.failed WHEN 0 THEN 0 ELSE
            (SELECT coalesce(sum(records), 0)::integer FROM current_tallies
             WHERE execution_id = e.id AND state = 'failed' AND NOT moved AND error_code IS DISTINCT FROM $2)
-           - (SELECT coalesce(sum(records), 0)::integer FROM corrected_tallies
-              WHERE execution_id = e.id AND error_code <> $2)
+           - (SELECT coalesce(sum(records), 0)::integer FROM corrected_in_round(e.id)
+              WHERE state = 'failed' AND error_code <> $2)
        END AS failures
 FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (id, place)
 -- The LIMITs keep these look-ups, whatever the statistics say.

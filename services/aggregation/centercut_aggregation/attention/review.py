@@ -23,7 +23,6 @@ FINDERS = (
     rules.find_in_rounds,
     of_contradictions.find,
     rules.find_unapproved,
-    rules.find_rejected_corrections,
     rules.find_failed_runs,
     rules.find_waiting_runs,
     deadlines.find_missing_files,

@@ -37,14 +37,15 @@ SELECT a.id AS acceptance_id, a.job_id, a.acceptance_no, a.processing_date, a.cu
        every_round.has_round_due, run.*,
        t.succeeded, e.amount * 0 + t.succeeded_amount AS succeeded_amount,
        t.in_doubt, e.amount * 0 + t.in_doubt_amount AS in_doubt_amount,
-       t.failed - c.records AS unmended, e.amount * 0 + t.failed_amount - c.amount AS unmended_amount,
+       c.records AS unmended, e.amount * 0 + c.amount AS unmended_amount, every_round.late_failures,
        e.total - t.done AS pending, e.amount - t.done_amount AS pending_amount
 FROM acceptances a
 JOIN jobs j ON j.id = a.job_id
 LEFT JOIN deadlines d ON d.job_id = a.job_id
 CROSS JOIN LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id ORDER BY round_no DESC LIMIT 1) e
 CROSS JOIN LATERAL (
-    SELECT array_agg(id) AS ids, count(next_round_at) > 0 AS has_round_due FROM executions WHERE acceptance_id = a.id
+    SELECT array_agg(id) AS ids, count(next_round_at) > 0 AS has_round_due, sum(late_failures) AS late_failures
+    FROM executions WHERE acceptance_id = a.id
 ) every_round
 CROSS JOIN LATERAL (
     SELECT count(*) FILTER (WHERE e.registered_automatically OR e.round_no = first_round) > 0 AS has_run_to_start_it,
@@ -56,15 +57,13 @@ CROSS JOIN LATERAL (
            coalesce(sum(amount) FILTER (WHERE state = 'succeeded'), 0) AS succeeded_amount,
            coalesce(sum(records) FILTER (WHERE state = 'in_doubt'), 0)::bigint AS in_doubt,
            coalesce(sum(amount) FILTER (WHERE state = 'in_doubt'), 0) AS in_doubt_amount,
-           coalesce(sum(records) FILTER (WHERE state IN ('failed', 'held', 'returned')), 0)::bigint AS failed,
-           coalesce(sum(amount) FILTER (WHERE state IN ('failed', 'held', 'returned')), 0) AS failed_amount,
            coalesce(sum(records) FILTER (WHERE execution_id = e.id), 0)::bigint AS done,
            coalesce(sum(amount) FILTER (WHERE execution_id = e.id), 0) AS done_amount
     FROM current_tallies WHERE execution_id = ANY(every_round.ids) AND NOT moved AND state <> 'waiting'
 ) t
 CROSS JOIN LATERAL (
     SELECT coalesce(sum(records), 0)::bigint AS records, coalesce(sum(amount), 0) AS amount
-    FROM corrected_tallies WHERE execution_id = ANY(every_round.ids)
+    FROM present_tallies(a.id) WHERE part <> 'present' AND state IN ('failed', 'held', 'returned')
 ) c
 WHERE a.id = ANY($1::bigint[]);
 

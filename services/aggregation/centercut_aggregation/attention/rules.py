@@ -1,7 +1,6 @@
 """What needs a person: in an acceptance's latest round, its approval, a run, the database or the nodes."""
 
 from collections.abc import AsyncIterator
-from dataclasses import replace
 
 from asyncpg import Record
 
@@ -10,7 +9,7 @@ from centercut_shared.contracts.attention import AttentionKind
 from centercut_shared.contracts.attention import AttentionKind as Kind
 from centercut_shared.contracts.execution import ACTIVE, ENDED, RESUMABLE, Cause, ReasonCode, Status
 from centercut_shared.lifecycle import approval
-from centercut_shared.platform.database import BULK_TIMEOUT_S, load_queries
+from centercut_shared.platform.database import load_queries
 
 DISABLED = " The job is disabled."
 
@@ -61,10 +60,16 @@ def in_doubt(row: Record, _: Scene) -> Concern | None:
 
 
 def failed_records(row: Record, _: Scene) -> Concern | None:
-    if not (row["unmended"] and has_ended(row)) or row["is_cancelled"] or row["is_purged"]:
+    """Open failures. A cancel has given up those before it, but not a failure or return that came later."""
+    is_over = row["late_failures"] and row["status"] not in ACTIVE if row["is_cancelled"] else has_ended(row)
+    if not (row["unmended"] and is_over) or row["is_purged"]:
         return None
     advice = "{records} did not succeed, and no automatic round is due."
-    return of_round(row, Kind.FAILED_RECORDS, advice, "unmended", polled=False)
+    # A late change is news, also if the item has been acknowledged.
+    occurrence = "{execution_id}/{starts}".format_map(row) + (
+        f"/{row['late_failures']}" if row["late_failures"] else ""
+    )
+    return of_round(row, Kind.FAILED_RECORDS, advice, "unmended", polled=False, occurrence=occurrence)
 
 
 def not_started(row: Record, scene: Scene) -> Concern | None:
@@ -127,27 +132,6 @@ async def find_unapproved(scene: Scene) -> AsyncIterator[Concern]:
                 "pending",
                 page="jobs/{job_id}/acceptances/{acceptance_no}/review".format_map(row),
             )
-
-
-async def find_rejected_corrections(scene: Scene) -> AsyncIterator[Concern]:
-    """Failures whose correction was rejected. It took them off the list when it was registered."""
-    rounds = {
-        row["acceptance_id"]: row for row in scene.rounds if row["is_cancelled"] and not row["is_purged"]
-    }
-    rejected = rounds and await scene.transaction.fetchval(SQL["rejected_corrections"], list(rounds))
-    for acceptance_id, records in (
-        await scene.transaction.fetch(SQL["left_unsent"], rejected, timeout=BULK_TIMEOUT_S)
-        if rejected
-        else ()
-    ):
-        advice = (
-            f"It was rejected, so {records:,} of the earlier records that it superseded will not be sent. "
-            "Register a new correction."
-        )
-        concern = of_round(
-            rounds[acceptance_id], AttentionKind.FAILED_RECORDS, advice, "pending", polled=False
-        )
-        yield replace(concern, records=records, amount=None)
 
 
 async def find_failed_runs(scene: Scene) -> AsyncIterator[Concern]:

@@ -10,7 +10,7 @@ from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Resolution, 
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.preview import Effect
 from centercut_shared.contracts.problems import Conflict, Invalid, NotFound, ProblemCode
-from centercut_shared.ledger import late_changes, lookup, set_aside
+from centercut_shared.ledger import corrections, late_changes, lookup, set_aside
 from centercut_shared.ledger.resolve import (
     RESOLVED_FAILED,
     confirm_pending,
@@ -191,6 +191,7 @@ async def _decide(
             "the service.",
         )
     await keep_notes(transaction, execution_id, seqs, actor, wanted)
+    await corrections.withdraw(transaction, execution_id)
 
 
 async def _change_late(

@@ -69,7 +69,7 @@ def _next_move(run: Record) -> Ending | Act | Wait:
 
 
 def _verdict(run: Record) -> Ending:
-    if missing := run["records"] - run["succeeded"]:
+    if missing := run["unpaid"]:
         records = f"{missing} of the {run['records']} records of acceptance {run['number']}"
         return Ending.failed(f"{records} did not succeed, and no automatic round is due.", "errors")
     return SUCCEEDED

@@ -7,8 +7,8 @@ SELECT r.id, r.reason, r.ending, r.ending_reason, r.ending_by, r.acceptance_id, 
        e.id AS execution_id, e.round_no, e.status, e.cause, e.resumed_at, e.registered_automatically,
        rounds.records, rounds.next_round_at,
        CASE WHEN e.status IN ('processing_completed', 'processing_error') THEN (
-           SELECT sum(succeeded + accepted) FROM execution_views WHERE acceptance_id = a.id
-       ) END AS succeeded
+           SELECT sum(records) FROM present_tallies(a.id) WHERE state NOT IN ('succeeded', 'accepted', 'skipped')
+       ) END AS unpaid
 FROM runs r
 JOIN acceptances a ON a.id = r.acceptance_id
 JOIN jobs j ON j.id = a.job_id

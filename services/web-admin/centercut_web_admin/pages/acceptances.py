@@ -1,6 +1,6 @@
 """A file's pages: registering it, approving it, its records over all rounds, and reconciling it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
 from fastapi.responses import JSONResponse
@@ -14,6 +14,7 @@ from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.reconciliation import Finding
+from centercut_shared.contracts.results import PresentState
 from centercut_shared.formats.input_files import typed_amount, typed_count
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions.editors import names_of
@@ -28,8 +29,17 @@ ACCEPTANCE = "/jobs/{job_id}/acceptances/{acceptance_no}"
 PAGE_SIZE = 50
 # The API applies the configured limit.
 _ANY_SIZE = 2**63
-State = Literal["failed", "in_doubt", "held", "pending", "succeeded"]
-_MOST_URGENT_FIRST = ("in_doubt", "failed", "held", "pending", "succeeded")
+_MOST_URGENT_FIRST = (
+    "in_doubt",
+    "failed",
+    "returned",
+    "held",
+    "pending",
+    "accepted",
+    "succeeded",
+    "skipped",
+    "cancelled",
+)
 AcceptanceNo = Annotated[int, Path(ge=1, le=MAX_INT)]
 FINDINGS_LISTED = 500
 
@@ -104,7 +114,7 @@ def show_acceptance(
     session: SignedIn,
     job_id: JobId,
     acceptance_no: AcceptanceNo,
-    state: State | None = None,
+    state: PresentState | None = None,
     after: int = 0,
 ) -> Response:
     client, which = session.client, (job_id, acceptance_no)

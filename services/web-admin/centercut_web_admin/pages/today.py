@@ -1,13 +1,11 @@
 """What needs a person: a processing date at a glance, the attention list, and held work."""
 
 from datetime import date, timedelta
-from decimal import MAX_PREC, localcontext
 from typing import Annotated
 
 from fastapi import Query, Response
 
 from centercut_shared.contracts.execution import ACTIVE, Cause
-from centercut_shared.contracts.results import DateTotals
 from centercut_shared.platform.access import Role
 from centercut_shared.platform.parameters import RowId
 from centercut_web_admin.guard import page_router
@@ -46,20 +44,11 @@ def today(session: SignedIn, day: Annotated[date | None, Query(gt=date.min, lt=d
         executions=executions,
         has_more=bool(of_day.next or active.next),
         rates=rates,
-        totals=totals and _without_cancelled(totals),
+        totals=totals,
         names={job.id: job.name for job in jobs},
         can_resume=any(one.cause == Cause.REQUESTED for one in stopped.items),
         has_jobs=bool(jobs),
     )
-
-
-def _without_cancelled(totals: DateTotals) -> DateTotals:
-    """Takes cancelled records out of the pending ones. The API counts them there, but nothing sends them."""
-    totals.counts.pending -= totals.cancelled
-    with localcontext(prec=MAX_PREC):  # The default rounds to 28 digits.
-        for part in totals.by_currency:
-            part.amounts.pending -= part.cancelled or 0
-    return totals
 
 
 @router.get("/attention")

@@ -18,6 +18,8 @@ CREATE OR REPLACE TRIGGER only_allowed_moves BEFORE UPDATE OF state, moved ON ou
         WHEN NEW.state::text IN ('succeeded', 'accepted') THEN true
         WHEN OLD.state = 'waiting' THEN NEW.state = 'failed'
         WHEN OLD.state = 'held' THEN NEW.state IN ('failed', 'waiting')
+        WHEN OLD.error_code = 'SKIPPED' THEN NEW.state = 'waiting'
+        WHEN OLD.error_code = 'NOT_SENT' THEN NEW.state = 'held'
         WHEN OLD.http_status IN (403, 404, 405, 407, 415) AND OLD.error_code = 'HTTP_' || OLD.http_status THEN
             NEW.state = 'waiting'
         ELSE false

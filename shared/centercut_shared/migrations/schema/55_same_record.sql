@@ -28,7 +28,8 @@ CREATE TABLE fingerprint_sets (
     PRIMARY KEY (acceptance_id, basis)
 );
 
--- A record that a later acceptance of its job has superseded. It keeps its state, and is never sent again.
+-- A record that a later acceptance of its job has superseded. It is never sent again, unless the
+-- correction is withdrawn: see `withdraw_corrections`.
 CREATE TABLE corrections (
     acceptance_id bigint NOT NULL,
     seq integer NOT NULL,
@@ -38,7 +39,7 @@ CREATE TABLE corrections (
     PRIMARY KEY (acceptance_id, seq)
 );
 
--- The part of the failures' tallies that is in `corrections`, so that totals need not count records.
+-- Only 0.2.0 writes and reads this. `correction_tallies` has taken its place.
 CREATE TABLE corrected_tallies (
     execution_id bigint NOT NULL,
     error_code text NOT NULL,
@@ -57,13 +58,13 @@ CREATE TABLE comparisons (
     id_field text
 );
 
--- What a purge keeps of the outcomes: the records that were never applied. All others count as taken.
+-- What 0.2.0 reads of a purged acceptance. `purged_unapplied` has taken its place.
 CREATE TABLE purged_unsent (
     acceptance_id bigint PRIMARY KEY REFERENCES acceptances,
     seqs integer[] NOT NULL
 );
 
--- The records of an acceptance that are not taken: failed, held, or given up by a cancel.
+-- The records that 0.2.0 lets a later file send. Returned ones are not among them: it does not know that state.
 CREATE FUNCTION unsent_seqs(of_acceptance bigint) RETURNS SETOF integer LANGUAGE sql STABLE AS $$
     SELECT unnest(seqs) FROM purged_unsent WHERE acceptance_id = of_acceptance
     UNION ALL
