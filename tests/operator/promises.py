@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
 
+from centercut_shared.contracts.results import OPEN_STATES, PRESENT_STATES
 from tests.operator.bank import Payment
 from tests.operator.office import ACTIVE, RESUMABLE, THREADS, require
-
-STATES = ("pending", "succeeded", "failed", "in_doubt", "held")
 
 
 def check(office):
@@ -18,9 +17,19 @@ def check(office):
     if any(each["status"] in ACTIVE for each in executions):
         return
     office.read_all_lines()
-    view = View(office, executions, office.acceptances(), office.attention(with_acknowledged=True), paid)
+    totals = office.system.get("/results", job_id=office.job)
+    view = View(
+        office, executions, totals["items"], totals["dates"], office.attention(with_acknowledged=True), paid
+    )
     if (office.executions(), office.bank.paid) == (executions, paid):
-        for promise in (states_agree, totals_agree, unpaid_in_sight, mistakes_in_sight):
+        for promise in (
+            states_agree,
+            corrections_agree,
+            totals_agree,
+            days_agree,
+            unpaid_in_sight,
+            mistakes_in_sight,
+        ):
             promise(view)
         office.done["compare with the books"] += 1
 
@@ -71,6 +80,7 @@ class View:
     office: object
     executions: list
     acceptances: list
+    days: list
     attention: list
     paid: Counter
 
@@ -82,13 +92,18 @@ class View:
             for line in lines:
                 self.lines[Payment.of(line["record"])].append(line | {"acceptance": self.acceptance[number]})
 
+    def own_lines(self, payment):
+        """Without those that only show the state of a correction."""
+        return [line for line in self.lines[payment] if not line["corrected_in"]]
+
     def times_succeeded(self, payment):
-        return sum(line["state"] == "succeeded" for line in self.lines[payment])
+        return sum(line["state"] == "succeeded" for line in self.own_lines(payment))
 
     def is_unknown(self, payment):
         """Whether the ledger cannot know yet, or has said that it could not take, what became of it."""
-        office, lines = self.office, self.lines[payment]
-        is_set_aside = payment in office.rows_ever_refused and lines[-1]["acceptance"]["status"] in RESUMABLE
+        office, lines = self.office, self.own_lines(payment)
+        is_stopped = any(line["acceptance"]["status"] in RESUMABLE for line in lines[-1:])
+        is_set_aside = payment in office.rows_ever_refused and is_stopped
         is_in_doubt = any(line["state"] == "in_doubt" for line in lines)
         return is_set_aside or is_in_doubt or payment in office.misjudged | office.not_stored
 
@@ -101,24 +116,53 @@ def states_agree(view):
         require(least <= shown <= times, f"{payment} is shown as {states}, and was applied {times} times")
 
 
+def corrections_agree(view):
+    """A corrected record shows the state and the values of a record that is not corrected."""
+    if any(each["purged"] for each in view.acceptances):
+        return
+    for payment, lines in view.lines.items():
+        own = [(line["state"], line["record"]) for line in view.own_lines(payment)]
+        for line in lines:
+            require(
+                (line["state"], line["record"]) in own, f"{payment} is {line['state']}, and stands as {own}"
+            )
+
+
 def totals_agree(view):
-    for counts in (each["counts"] for each in (*view.executions, *view.acceptances)):
-        adds_up = sum(counts[state] for state in STATES) == counts["total"] and min(counts.values()) >= 0
+    for counts in (each["counts"] for each in (*view.executions, *view.acceptances, *view.days)):
+        adds_up = sum(counts.values()) == 2 * counts["total"] and min(counts.values()) >= 0
         require(adds_up, f"these counts do not add up: {counts}")
     for number, lines in view.office.lines.items():
-        counts, listed = view.acceptance[number]["counts"], Counter(line["state"] for line in lines)
-        is_same = all(counts[state] == listed[state] for state in STATES)
-        require(is_same, f"acceptance {number} counts {counts}, and lists {dict(listed)}")
+        totals, listed = view.acceptance[number], Counter(line["state"] for line in lines)
+        # The lines of a purged acceptance are as last seen, and its corrections go on.
+        if totals["purged"] and (totals["corrected"] or any(line["corrected_in"] for line in lines)):
+            continue
+        is_same = all(totals["counts"][state] == listed[state] for state in PRESENT_STATES)
+        require(is_same, f"acceptance {number} counts {totals['counts']}, and lists {dict(listed)}")
+        if not (totals["purged"] or _is_cancelled(view, number)):
+            left = sum(line["state"] in OPEN_STATES and not line["corrected_in"] for line in lines)
+            is_same = left == totals["open_failures"]
+            require(
+                is_same, f"acceptance {number} has {left} open failures, and counts {totals['open_failures']}"
+            )
+
+
+def _is_cancelled(view, number):
+    return any(each["status"] == "cancelled" for each in view.executions if each["acceptance_no"] == number)
+
+
+def days_agree(view):
+    """The rounds count each success once, and so does a day that has both an original and its correction."""
     books = Counter(view.paid)
     for payment in view.lines:
         if view.is_unknown(payment) or payment in view.office.sent_too_soon:
             books[payment] = view.times_succeeded(payment)
-    expected = books.total(), sum(payment.amount for payment in books.elements())
-    shown = (
-        sum(each["counts"]["succeeded"] for each in view.acceptances),
-        sum(Decimal(each["amounts"]["succeeded"]) for each in view.acceptances),
-    )
-    require(shown == expected, f"the totals say {shown}, and the bank's books {expected}")
+    in_rounds = sum(each["counts"]["succeeded"] for each in view.executions)
+    require(in_rounds == books.total(), f"the rounds say {in_rounds}, and the bank's books {books.total()}")
+    if len(view.days) == 1:
+        shown = view.days[0]["counts"]["succeeded"], Decimal(view.days[0]["amounts"]["succeeded"])
+        expected = books.total(), sum(payment.amount for payment in books.elements())
+        require(shown == expected, f"the day's totals say {shown}, and the bank's books {expected}")
 
 
 def unpaid_in_sight(view):
@@ -126,19 +170,20 @@ def unpaid_in_sight(view):
     office = view.office
     acceptance_of = {each["id"]: each["acceptance_no"] for each in view.executions}
     listed = {acceptance_of.get(item["execution_id"]) for item in view.attention}
-    cancelled = {each["acceptance_no"] for each in view.executions if each["status"] == "cancelled"}
-    for payment, lines in view.lines.items():
+    for payment in view.lines:
         if view.paid[payment] or payment in office.withdrawn:
             continue
-        line = lines[-1]
-        if office.is_careless_with_files:  # To cancel a correction is not to give up its original.
-            line = next((x for x in lines[::-1] if x["acceptance"]["acceptance_no"] not in cancelled), line)
-        elif line["corrected_in"] and not office.has_ids:  # Another payment has taken its line in a copy.
+        # To cancel a correction is not to give up its original.
+        kept = [
+            x for x in view.own_lines(payment) if not _is_cancelled(view, x["acceptance"]["acceptance_no"])
+        ]
+        if not kept:
             continue
-        acceptance, number = line["acceptance"], line["acceptance"]["acceptance_no"]
-        is_given_up = number in cancelled or acceptance["purged"]
+        acceptance, number = kept[-1]["acceptance"], kept[-1]["acceptance"]["acceptance_no"]
         is_in_sight = number in listed or acceptance["status"] == "registered"
-        require(is_given_up or is_in_sight, f"{payment} of acceptance {number} is unpaid, and in no list")
+        require(
+            acceptance["purged"] or is_in_sight, f"{payment} of acceptance {number} is unpaid, and in no list"
+        )
 
 
 def mistakes_in_sight(view):
