@@ -92,8 +92,10 @@ async def explain_batch(database_url, query, execution_id, states, after):
     try:
         async with connection.transaction():
             await connection.execute(f"SET LOCAL jit = off; {record_reader.WALK_INDEXES}")
-            arguments = ([execution_id], states, after, 100, record_reader.BATCH_BYTES)
-            text = await connection.fetchval(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}", *arguments)
+            arguments = ([execution_id], states, after, 100, record_reader.BATCH_BYTES, 0, states, True)
+            text = await connection.fetchval(
+                f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {record_reader.walk(query)}", *arguments
+            )
     finally:
         await connection.close()
     return json.loads(text)[0]["Plan"]
@@ -117,9 +119,9 @@ def long_runs(request, archive):
 async def test_a_batch_reads_no_more_of_a_long_run_than_of_a_short_one(archive, long_runs):
     few, many = long_runs
     for query, execution_id, after, expected_rows in [
-        (record_reader.WALK_ALL, many, 30_000, 100),
-        (record_reader.WALK_UNSUCCESSFUL, many, 30_000, 100),
-        (record_reader.WALK_UNSUCCESSFUL, few, 0, 3),
+        (record_reader.EVERY, many, 30_000, 100),
+        (record_reader.UNSUCCESSFUL, many, 30_000, 100),
+        (record_reader.UNSUCCESSFUL, few, 0, 3),
     ]:
         plan = await explain_batch(archive.database_url, query, execution_id, ["failed"], after)
         assert plan["Actual Rows"] == most_rows_in_one_step(plan) == expected_rows
@@ -133,7 +135,7 @@ def large(archive):
 
 
 async def test_a_batch_of_large_records_ends_at_its_budget_of_bytes(archive, large):
-    plan = await explain_batch(archive.database_url, record_reader.WALK_ALL, large, ["succeeded"], 0)
+    plan = await explain_batch(archive.database_url, record_reader.EVERY, large, ["succeeded"], 0)
     assert plan["Actual Rows"] == record_reader.BATCH_BYTES // 200_000 + 1
 
 

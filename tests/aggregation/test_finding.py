@@ -15,6 +15,7 @@ from centercut_shared.contracts.results import Search
 from centercut_shared.ledger import lookup
 from centercut_shared.platform.access import ROOT
 from centercut_shared.platform.database import Database
+from centercut_shared.platform.departments import Reach
 from centercut_shared.platform.settings import Settings
 from tests.harness.postgres import migrated_database
 from tests.harness.receiver import numbered, reply
@@ -45,7 +46,7 @@ def find_here(db, monkeypatch):
 
     async def find(job_id, field, value, **options):
         wanted = Search(job_id=job_id, field=field, value=value, **options)
-        return json.loads((await find_records(ROOT, db, wanted)).body)
+        return json.loads((await find_records(ROOT, Reach(), db, wanted)).body)
 
     return find
 

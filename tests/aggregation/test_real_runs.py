@@ -129,6 +129,8 @@ def test_an_acceptance_counts_each_record_once_in_its_latest_round(system, recei
         "held": 1,
         "accepted": 0,
         "returned": 0,
+        "skipped": 0,
+        "cancelled": 0,
     }
     assert totals["amounts"]["succeeded"] == str(sum(receiver.numbers()))
     assert system.get(f"/results/{first}")["errors"] == {"E3": 1, "E4": 1}

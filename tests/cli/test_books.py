@@ -80,7 +80,7 @@ def test_an_account_is_stopped_found_and_reported(system, receiver, cli, tmp_pat
 
     receiver.assert_each_once([1, 2, 4, 5])
     assert "record 3, round 1" in cli("find", job, "n=3").output
-    assert cli("find", job, "key=k0").output.count("failed (SKIPPED)") == 2
+    assert cli("find", job, "key=k0").output.count("skipped (SKIPPED)") == 2
     first = cli("find", job, "key=k1", "--limit", 1, "--json")
     assert [line["seq"] for line in json.loads(first.stdout)["items"]] == [1]
     assert "Cut short" in first.stderr

@@ -100,7 +100,7 @@ def test_correcting_held_records_too_finishes_their_acceptance(new_office):
     office.run(office.export(first, "failed", "held"))
     assert office.corrected_in(first) == {2: 2, 9: 2}
     totals = office.totals(1)
-    assert (totals["errors"], totals["corrected"]) == ({"NO": 1, "CORRECTED": 1}, 2)
+    assert (totals["errors"], totals["corrected"]) == ({}, 2)
     assert office.receiver.numbers()[-2:] == ["2", "9"]
 
 

@@ -4,6 +4,7 @@ To guard a new kind of stored thing, store it in the fixture `stored`, and add a
 """
 
 from contextlib import ExitStack
+from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
@@ -167,7 +168,11 @@ def test_all_that_the_release_showed_is_still_shown(stored):
     assert [name for name in LISTS if not stored.before[name]["items"]] == []
     # The credential that 0.1.0 wrote into the audit log is still stored, but no longer shown.
     hidden = ["/audit/items/7/after/headers/X-Api-Key: was 'literal', is '•••'"] * (stored.release == FIRST)
-    assert list(differences(stored.before, stored.after)) == hidden
+    after = deepcopy(stored.after)
+    for totals in (*after["results"]["items"], *after["results"]["dates"]):
+        # Those releases counted cancelled records as pending.
+        totals["counts"]["pending"] += totals["counts"]["cancelled"]
+    assert list(differences(stored.before, after)) == hidden
 
 
 def test_tokens_are_as_valid_as_they_were(stored):

@@ -17,13 +17,13 @@ def lines_of(records: str) -> str:
     return SQL["lines"].format(records=records)
 
 
-def _walk(candidates: str) -> str:
+def walk(candidates: str) -> str:
     return SQL["batch"].format(lines=lines_of(SQL["latest_rounds"].format(candidates=candidates)))
 
 
 WALK_INDEXES = SQL["walk_indexes"]
-_EVERY, _UNSUCCESSFUL, _SENT = SQL["every_seq"], SQL["unsuccessful_seqs"], SQL["sent_seqs"]
-_UNSENT = SQL["unsent_seqs"].format(**SQL)
+EVERY, UNSUCCESSFUL, SENT = SQL["every_seq"], SQL["unsuccessful_seqs"], SQL["sent_seqs"]
+UNSENT = SQL["unsent_seqs"].format(**SQL)
 
 BATCH_RECORDS = 2000
 BATCH_BYTES = 1024 * 1024
@@ -71,10 +71,10 @@ class RecordReader:
         """Gives the records in one batch or more, any of which may be empty. It keeps no connection."""
         stored = self._possible({_STORED_AS.get(state, state) for state in states})
         if "pending" in stored:
-            candidates = _EVERY if "succeeded" in stored else _UNSENT
+            candidates = EVERY if "succeeded" in stored else UNSENT
         else:
-            candidates = _SENT if "succeeded" in stored else _UNSUCCESSFUL
-        query = _walk(
+            candidates = SENT if "succeeded" in stored else UNSUCCESSFUL
+        query = walk(
             SQL["with_corrected_seqs"].format(candidates=candidates) if self.correcting else candidates
         )
         size = min(limit, most := self._batch_records())

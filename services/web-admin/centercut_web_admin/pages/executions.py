@@ -59,7 +59,7 @@ def show_execution(session: SignedIn, execution_id: RowId) -> Response:
         if one.id == execution_id:
             one.counts = result.counts
     if totals.rounds == 1:
-        totals.counts, totals.amounts = result.counts, result.amounts
+        totals = totals.model_copy(update={"counts": result.counts, "amounts": result.amounts})
     return session.page("execution.html", **heading, result=result, totals=totals, plot=plot)
 
 
