@@ -15,13 +15,14 @@ from centercut_shared.contracts.remedies import Remedy
 class RequestPreview(Model):
     """Secrets stay `${CENTERCUT_SECRET_NAME}`, and the idempotency key is a sample."""
 
-    seq: int
-    method: str
-    url: str | None = None
-    headers: dict[str, str] = Field(default={})
-    body: str | None = None
-    # Why no request can be made of the record, which would then fail unsent.
-    fault: str | None = None
+    seq: int = Field(description="The record's place in its file, from 1.")
+    method: str = Field(description="The HTTP method.")
+    url: str | None = Field(default=None, description="The URL.")
+    headers: dict[str, str] = Field(default={}, description="The headers.")
+    body: str | None = Field(default=None, description="The body, as text.")
+    fault: str | None = Field(
+        default=None, description="Why no request can be made of the record, which would then fail unsent."
+    )
 
     def lines(self) -> list[str]:
         if self.fault:
@@ -50,58 +51,60 @@ class UploadOptions(FileOptions):
 
 
 class Acceptance(Model):
-    job_id: str
-    acceptance_no: int
-    processing_date: date
-    records: int
-    amount: Amount | None
-    # The job's, at registration.
-    currency: str | None = None
-    execution_id: int
-    columns: list[str]
-    registered_at: datetime
-    cancelled_at: datetime | None
-    purged_at: datetime | None
-    unfinished: bool
-    # The file's records that `skip_sent` left out, and the earlier records that it superseded.
-    # Null if it was registered before files were compared.
-    skipped: int | None = None
-    corrects: int | None = None
+    job_id: str = Field(description="The job's id.")
+    acceptance_no: int = Field(description="The file's number among those of its job.")
+    processing_date: date = Field(description="The business day that the file is for.")
+    records: int = Field(description="How many records were registered.")
+    amount: Amount | None = Field(description="Their sum, if the job has an amount field.")
+    currency: str | None = Field(
+        default=None, description="The currency of the amounts, if the job names one."
+    )
+    execution_id: int = Field(description="The execution of its first round.")
+    columns: list[str] = Field(description="The names of the records' fields.")
+    registered_at: datetime = Field(description="When it was registered.")
+    cancelled_at: datetime | None = Field(description="When it was cancelled.")
+    purged_at: datetime | None = Field(description="When its records were deleted.")
+    unfinished: bool = Field(description="Whether any of its records may still be sent.")
+    skipped: int | None = Field(default=None, description="How many of the file's rows `skip_sent` left out.")
+    corrects: int | None = Field(default=None, description="How many earlier records it has superseded.")
 
 
 class Overlap(Model):
     """A file beside one earlier acceptance. The four counts add up to the file's records."""
 
-    acceptance_no: int
-    processing_date: date
-    execution_id: int
-    # Equal to one there that is taken; equal to one that failed or was given up.
-    shared: int
-    unsent: int
-    # Of the others, as many as the acceptance has that the file lacks; and the rest.
-    changed: int
-    new: int
+    acceptance_no: int = Field(description="The file's number among those of its job.")
+    processing_date: date = Field(description="The business day that the file is for.")
+    execution_id: int = Field(description="The execution of its first round.")
+    shared: int = Field(description="The rows that it has sent, or is still to send.")
+    unsent: int = Field(description="The rows that failed there, or were given up.")
+    changed: int = Field(description="The rows that may be changed forms of its records.")
+    new: int = Field(description="The remaining rows.")
 
 
 class DryRun(Model):
-    processing_date: date
-    records: int
-    amount: Amount | None
-    columns: list[str]
-    first_records: list[dict[str, Any]]
-    first_requests: list[RequestPreview]
-    # The acceptance for which a real upload would be refused as a duplicate.
-    duplicate_of: int | None
-    is_exact_copy: bool
-    refusal: str | None
+    processing_date: date = Field(description="The business day that the file is for.")
+    records: int = Field(description="How many records would be registered.")
+    amount: Amount | None = Field(description="Their sum, if the job has an amount field.")
+    columns: list[str] = Field(description="The names of the records' fields.")
+    first_records: list[dict[str, Any]] = Field(description="The first of them, as they would be stored.")
+    first_requests: list[RequestPreview] = Field(
+        description="The requests that the first records would make, with secrets hidden."
+    )
+    duplicate_of: int | None = Field(
+        description="The acceptance for which the upload would be refused as a copy."
+    )
+    is_exact_copy: bool = Field(description="Whether that acceptance has just the same records.")
+    refusal: str | None = Field(description="Why the upload would be refused.")
     refusal_code: ProblemCode | str | None = Field(
         None, union_mode="left_to_right", description="The code of the refusal that the upload would get."
     )
     remedies: list[Remedy] = Field([], description="The remedies of that refusal.")
-    overlaps: list[Overlap]
-    # The records that the overlaps have taken, which `skip_sent` leaves out.
-    taken: int
-    skipped: int
-    # Of the whole file, where `amount` is that of the records to register.
-    file_amount: Amount | None
-    corrects: int
+    overlaps: list[Overlap] = Field(description="The earlier acceptances that it shares records with.")
+    taken: int = Field(
+        description="How many of its rows were sent, or are still to be sent, by those acceptances."
+    )
+    skipped: int = Field(description="How many rows `skip_sent` would leave out.")
+    file_amount: Amount | None = Field(
+        description="The sum of the whole file, with the rows that would be left out."
+    )
+    corrects: int = Field(description="How many earlier records it would supersede.")

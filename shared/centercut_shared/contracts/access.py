@@ -28,31 +28,33 @@ Limit = Annotated[
 
 
 class Identity(Model):
-    name: str
-    role: str
+    name: str = Field(description="Who the caller is, as the audit log names them.")
+    role: str = Field(description="The caller's role.")
     lv2: Limit = Field(default=None, exclude_if=lambda lv2: lv2 is None)
 
 
 class Token(Model):
-    name: str
-    role: RoleName
+    name: str = Field(description="The name under which the audit log lists what it does.")
+    role: RoleName = Field(
+        description="A viewer reads, an operator also runs and repairs, and an admin also defines."
+    )
     lv2: Limit = None
-    state: Literal["active", "expired", "revoked"]
-    created_by: str
-    created_at: datetime
-    expires_at: datetime | None
-    revoked_at: datetime | None
+    state: Literal["active", "expired", "revoked"] = Field(description="Only an active token is accepted.")
+    created_by: str = Field(description="Who made it.")
+    created_at: datetime = Field(description="When it was made.")
+    expires_at: datetime | None = Field(description="When it stops working, if ever.")
+    revoked_at: datetime | None = Field(description="When it was revoked.")
 
 
 class NewToken(Token):
-    token: str
+    token: str = Field(description="The secret. It is shown only this once.")
 
 
 class AuditEntry(Model):
-    id: int
-    at: datetime
-    actor: str
-    action: str
-    target: str
-    before: Any
-    after: Any
+    id: int = Field(description="The entry's number. Later entries have higher ones.")
+    at: datetime = Field(description="When it was done.")
+    actor: str = Field(description="Who did it.")
+    action: str = Field(description="What was done.")
+    target: str = Field(description="The path of what it was done to.")
+    before: Any = Field(description="What was there before, if that was changed.")
+    after: Any = Field(description="What is there now, or the details of the action.")

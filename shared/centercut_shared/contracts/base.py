@@ -93,8 +93,10 @@ class PageQuery(Model):
 
 
 class Page(Model, Generic[Item]):
-    items: list[Item]
-    next: str | None
+    items: list[Item] = Field(description="This page's items.")
+    next: str | None = Field(
+        description="Pass this as `cursor` to get the next page. It is null on the last one."
+    )
 
     @classmethod
     def of(

@@ -16,15 +16,36 @@ _FIELDS = {"command": ("program",), "http": ("url", "headers"), "kubernetes": ("
 
 
 class BatchJob(Document):
-    kind: Literal["command", "http", "kubernetes"]
-    description: str = Field(default="", max_length=4000)
+    kind: Literal["command", "http", "kubernetes"] = Field(
+        description="Whether it is a script (`command`), an `http` call or a `kubernetes` Job."
+    )
+    description: str = Field(default="", max_length=4000, description="Free text for people.")
     lv2: Department = None
-    timeout_s: Seconds = 3600
-    program: str | None = Field(default=None, min_length=1, max_length=1024)
-    url: Url | None = None
-    headers: Headers | None = None
-    image: str | None = Field(default=None, pattern=r"^\S{1,512}$")
-    command: list[str] | None = Field(default=None, min_length=1)
+    timeout_s: Seconds = Field(
+        default=3600, description="It is ended and fails this many seconds after its launch."
+    )
+    program: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=1024,
+        description="For a script: its path within the scripts folder.",
+    )
+    url: Url | None = Field(
+        default=None,
+        description="For an HTTP call: where the POST goes. It may hold a ${CENTERCUT_SECRET_NAME}.",
+    )
+    headers: Headers | None = Field(
+        default=None,
+        description="For an HTTP call: further headers. Write a credential as ${CENTERCUT_SECRET_NAME}.",
+    )
+    image: str | None = Field(
+        default=None, pattern=r"^\S{1,512}$", description="For a Kubernetes Job: the container's image."
+    )
+    command: list[str] | None = Field(
+        default=None,
+        min_length=1,
+        description="For a Kubernetes Job: the container's command, in place of the image's own.",
+    )
 
     @field_validator("program")
     @classmethod
@@ -48,4 +69,9 @@ class BatchJob(Document):
 
 
 class NamedBatchJob(BatchJob):
-    id: Code | None = None
+    """A script, an HTTP call or a Kubernetes Job that centercut starts."""
+
+    id: Code | None = Field(
+        default=None,
+        description="Its name: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )

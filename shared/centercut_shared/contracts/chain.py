@@ -87,13 +87,28 @@ _OPTIONS_OF_RUN = ("params", "timeout_s", "allow_errors", "allow_empty")
 class Step(Document):
     """Either `run` with its options, or `split`. The text `"batch:x"` is short for `{"run": "batch:x"}`."""
 
-    run: Target | None = None
+    run: Target | None = Field(
+        default=None, description="The target to run: `job:ID`, `batch:ID` or `chain:ID`."
+    )
     params: Params = Field(default_factory=dict)
-    timeout_s: Seconds | None = None
-    allow_errors: bool = False
-    allow_empty: bool = False
-    split: list[Annotated[list["Step"], Field(min_length=1)]] | None = Field(default=None, min_length=1)
-    name: str | None = Field(default=None, min_length=1, max_length=200)
+    timeout_s: Seconds | None = Field(
+        default=None,
+        description="The step fails after this many seconds, waiting included. Its script is ended, or "
+        "its execution is stopped.",
+    )
+    allow_errors: bool = Field(
+        default=False,
+        description="The chain goes on although records failed, or a batch job reported an error. A "
+        "time-out or an unknown outcome is never allowed.",
+    )
+    allow_empty: bool = Field(default=False, description="A job that has no file waiting is skipped.")
+    split: list[Annotated[list["Step"], Field(min_length=1)]] | None = Field(
+        default=None,
+        min_length=1,
+        description="Branches that begin together, each a list of steps. The next step begins when all "
+        "have succeeded.",
+    )
+    name: str | None = Field(default=None, min_length=1, max_length=200, description="A label for people.")
 
     @model_validator(mode="before")
     @classmethod
@@ -147,10 +162,17 @@ def steps_after(steps: list[Step], path: str, branch: str | None = None) -> Iter
 
 
 class Chain(Document):
-    description: str = Field(default="", max_length=4000)
+    description: str = Field(default="", max_length=4000, description="Free text for people.")
     lv2: Department = None
-    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
-    on_failure: Target | None = None
+    steps: list[Step] = Field(
+        min_length=1,
+        max_length=MAX_STEPS,
+        description="The steps, in order. A chain has at most 1,000, with those of the chains inside it.",
+    )
+    on_failure: Target | None = Field(
+        default=None,
+        description="A target to run once after a step has failed. It does not run after a cancel.",
+    )
 
     @field_validator("steps")
     @classmethod
@@ -166,7 +188,11 @@ class Chain(Document):
 
 
 class Trigger(Document):
-    after: list[Target] = Field(min_length=1, max_length=MAX_UPSTREAMS)
+    after: list[Target] = Field(
+        min_length=1,
+        max_length=MAX_UPSTREAMS,
+        description="The targets that must each have succeeded since it last started.",
+    )
 
     @field_validator("after")
     @classmethod
@@ -175,8 +201,15 @@ class Trigger(Document):
 
 
 class NamedChain(Chain):
-    id: Code | None = None
+    """Jobs, batch jobs and other chains that run one after another, or side by side."""
+
+    id: Code | None = Field(
+        default=None,
+        description="Its name: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )
 
 
 class NamedTrigger(Trigger):
-    target: Target | None = None
+    """Starts a target when others have succeeded."""
+
+    target: Target | None = Field(default=None, description="What it starts. In YAML, this is the key.")

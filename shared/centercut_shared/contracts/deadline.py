@@ -17,9 +17,19 @@ _MOST_DAYS_SOUGHT = 400
 
 
 class Deadline(Document):
-    at: TimeOfDay
-    time_zone: ZoneInfo | None = None
-    days: list[Weekday] = Field(default=list(WEEKDAYS), min_length=1, max_length=7)
+    """When a job's file must have come and been finished. Otherwise it needs a person."""
+
+    at: TimeOfDay = Field(description="The time of day, as HH:MM.")
+    time_zone: ZoneInfo | None = Field(
+        default=None,
+        description="Such as Europe/London. By default, it is the calendar's or the installation's.",
+    )
+    days: list[Weekday] = Field(
+        default=list(WEEKDAYS),
+        min_length=1,
+        max_length=7,
+        description="The days of the week on which it holds, such as mon. By default, it holds on all.",
+    )
 
 
 @dataclass(frozen=True)

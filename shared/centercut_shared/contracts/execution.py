@@ -92,40 +92,47 @@ _MAY_HAVE_BEEN_SENT = Reason(
 
 
 class Counts(Model):
-    total: int
-    pending: int
-    succeeded: int
-    failed: int
-    in_doubt: int
-    held: int
+    total: int = Field(description="All records.")
+    pending: int = Field(description="These have not been sent yet.")
+    succeeded: int = Field(description="The service has said that these are done.")
+    failed: int = Field(description="The service has refused these, or they could not be sent.")
+    in_doubt: int = Field(description="These may or may not have been applied.")
+    held: int = Field(description="These wait behind a failed record of their key.")
     accepted: int = Field(0, description="The service has taken these, and has not given their results yet.")
     returned: int = Field(0, description="These were applied, and then taken back.")
 
 
 class Execution(Model):
-    id: int
-    job_id: str
-    processing_date: date
-    acceptance_no: int
-    round_no: int
-    status: Status
+    id: int = Field(description="The execution's id.")
+    job_id: str = Field(description="The job's id.")
+    processing_date: date = Field(description="The business day that the file is for.")
+    acceptance_no: int = Field(description="The file's number among those of its job.")
+    round_no: int = Field(description="The round's number. Round 1 covers the whole file.")
+    status: Status = Field(description="Where the round stands.")
     # Text, where the next release has set a cause that this one does not know.
-    cause: Cause | str | None = Field(union_mode="left_to_right")
-    reason: str | None
-    reason_code: ReasonCode | str | None = Field(None, union_mode="left_to_right")
-    remedies: list[Remedy] = Field(default=[])
-    # The database may have forgotten what it sent, so a start or resume needs `reconciled`.
-    needs_reconciling: bool = False
-    threads: dict[str, int]
-    max_rate: float | None
-    pace: Pace = Pace()
-    counts: Counts
-    started_at: datetime | None
-    ended_at: datetime | None
-    registered_automatically: bool
-    # When its failures will be re-registered automatically, if that is still to come.
-    next_round_at: datetime | None
-    subsequent_run_id: int | None
+    cause: Cause | str | None = Field(union_mode="left_to_right", description="Why it has stopped.")
+    reason: str | None = Field(description="What it waits for, or why it has stopped, in words.")
+    reason_code: ReasonCode | str | None = Field(
+        None, union_mode="left_to_right", description="The same as a code, for programs."
+    )
+    remedies: list[Remedy] = Field(default=[], description="What a person can safely do about it now.")
+    needs_reconciling: bool = Field(
+        default=False,
+        description="The database may have forgotten what it sent, so a start or resume needs `reconciled`.",
+    )
+    threads: dict[str, int] = Field(description="Its threads on each node.")
+    max_rate: float | None = Field(description="The most calls that it may make in a second.")
+    pace: Pace = Field(default=Pace(), description="How fast it is sending, and what limits that.")
+    counts: Counts = Field(description="This round's records by state.")
+    started_at: datetime | None = Field(description="When it began.")
+    ended_at: datetime | None = Field(description="When it ended.")
+    registered_automatically: bool = Field(description="Whether centercut made this round by itself.")
+    next_round_at: datetime | None = Field(
+        description="When its failures will be re-registered automatically, if that is still to come."
+    )
+    subsequent_run_id: int | None = Field(
+        description="The run of the subsequent job that its end has started."
+    )
 
     @classmethod
     def from_row(cls, row: Any) -> Self:
@@ -153,39 +160,57 @@ OutOfHours = Annotated[
 
 
 class Resume(Document):
-    stop_after: Count | None = None
+    stop_after: Count | None = Field(
+        default=None, description="Send only this many records, as a trial, and then stop."
+    )
     reconciled: Reconciled = False
     out_of_hours: OutOfHours = False
 
 
 class Start(Resume):
-    job_id: JobId
-    acceptance_no: Count | None = None
-    processing_date: date | None = None
-    round_no: Count | None = None
+    job_id: JobId = Field(description="The job's id.")
+    acceptance_no: Count | None = Field(
+        default=None, description="Which file to start, if several are waiting."
+    )
+    processing_date: date | None = Field(default=None, description="Start the file of this date.")
+    round_no: Count | None = Field(
+        default=None, description="Start only if the waiting round has this number."
+    )
 
 
 class OfDate(Document):
-    processing_date: date | None = None
+    processing_date: date | None = Field(default=None, description="Touch only the executions of this date.")
 
 
 class Affected(Model):
-    items: list[Execution] = Field(default=[])
-    # Execution id to the reason why it was left as it was.
-    skipped: dict[int, str] = Field(default={})
+    items: list[Execution] = Field(default=[], description="The executions that were stopped or resumed.")
+    skipped: dict[int, str] = Field(
+        default={}, description="For each execution that was left as it was, the reason."
+    )
 
 
 class Tuning(Document):
-    threads: Threads | None = None
-    node_threads: NodeThreads | None = None
-    # An explicit null lifts the limit.
-    max_rate: Rate | None = None
+    threads: Threads | None = Field(default=None, description="The most calls in flight.")
+    node_threads: NodeThreads | None = Field(
+        default=None, description="With manual assignment, the threads of each node."
+    )
+    max_rate: Rate | None = Field(
+        default=None, description="The most calls a second. An explicit null lifts the limit."
+    )
 
 
 class Reregistration(Document):
-    error_codes: list[str] | None = Field(default=None, min_length=1)
-    records: list[Count] | None = Field(default=None, min_length=1)
-    out_of_order: bool = False
+    error_codes: list[str] | None = Field(
+        default=None,
+        min_length=1,
+        description="Take only the failures with these codes. By default, all failures are taken.",
+    )
+    records: list[Count] | None = Field(
+        default=None, min_length=1, description="Take only the records with these numbers."
+    )
+    out_of_order: bool = Field(
+        default=False, description="Take a record although later records of its key have been sent."
+    )
     start: bool = Field(
         default=False,
         description="Start the new round too. If it cannot be started, no round is made.",
@@ -195,16 +220,21 @@ class Reregistration(Document):
 
 
 class Resolution(Document):
-    state: Literal["succeeded", "failed", "returned", "pending"]
-    records: list[Count] | None = Field(default=None, min_length=1)
-    error_code: str | None = None
+    state: Literal["succeeded", "failed", "returned", "pending"] = Field(
+        description="What became of the records. A doubt that is set to pending is sent again, and a "
+        "pending record that is set to failed is skipped."
+    )
+    records: list[Count] | None = Field(
+        default=None, min_length=1, description="The records with these numbers."
+    )
+    error_code: str | None = Field(default=None, description="The doubts with this code.")
     where: dict[FieldName, str] | None = Field(
         default=None,
         min_length=1,
         max_length=16,
         description="The records that have all of these values. A name is a field, or `captured:NAME`.",
     )
-    all: bool = False
+    all: bool = Field(default=False, description="Every record in doubt.")
     only_pending: bool = Field(default=False, description="Skip pending records, and decide no doubt.")
     only_accepted: bool = Field(
         default=False, description="Settle accepted records, and no others. With `all`, settle all of them."
@@ -217,7 +247,7 @@ class Resolution(Document):
         pattern=r"^[^\x00-\x1f]{1,100}$",
         description="The error code to give the records that become failed or returned, such as R01.",
     )
-    note: str | None = Field(default=None, max_length=2000)
+    note: str | None = Field(default=None, max_length=2000, description="Why. It is kept with each record.")
 
     @model_validator(mode="after")
     def _selects_one_way(self) -> Self:

@@ -22,10 +22,18 @@ Marks = Annotated[
 
 
 class LayoutField(Document):
-    name: FieldName
-    start: Position = Field(description="From 1.")
-    length: Position
-    decimals: int | None = Field(None, strict=True, ge=0, le=18, description="Implied. Makes it a number.")
+    """One field of a line."""
+
+    name: FieldName = Field(description="The field's name in the record.")
+    start: Position = Field(description="Where it begins in the line, from 1.")
+    length: Position = Field(description="How long it is.")
+    decimals: int | None = Field(
+        None,
+        strict=True,
+        ge=0,
+        le=18,
+        description="How many of its digits are decimals. With this, the field is a number.",
+    )
     one_of: list[str] = Field(
         default_factory=list,
         max_length=256,
@@ -42,26 +50,39 @@ class Batch(Document):
 
 
 class TrailerCount(Document):
-    start: Position
-    length: Position = Field(le=MAX_DIGITS)
-    lines: Marks = Field(default_factory=list, description="The lines that count. Default: the records.")
+    """A count of lines in the trailer."""
+
+    start: Position = Field(description="Where it begins in the trailer, from 1.")
+    length: Position = Field(le=MAX_DIGITS, description="How many digits it has.")
+    lines: Marks = Field(
+        default_factory=list,
+        description="How the lines begin that it covers. By default, it covers the records.",
+    )
 
 
 class TrailerSum(TrailerCount):
-    field: FieldName
+    """A sum in the trailer."""
+
+    field: FieldName = Field(description="The field that it adds up.")
     wraps: bool = Field(False, description="Only the sum's last digits are kept, as in a hash total.")
 
 
 class Trailer(Document):
-    lines: Marks = Field(min_length=1)
-    counts: list[TrailerCount] = Field(default_factory=list, max_length=16)
-    sums: list[TrailerSum] = Field(default_factory=list, max_length=16)
+    """The line with a file's own totals."""
+
+    lines: Marks = Field(min_length=1, description="How that line begins.")
+    counts: list[TrailerCount] = Field(
+        default_factory=list, max_length=16, description="Its counts of lines."
+    )
+    sums: list[TrailerSum] = Field(default_factory=list, max_length=16, description="Its sums of fields.")
 
 
 class Layout(Document):
-    charset: Charset | None = Field(None, description="Default: UTF-8.")
-    unit: Literal["bytes", "characters"] = Field("bytes", description="What starts and lengths count.")
-    length: Position = Field(description="Of every line, without its line end.")
+    charset: Charset | None = Field(None, description="The file's encoding. By default, it is UTF-8.")
+    unit: Literal["bytes", "characters"] = Field(
+        "bytes", description="Whether starts and lengths count `bytes` or `characters`."
+    )
+    length: Position = Field(description="The length of every line, without its line end.")
     trimmed: bool = Field(False, description="Lines may lack their last spaces.")
     never_trimmed: Marks = Field(
         default_factory=list,
@@ -69,14 +90,24 @@ class Layout(Document):
         exclude_if=not_,
     )
     lines_per_block: Position = Field(1, description="The number of lines is a multiple of this.")
-    fields: list[LayoutField] = Field(min_length=1, max_length=4096)
-    records: Marks = Field(default_factory=list, description="Default: all lines that are nothing else.")
-    header: Marks = Field(default_factory=list, description="The first line, which must be there.")
-    skip: Marks = Field(default_factory=list)
+    fields: list[LayoutField] = Field(
+        min_length=1, max_length=4096, description="The fields of a record's line."
+    )
+    records: Marks = Field(
+        default_factory=list,
+        description="How the lines of records begin, with ? for any character. By default, every line "
+        "that is nothing else is a record.",
+    )
+    header: Marks = Field(
+        default_factory=list, description="How the first line begins. A file that lacks it is refused."
+    )
+    skip: Marks = Field(default_factory=list, description="How the lines begin that are passed over.")
     batch: Batch | None = Field(
         None, description="Describes the line that heads each batch of records.", exclude_if=not_
     )
-    trailer: Trailer | None = None
+    trailer: Trailer | None = Field(
+        default=None, description="The line with the file's own totals, which are checked."
+    )
 
     @model_validator(mode="after")
     def _lies_within_its_lines(self) -> Self:
@@ -114,4 +145,9 @@ class Layout(Document):
 
 
 class NamedLayout(Layout):
-    name: Code | None = None
+    """How to read a file whose fields have fixed widths."""
+
+    name: Code | None = Field(
+        default=None,
+        description="Its name: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )

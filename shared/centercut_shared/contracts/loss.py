@@ -25,24 +25,26 @@ class NotReconciled(Conflict):
 
 
 class Loss(Model):
-    noticed_at: datetime
-    reason: str
-    # Its last commit from before. What was done from then until `noticed_at` is to be checked.
-    remembers_until: datetime | None
-    # Null while new files and runs are held too.
-    released_at: datetime | None
-    released_by: str | None
+    noticed_at: datetime = Field(description="When it was noticed.")
+    reason: str = Field(description="What happened to the database.")
+    remembers_until: datetime | None = Field(
+        description="Its last commit from before. Check what was done from then until `noticed_at`."
+    )
+    released_at: datetime | None = Field(
+        description="When new files and runs were let through again. It is null while they are held."
+    )
+    released_by: str | None = Field(description="Who let them through.")
 
 
 class Hold(Model):
-    # What has happened to the database, while it is undecided whether that has lost commits.
-    checking: str | None = None
-    # The latest, if there has been any.
-    loss: Loss | None
-    # The executions that need reconciling.
-    executions: list[int]
+    checking: str | None = Field(
+        default=None,
+        description="What has happened to the database, while it is undecided whether that has lost commits.",
+    )
+    loss: Loss | None = Field(description="The latest loss, if there has been any.")
+    executions: list[int] = Field(description="The executions that need reconciling.")
 
 
 class Release(Document):
     reconciled: Literal[True] = Field(description="No file or run that was forgotten will come in again.")
-    note: str | None = Field(default=None, max_length=2000)
+    note: str | None = Field(default=None, max_length=2000, description="What was checked.")

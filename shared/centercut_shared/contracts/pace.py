@@ -93,8 +93,9 @@ def in_words(limited_by: str) -> str:
 
 
 class Pace(Model):
-    # The calls in flight, and those a second that the service answers.
-    in_flight: int = 0
-    rate: float = 0
+    in_flight: int = Field(default=0, description="The calls in flight.")
+    rate: float = Field(default=0, description="The calls a second that the service answers.")
     # Text, where the next release names a limit that this one does not know.
-    limited_by: LimitedBy | str | None = Field(default=None, union_mode="left_to_right")
+    limited_by: LimitedBy | str | None = Field(
+        default=None, union_mode="left_to_right", description="What keeps it from going faster."
+    )

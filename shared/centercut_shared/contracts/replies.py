@@ -32,11 +32,15 @@ def _optional(**checks: Any) -> Any:
 class Conditions(Document):
     """All that are given must hold. `exists` and `equals` speak of the `field` or the `header`."""
 
-    status: HttpStatus | Annotated[list[HttpStatus], Field(min_length=1)] | None = _optional()
-    header: str | None = _optional(pattern=f"^{HEADER_NAME}$")
-    field: Pointer | None = _optional()
-    exists: bool | None = _optional()
-    equals: Text | Annotated[list[Text], Field(min_length=1)] | None = _optional()
+    status: HttpStatus | Annotated[list[HttpStatus], Field(min_length=1)] | None = _optional(
+        description="The reply has this HTTP status, or one of these."
+    )
+    header: str | None = _optional(pattern=f"^{HEADER_NAME}$", description="The header to look at.")
+    field: Pointer | None = _optional(description="The path of the value to look at, such as /result/code.")
+    exists: bool | None = _optional(description="The value is there, or with false it is not.")
+    equals: Text | Annotated[list[Text], Field(min_length=1)] | None = _optional(
+        description="The value is this, or one of these. Values are compared as text."
+    )
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
@@ -58,10 +62,17 @@ class Conditions(Document):
 
 
 class ReplyRule(Conditions):
+    """What a reply means if all of the rule's conditions hold."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
-    meaning: Meaning = Field(alias="is")
-    code_field: Pointer | None = _optional()
+    meaning: Meaning = Field(
+        alias="is",
+        description="What such a reply says about the record. A wrong rule can have a record applied twice.",
+    )
+    code_field: Pointer | None = _optional(
+        description="The path of the result code in such a reply, if that is not the service's usual one."
+    )
 
 
 def _refusal(condition: str) -> str:

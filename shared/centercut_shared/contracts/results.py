@@ -22,12 +22,12 @@ OPEN_STATES = ("failed", "held", "returned")
 class Amounts(Model):
     """Decimal strings, since a JSON number is a float to most readers."""
 
-    total: Amount
-    pending: Amount
-    succeeded: Amount
-    failed: Amount
-    in_doubt: Amount
-    held: Amount
+    total: Amount = Field(description="The amount of all records.")
+    pending: Amount = Field(description="The amount that has not been sent yet.")
+    succeeded: Amount = Field(description="The amount that the service has applied.")
+    failed: Amount = Field(description="The amount that was refused, or could not be sent.")
+    in_doubt: Amount = Field(description="The amount that may or may not have been applied.")
+    held: Amount = Field(description="The amount that waits behind failed records.")
     accepted: Amount = Field(
         Decimal(0), description="The amount of the records whose results are not known yet."
     )
@@ -35,12 +35,13 @@ class Amounts(Model):
 
 
 class Totals(Model):
-    counts: Counts
-    # Null when the job had no `amount_field` at registration.
-    amounts: Amounts | None
-    # Failed records, and records in doubt, by error code; the commonest first.
-    errors: dict[str, int]
-    in_doubt_errors: dict[str, int]
+    counts: Counts = Field(description="The records by state.")
+    amounts: Amounts | None = Field(
+        description="Their sums by state. It is null if the job had no amount field when the file was "
+        "registered."
+    )
+    errors: dict[str, int] = Field(description="The failed records by error code, the commonest first.")
+    in_doubt_errors: dict[str, int] = Field(description="The records in doubt by error code.")
     returned_errors: dict[str, int] = Field({}, description="The returned records by error code.")
 
 
@@ -66,8 +67,11 @@ class PresentAmounts(Amounts):
 class PresentTotals(Totals):
     """Each record once, in its present state over all its rounds and corrections."""
 
-    counts: PresentCounts
-    amounts: PresentAmounts | None
+    counts: PresentCounts = Field(description="The records by state.")
+    amounts: PresentAmounts | None = Field(
+        description="Their sums by state. It is null if the job had no amount field when the file was "
+        "registered."
+    )
     open_failures: int = Field(
         0, description="The failed, held and returned records that no later acceptance has taken over."
     )
@@ -77,121 +81,129 @@ class PresentTotals(Totals):
 
 
 class NodeFigures(Model):
-    threads: int
-    succeeded: int = 0
-    failed: int = 0
-    in_doubt: int = 0
+    threads: int = Field(description="The threads that it has now.")
+    succeeded: int = Field(default=0, description="The records that it sent, and that succeeded.")
+    failed: int = Field(default=0, description="The records that it sent, and that failed.")
+    in_doubt: int = Field(default=0, description="The records that it sent, and that are in doubt.")
     accepted: int = Field(0, description="The records that it sent, and whose results are not known yet.")
     returned: int = Field(0, description="The records that it sent, and that were taken back.")
 
 
 class Latency(Model):
-    mean: float | None
-    max: float | None
+    mean: float | None = Field(description="The mean time.")
+    max: float | None = Field(description="The longest time.")
 
 
 class Result(Totals):
-    execution_id: int
-    job_id: str
-    processing_date: date
-    acceptance_no: int
-    round_no: int
-    status: Status
-    nodes: dict[str, NodeFigures]
-    per_second: float
-    eta_s: float | None
-    # When it will end at its present rate, and by when its job wants that.
-    forecast: datetime | None = None
-    deadline: datetime | None = None
-    latency_ms: Latency
-    pace: Pace = Pace()
+    execution_id: int = Field(description="The execution's id.")
+    job_id: str = Field(description="The job's id.")
+    processing_date: date = Field(description="The business day that the file is for.")
+    acceptance_no: int = Field(description="The file's number among those of its job.")
+    round_no: int = Field(description="The round's number. Round 1 covers the whole file.")
+    status: Status = Field(description="Where the round stands.")
+    nodes: dict[str, NodeFigures] = Field(description="What each node has sent.")
+    per_second: float = Field(
+        description="Records a second: in the last ten seconds while it runs, and on average afterwards."
+    )
+    eta_s: float | None = Field(description="The seconds that it still needs at its present rate.")
+    forecast: datetime | None = Field(default=None, description="When it will end at its present rate.")
+    deadline: datetime | None = Field(default=None, description="By when its job wants it to have ended.")
+    latency_ms: Latency = Field(description="How long calls to the online service take, in milliseconds.")
+    pace: Pace = Field(default=Pace(), description="How fast it is sending, and what limits that.")
 
 
 class Point(Model):
-    at: datetime
-    done: int
-    # Since the point before.
-    per_second: float
-    limited_by: str | None = None
+    at: datetime = Field(description="The moment.")
+    done: int = Field(description="The records that had an outcome by then.")
+    per_second: float = Field(description="The rate since the point before.")
+    limited_by: str | None = Field(default=None, description="What limited that rate.")
 
 
 class Throughput(Model):
-    points: list[Point]
+    points: list[Point] = Field(description="At most 120 evenly spaced moments.")
 
 
 class AcceptanceTotals(PresentTotals):
-    job_id: str
-    acceptance_no: int
-    processing_date: date
-    purged: bool
-    currency: str | None = None
-    rounds: int
-    # Of the latest round.
-    execution_id: int
-    status: Status
+    job_id: str = Field(description="The job's id.")
+    acceptance_no: int = Field(description="The file's number among those of its job.")
+    processing_date: date = Field(description="The business day that the file is for.")
+    purged: bool = Field(description="Whether its records have been deleted. Its totals stay.")
+    currency: str | None = Field(
+        default=None, description="The currency of the amounts, if the job names one."
+    )
+    rounds: int = Field(description="How many rounds it has had.")
+    execution_id: int = Field(description="The execution of its latest round.")
+    status: Status = Field(description="That round's status.")
 
 
 class CurrencyAmounts(Model):
-    # Null for jobs that name none.
-    currency: str | None
-    amounts: PresentAmounts
-    cancelled: Amount | None = None
+    currency: str | None = Field(description="The currency of the amounts, if the job names one.")
+    amounts: PresentAmounts = Field(description="The sums in this currency.")
+    cancelled: Amount | None = Field(
+        default=None, description="The amount that was cancelled before it was sent."
+    )
 
 
 class DateTotals(PresentTotals):
     """A record and its correction count once. `amounts` is null where the currencies differ."""
 
-    processing_date: date
-    acceptances: int
+    processing_date: date = Field(description="The business day that the file is for.")
+    acceptances: int = Field(description="How many files the date has.")
     cancelled: int = Field(0, description="The same as in `counts`.")
-    by_currency: list[CurrencyAmounts]
+    by_currency: list[CurrencyAmounts] = Field(
+        description="The sums for each currency. They are never added over currencies."
+    )
 
 
 class TotalsPage(Page[AcceptanceTotals]):
-    # For each date on this page: all its acceptances that match the filter, on whichever page.
-    dates: list[DateTotals]
+    dates: list[DateTotals] = Field(
+        description="For each date on this page, the totals of all its files that match the filter."
+    )
 
 
 class Group(Model):
-    state: Literal["failed", "returned", "in_doubt", "held"]
-    error_code: str | None
-    # Re-registered into a later round.
-    moved: bool
-    # Superseded by a later acceptance.
-    corrected: bool
-    records: int
-    amount: Amount | None
+    state: Literal["failed", "returned", "in_doubt", "held"] = Field(
+        description="The state of these records."
+    )
+    error_code: str | None = Field(description="Their error code.")
+    moved: bool = Field(description="Whether they have gone into a later round.")
+    corrected: bool = Field(description="Whether a later acceptance has superseded them.")
+    records: int = Field(description="How many they are.")
+    amount: Amount | None = Field(description="Their sum.")
 
 
 class Breakdown(Model):
-    items: list[Group]
+    items: list[Group] = Field(description="The groups.")
 
 
 class ExportedRecord(Model):
     """A line of an export."""
 
-    seq: int
-    state: str
-    error_code: str | None
-    http_status: int | None
-    node: str | None
-    record: dict[str, Any]
-    response: str | None
-    round_no: int
-    moved: bool
-    at: datetime | None
-    notes: list[dict[str, Any]]
-    captured: dict[str, Any]
-    # The acceptance that has superseded it.
-    corrected_in: int | None
+    seq: int = Field(description="The record's place in its file, from 1.")
+    state: str = Field(description="The record's state.")
+    error_code: str | None = Field(description="Why it did not succeed.")
+    http_status: int | None = Field(description="The HTTP status of the answer.")
+    node: str | None = Field(description="The node that made the call.")
+    record: dict[str, Any] = Field(description="The record as it was registered, digit for digit.")
+    response: str | None = Field(description="The reply as text, cut at 4 KiB.")
+    round_no: int = Field(description="The round that this line is from.")
+    moved: bool = Field(description="Whether the record has gone into a later round.")
+    at: datetime | None = Field(description="When its outcome was stored.")
+    notes: list[dict[str, Any]] = Field(
+        description="What was learnt or decided afterwards, the oldest first."
+    )
+    captured: dict[str, Any] = Field(
+        description="The values that the service's `capture` kept from the reply."
+    )
+    corrected_in: int | None = Field(description="The acceptance that has superseded it.")
 
 
 class Search(Document):
-    job_id: JobId
-    field: FieldName
+    job_id: JobId = Field(description="The job's id.")
+    field: FieldName = Field(description="The field to look in.")
     value: str = Field(max_length=2000, description="The whole value, as an export shows it.")
-    processing_date: Day | None = None
-    acceptance_no: int | None = Field(None, ge=1, le=MAX_INT)
+    processing_date: Day | None = Field(default=None, description="Look only in the files of this date.")
+    acceptance_no: int | None = Field(None, ge=1, le=MAX_INT, description="Look only in this file.")
     order: Literal["oldest", "newest"] = Field("oldest", description="Which acceptance comes first.")
     cursor: int = Field(0, ge=0, lt=2**63, description="`next` of the page before.")
     limit: int = Field(100, ge=1, le=1000, description="Records. Each has a line for every round it was in.")
@@ -204,7 +216,10 @@ class FoundLine(ExportedRecord):
 
 
 class Found(Page[FoundLine]):
-    # The scan reached its bound: `next` goes on from there, though this page may be short or empty.
-    cut_short: bool
-    # Those that the search would have covered, had they not been purged.
-    purged_acceptances: int
+    cut_short: bool = Field(
+        description="The search has reached its bound. `next` goes on from there, though this page may be "
+        "short or empty."
+    )
+    purged_acceptances: int = Field(
+        description="How many files could not be searched, because they were purged."
+    )

@@ -26,8 +26,13 @@ PREFIX = "cc_"
 
 class TokenRequest(Document):
     # No spaces, so that nobody can pass for a run, whose names have them.
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$")
-    role: RoleName
+    name: str = Field(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$",
+        description="The name under which the audit log lists what it does.",
+    )
+    role: RoleName = Field(
+        description="A viewer reads, an operator also runs and repairs, and an admin also defines."
+    )
     lv2: Limit = None
     expires_in_days: float | None = Field(default=None, gt=0, le=36_500, description="Default: never.")
 
