@@ -5,7 +5,7 @@ WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster lint format bench chaos operate simulate lock wheel
+.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler lint format bench chaos operate simulate lock wheel
 
 install: .venv/installed
 
@@ -53,6 +53,10 @@ test-cluster: install kubernetes-tools
 		CENTERCUT_TEST_VALUES='$(VALUES)' CENTERCUT_TEST_KEEP='$(KEEP)' \
 		$(BIN)/pytest tests/cluster --verbose --capture=no --tb=short $(ARGS)
 
+# A real Dagster, in an environment of its own with the small wheel.
+test-scheduler: postgres
+	$(BIN)/pytest tests/scheduler/dagster_retries.py $(ARGS)
+
 bench: postgres gateways
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -67,6 +71,7 @@ simulate: postgres
 
 wheel: install
 	$(BIN)/uv build --wheel
+	$(BIN)/uv build --wheel --out-dir dist client
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \

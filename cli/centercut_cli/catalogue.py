@@ -22,6 +22,7 @@ TASKS = {
         "mermaid": ("commands.definitions", "Print a chain as a Mermaid flowchart."),
     },
     "Send a file": {
+        "submit": ("commands.submit", "Register a file and start it, in a way that is safe to repeat."),
         "register": ("commands.files", "Register a file as a job's next acceptance."),
         "review": ("commands.approval", "Show what an approver looks at."),
         "approve": ("commands.approval", "Approve a file that someone else has registered."),

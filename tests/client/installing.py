@@ -11,11 +11,11 @@ PROGRAM = Path(__file__).with_name("payroll.py")
 ORIGINS = ("wheel", "git")
 
 
-def install(origin, folder, *, with_dependencies):
-    """The new environment's Python. A git URL gives the last commit, and a wheel the working tree."""
+def install(origin, folder, *, with_dependencies, beside=()):
+    """The new environment's Python. A git URL gives the last commit, and either wheel the working tree."""
     venv, wanted = folder / "venv", f"centercut @ git+{CHECKOUT.as_uri()}"
-    if origin == "wheel":
-        _uv("build", "--wheel", "--out-dir", folder, CHECKOUT)
+    if origin != "git":
+        _uv("build", "--wheel", "--out-dir", folder, CHECKOUT / "client" if origin == "client" else CHECKOUT)
         (wanted,) = folder.glob("*.whl")
     _uv("venv", "--python", sys.executable, venv)
     # Compiling at the first import would raise that run's peak memory, and hide what records add to it.
@@ -26,6 +26,7 @@ def install(origin, folder, *, with_dependencies):
         "--python",
         venv,
         wanted,
+        *beside,
         *([] if with_dependencies else ["--no-deps"]),
     )
     if not with_dependencies:

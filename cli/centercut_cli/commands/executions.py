@@ -1,5 +1,7 @@
 """The commands that start, steer, stop and repair executions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Literal
 
@@ -152,11 +154,22 @@ def _conclude(client: Client, execution: Execution, wait: bool, as_json: bool) -
     if not wait:
         return answer(as_json, execution, headline(execution))
     note(headline(execution))
-    try:
+    with leaving_it_running():
         execution = client.wait(execution.id, on_round=partial(follow_round, client))
+    return exit_by_acceptance(client, execution, as_json)
+
+
+@contextmanager
+def leaving_it_running() -> Iterator[None]:
+    try:
+        yield
     except KeyboardInterrupt:
         note("No longer waiting. The execution goes on; `centercut stop` would stop it.")
         raise typer.Exit(130) from None
+
+
+def exit_by_acceptance(client: Client, execution: Execution, as_json: bool) -> None:
+    """Reports the whole acceptance of a round that no longer runs, and exits with its code."""
     totals = patiently(client.totals, *all_rounds(execution))
     over = [f"The acceptance, over its {totals.rounds} rounds:"] if totals.rounds > 1 else []
     lines = [headline(execution), "", *over, *totals_lines(totals), *remedy_lines(execution.remedies)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from prometheus_client import Gauge
 
-from centercut_aggregation.attention import deadlines, of_contradictions, rules
+from centercut_aggregation.attention import deadlines, of_contradictions, of_schedules, rules
 from centercut_aggregation.attention.concern import Concern, Scene, item_of
 from centercut_aggregation.gauges import fill
 from centercut_shared.platform.database import Connection, Database, load_queries
@@ -25,6 +25,8 @@ FINDERS = (
     rules.find_unapproved,
     rules.find_failed_runs,
     rules.find_waiting_runs,
+    rules.find_failing_notifiers,
+    of_schedules.find_missed,
     deadlines.find_missing_files,
     deadlines.find_late,
 )

@@ -1,6 +1,7 @@
 -- name: is_prompted
 SELECT EXISTS (SELECT FROM attention_marks)
     OR EXISTS (SELECT FROM attention_items WHERE announce_at <= now())
+    OR EXISTS (SELECT FROM missed_times)
     OR EXISTS (SELECT FROM deadlines WHERE next_at <= now());
 
 -- name: lock
@@ -93,6 +94,8 @@ JOIN (
     SELECT name, (spec -> 'jobs')::jsonb AS jobs, (spec -> 'kinds')::jsonb AS kinds FROM notifiers FOR KEY SHARE
 ) n ON (n.jobs = '[]' OR n.jobs ? (i.item ->> 'job_id'))
    AND (n.kinds = '[]' AND i.item ->> 'kind' <> 'completed' OR n.kinds ? (i.item ->> 'kind'))
+   -- A notifier would learn of its own failure only when that is over.
+   AND i.item ->> 'page' <> 'edit/notifiers/' || n.name
 ORDER BY i.position;
 
 -- name: attention

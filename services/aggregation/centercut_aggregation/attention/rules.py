@@ -216,3 +216,20 @@ async def find_no_node(scene: Scene) -> AsyncIterator[Concern]:
             page="nodes",
             grace=GRACE,
         )
+
+
+# The fourth try is the one after seven seconds.
+_FAILING = "SELECT notifier FROM deliveries WHERE failures >= 4"
+
+
+async def find_failing_notifiers(scene: Scene) -> AsyncIterator[Concern]:
+    for (name,) in await scene.transaction.fetch(_FAILING):
+        yield Concern(
+            kind=AttentionKind.NOTIFIER_FAILING,
+            occurrence=name,
+            since=scene.now,
+            subject=f"Notifier {name}",
+            advice="Its messages are not being delivered, so nobody may know of the other items. "
+            "Send it a test to see why.",
+            page=f"edit/notifiers/{name}",
+        )

@@ -21,6 +21,8 @@ LOOK_EVERY_S = 0.5
 QUIET_S = 30
 MAX_SINGLES = 10
 MAX_IN_DIGEST = 200
+# Past this many, a notifier's oldest messages are dropped. What they told of stays listed.
+MAX_WAITING = 1000
 REST_AFTER_DIGEST_S = 15
 MAX_RETRY_WAIT_S = 300
 
@@ -59,6 +61,7 @@ class Courier:
 
     async def _deliver(self, claim: Record) -> tuple[int, float]:
         """Sends what waits. Gives the failures in a row, and how long the notifier is to rest."""
+        await self.db.execute(SQL["drop_oldest"], claim["notifier"], MAX_WAITING)
         waiting = await self.db.fetch(SQL["waiting"], claim["notifier"], MAX_IN_DIGEST)
         is_burst = claim["in_burst"] + len(waiting) > MAX_SINGLES
         try:

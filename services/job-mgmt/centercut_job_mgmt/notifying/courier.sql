@@ -13,6 +13,10 @@ RETURNING d.notifier, d.turn AS number, d.failures, d.in_burst,
 -- name: renew
 UPDATE deliveries SET next_at = now() + make_interval(secs => $3) WHERE notifier = $1 AND turn = $2 AND is_held;
 
+-- name: drop_oldest
+DELETE FROM notifications
+WHERE notifier = $1 AND id <= (SELECT id FROM notifications WHERE notifier = $1 ORDER BY id DESC OFFSET $2 LIMIT 1);
+
 -- name: waiting
 SELECT id, item FROM notifications WHERE notifier = $1 ORDER BY id LIMIT $2;
 
