@@ -19,3 +19,12 @@ def test_the_services_get_the_issuer_and_only_web_admin_the_secret():
 def test_no_group_is_root_and_no_issuer_means_no_variable():
     assert "roles" in template(oidc={"roles": {"it": "root"}}).stderr
     assert "CENTERCUT_OIDC" not in str(render())
+
+
+def test_a_group_may_have_departments_and_only_the_provider_gets_the_private_authority():
+    oidc = {"issuer": "https://id.example", "clientId": "cc", "caFile": "/ca.crt"}
+    roles = {"hr": ["operator:HR", "operator:Payroll"], "it": "admin"}
+    pods = dict(pod_specs(render(oidc=oidc | {"roles": roles})))
+    variables = environment(pods["centercut-job-mgmt"])
+    assert variables["CENTERCUT_OIDC_ROLES"] == "hr=operator:HR,hr=operator:Payroll,it=admin"
+    assert (variables["CENTERCUT_OIDC_CA_FILE"], variables.get("SSL_CERT_FILE")) == ("/ca.crt", None)

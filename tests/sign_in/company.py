@@ -1,8 +1,10 @@
 """A company's identity provider, with a log of its calls and ways to make it misbehave."""
 
 import json
+import ssl
 import threading
 import time
+from contextlib import contextmanager
 from socketserver import ThreadingMixIn
 from wsgiref.simple_server import WSGIServer, make_server
 
@@ -48,6 +50,23 @@ class Company:
         self._server.shutdown()
         self._server.server_close()
 
+    @contextmanager
+    def behind_tls(self, authority):
+        """Gives the URL of a second issuer with the same keys, whose certificate is that authority's."""
+        url, context = f"https://localhost:{(port := free_port())}", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("localhost").configure_cert(context)
+
+        def describe(_, start_response):
+            start_response("200 OK", [])
+            addresses = dict.fromkeys(("issuer", "authorization_endpoint", "token_endpoint"), url)
+            return [json.dumps(addresses | {"jwks_uri": f"{self.url}/.well-known/jwks.json"}).encode()]
+
+        with make_server("127.0.0.1", port, describe, Server) as server:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+            threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+            yield url
+            server.shutdown()
+
     def trust(self, url):
         provider_site.register_client(CLIENT_ID, SECRET, f"{url}/admin/sign-in/callback")
 
@@ -55,9 +74,10 @@ class Company:
         self.key = RSAKey.generate_key(2048)
         provider_site.sign_with(self.key)
 
-    def signed(self, claims, key=None, alg="RS256"):
+    def signed(self, claims, key=None, alg="RS256", header=None):
         given = {name: value for name, value in claims.items() if value is not None}
-        return jwt.encode({"alg": alg, "kid": self.key.thumbprint()}, given, key or self.key, [alg])
+        header = {"alg": alg, "kid": self.key.thumbprint(), **(header or {})}
+        return jwt.encode(header, given, key or self.key, [alg])
 
     def access_token(self, name, key=None, alg="RS256", **changes):
         """The provider's own are opaque, so this one is made here, with its key."""

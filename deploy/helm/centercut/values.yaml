@@ -23,9 +23,13 @@ oidc:
   existingSecretKey: client-secret
   # Of access tokens. Default: clientId.
   audience: ""
-  # Group: viewer, operator or admin.
+  # Group: viewer, operator or admin; operator:HR for one department; or a list of these.
   roles: {}
   groupsClaim: groups
+  # space or comma, if that claim is one text.
+  groupsSeparator: ""
+  # A private certificate authority, mounted by `certificates`: /etc/centercut/certificates/NAME/ca.crt.
+  caFile: ""
   scopes: openid profile email
   sessionHours: 8
 

@@ -79,7 +79,8 @@ def caller_for(settings: Settings, person: sessions.Person) -> Caller:
     """A person has the highest role of their groups, in the departments for which they have that role."""
     grants = [grant for grant in settings.oidc_roles if grant.group in person.groups]
     if not grants:
-        raise Forbidden(f"{person.name} is in no group that has a role in centercut.")
+        refusal = f"{person.name} is in no group that has a role in centercut. {person.why_no_group}"
+        raise Forbidden(refusal.strip())
     role = max(Role[grant.role.upper()] for grant in grants)
     departments = {grant.lv2 for grant in grants if Role[grant.role.upper()] == role}
     return Caller(person.name, role, None if None in departments else sorted(filter(None, departments)))

@@ -9,6 +9,7 @@ from joserfc.errors import JoseError
 
 from centercut_shared.contracts.problems import Forbidden, Unauthenticated, Unavailable
 from centercut_shared.platform.sign_in.attempt import Attempt
+from centercut_shared.platform.sign_in.claims import groups_claim, person_of
 from centercut_shared.platform.sign_in.provider import CLOCK_SKEW_S, Provider
 from centercut_shared.platform.sign_in.sessions import Person
 
@@ -37,7 +38,32 @@ async def redeem(provider: Provider, attempt: Attempt, code: str) -> Person:
         CodeIDToken(verified.claims, verified.header, params=expected).validate(leeway=CLOCK_SKEW_S)
     except (Unauthenticated, JoseError) as error:
         raise Forbidden(f"The sign-in is refused. {error}") from None
-    return provider.person_of(verified.claims)
+    claims = verified.claims
+    if groups_claim(claims, provider.settings.oidc_groups_claim) is None:
+        # Only the groups are taken from there: who it is must stay what was signed.
+        asked, path = (
+            await _ask_for_userinfo(provider, tokens, claims["sub"]),
+            provider.settings.oidc_groups_claim,
+        )
+        if (groups := groups_claim(asked, path)) is not None:
+            claims = claims | {path: groups}
+    return person_of(claims, provider.settings)
+
+
+async def _ask_for_userinfo(provider: Provider, tokens: dict[str, str], subject: str) -> dict[str, object]:
+    """Some providers, such as Okta, leave the groups out of an ID token, and tell them here."""
+    if not (url := (await provider.metadata()).userinfo_endpoint):
+        return {}
+    try:
+        async with provider.http() as http:
+            answer = await http.get(url, headers={"Authorization": f"Bearer {tokens.get('access_token')}"})
+            claims = dict(answer.raise_for_status().json())
+    except (httpx.HTTPError, ValueError, TypeError):
+        raise Forbidden(
+            f"The sign-in is refused. The ID token has no claim {provider.settings.oidc_groups_claim}, "
+            "and the identity provider's userinfo endpoint gave no readable answer."
+        ) from None
+    return claims if claims.get("sub") == subject else {}
 
 
 async def _ask_for_tokens(provider: Provider, attempt: Attempt, code: str) -> dict[str, str]:

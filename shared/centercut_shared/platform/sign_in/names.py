@@ -6,16 +6,12 @@ the person changes, and tells two people of one name apart.
 
 import hashlib
 import re
-from collections.abc import Mapping
 
-_NAME_CLAIMS = ("preferred_username", "email", "name", "client_id", "azp", "sub")
 _TAG = re.compile(r" (\(sso:[0-9a-f]{8}\))$")
 
 
-def name_of(claims: Mapping[str, object]) -> str:
-    # Entra ID gives one person another `sub` in each application, but the same `oid`.
-    tag = hashlib.sha256(str(claims.get("oid") or claims["sub"]).encode()).hexdigest()[:8]
-    name = next(str(claims[claim]) for claim in _NAME_CLAIMS if claims.get(claim))
+def name_for(person_id: str, name: str) -> str:
+    tag = hashlib.sha256(person_id.encode()).hexdigest()[:8]
     legible = "".join(sign if sign.isprintable() and sign not in "/()" else "_" for sign in name)
     return f"{legible[:100]} (sso:{tag})"
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from typing import Any
 
 import httpx
 from joserfc import jwt
@@ -14,7 +13,7 @@ from joserfc.jws import JWSRegistry
 from pydantic import BaseModel
 
 from centercut_shared.contracts.problems import Unauthenticated, Unavailable
-from centercut_shared.platform.sign_in.names import name_of
+from centercut_shared.platform.sign_in.claims import is_access_token, person_of
 from centercut_shared.platform.sign_in.sessions import Person
 from centercut_shared.platform.sign_in.settings import SignInSettings, is_local
 
@@ -28,6 +27,8 @@ TIMEOUT_S = 5
 KEYS_FRESH_S = 300
 # After a fetch that did not help. Tokens with made-up keys must not become calls to the provider.
 REST_S = 10
+# Room for a chain of certificates in `x5c`, which is never used: only the provider's published keys count.
+MAX_HEADER_BYTES = 32 * 1024
 
 
 class Metadata(BaseModel):
@@ -35,6 +36,7 @@ class Metadata(BaseModel):
     authorization_endpoint: str
     token_endpoint: str
     jwks_uri: str
+    userinfo_endpoint: str | None = None
     token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
 
 
@@ -47,9 +49,13 @@ class Provider:
         self._fetching = asyncio.Lock()
         # Providers add header fields of their own, which a JWT's reader is to ignore.
         self._registry = JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
+        self._registry.max_header_length = MAX_HEADER_BYTES
+        self._trust = httpx.create_ssl_context()
+        if settings.oidc_ca_file:
+            self._trust.load_verify_locations(settings.oidc_ca_file)
 
     def http(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(timeout=TIMEOUT_S, trust_env=not is_local(self._issuer))
+        return httpx.AsyncClient(timeout=TIMEOUT_S, verify=self._trust, trust_env=not is_local(self._issuer))
 
     async def metadata(self) -> Metadata:
         return (await self._current())[0]
@@ -57,12 +63,12 @@ class Provider:
     async def bearer_of(self, access_token: str) -> Person:
         audience = self.settings.oidc_audience
         assert audience is not None
-        return self.person_of((await self.verify(access_token, audience)).claims)
-
-    def person_of(self, claims: dict[str, Any]) -> Person:
-        claimed = claims.get(self.settings.oidc_groups_claim)
-        groups = claimed if isinstance(claimed, list) else [claimed]
-        return Person(name_of(claims), [one.group for one in self.settings.oidc_roles if one.group in groups])
+        verified = await self.verify(access_token, audience)
+        if not is_access_token(verified.header, verified.claims, self.settings.oidc_client_id):
+            raise Unauthenticated(
+                "This looks like an ID token, which only says who signed in. The API needs an access token."
+            )
+        return person_of(verified.claims, self.settings)
 
     async def verify(self, token: str, audience: str) -> jwt.Token:
         try:

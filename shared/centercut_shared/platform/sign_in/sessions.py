@@ -18,7 +18,10 @@ PREFIX = "ccs_"
 @dataclass(frozen=True)
 class Person:
     name: str
+    # Only those that have a role.
     groups: list[str]
+    # If there is none: what the token had instead, for whoever sets up the provider.
+    why_no_group: str = ""
 
 
 async def begin(db: Queryable, person: Person, hours: float, challenge: str | None) -> str:

@@ -1,9 +1,9 @@
 """The `CENTERCUT_OIDC_*` variables."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, Field, FilePath, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import NoDecode
 
 from centercut_shared.contracts.access import RoleName
@@ -41,6 +41,10 @@ class SignInSettings(BaseModel):
     oidc_audience: str | None = Field(default=None, validate_default=True)
     oidc_roles: Annotated[list[Grant], NoDecode] = Field(default_factory=list)
     oidc_groups_claim: str = "groups"
+    # For a claim that lists the groups in one text.
+    oidc_groups_separator: Literal["space", "comma"] | None = None
+    # A certificate authority to trust for the provider, beside the usual ones.
+    oidc_ca_file: FilePath | None = None
     oidc_scopes: str = "openid profile email"
     oidc_session_hours: float = Field(default=8, gt=0, le=720)
 
@@ -59,6 +63,12 @@ class SignInSettings(BaseModel):
         if not isinstance(roles, str):
             return roles
         return [Grant.parse(pair) for pair in roles.split(",") if pair.strip()]
+
+    @field_validator("oidc_scopes")
+    @classmethod
+    def _with_profile(cls, scopes: str) -> str:
+        """Without it, Entra ID's ID token lacks the `oid`, and one person would pass as two."""
+        return scopes if "profile" in scopes.split() else f"{scopes} profile"
 
     @field_validator("oidc_audience")
     @classmethod
