@@ -79,17 +79,21 @@ class SetupCalls(Connection):
     def tokens(self) -> Listing[Token]:
         return self._list(Token, "/tokens")
 
-    def create_token(self, name: str, role: RoleName, *, expires_in_days: float | None = None) -> NewToken:
-        """Makes a token. The answer is the only place where the token itself ever appears."""
-        wanted = {"name": name, "role": role, "expires_in_days": expires_in_days}
+    def create_token(
+        self, name: str, role: RoleName, *, expires_in_days: float | None = None, lv2: list[str] | None = None
+    ) -> NewToken:
+        """Makes a token, limited to `lv2` if given. Only this answer ever has the token itself."""
+        wanted = {"name": name, "role": role, "expires_in_days": expires_in_days, "lv2": lv2}
         return read(NewToken, self.change("POST", "/tokens", wanted))
 
     def revoke_token(self, name: str) -> None:
         self.change("DELETE", path_of("tokens", name))
 
     def audit(self, **filters: object) -> Listing[AuditEntry]:
-        """Audit entries by `actor`, `action`, `target`, `job_id`, `since` and `until`, in an `order`."""
-        check_filters(filters, "actor", "action", "target", "job_id", "since", "until", "order")
+        """Audit entries by `actor`, `action`, `target`, `job_id`, `execution_id`, `since` and `until`."""
+        check_filters(
+            filters, "actor", "action", "target", "job_id", "execution_id", "since", "until", "order"
+        )
         return self._list(AuditEntry, "/audit", **filters)
 
 

@@ -88,7 +88,9 @@ class Department:
         system.put(f"/batch-jobs/{name}", {"kind": "command", "program": name, **own})
         system.put(f"/chains/{name}", {"steps": [f"batch:{name}"], **own})
         system.put(f"/triggers/job:{name}", {"after": [f"chain:{name}"]})
-        system.put(f"/schedules/{name}", {"target": f"chain:{name}", "cron": "0 0 29 2 *", **own})
+        system.put(f"/calendars/{name}", {})
+        schedule = {"target": f"chain:{name}", "cron": "0 0 29 2 *", "calendar": name}
+        system.put(f"/schedules/{name}", schedule | own)
         self.run_id = system.post("/runs", {"target": f"chain:{name}"})["id"]
         assert system.get(f"/runs/{self.run_id}", wait=60)["status"] == "failed"
         (self.item_id,) = (

@@ -40,6 +40,8 @@ def lay_out(system, receiver):
     system.put(f"/batch-jobs/{name}.http", {"kind": "http", "url": f"{receiver.url}?{HEADER}", **service})
     system.put(f"/chains/{name}", {"steps": [f"batch:{name}"]})
     system.put(f"/triggers/job:{job}", {"after": [f"chain:{name}"]})
+    system.put(f"/calendars/{name}", {})
+    system.put(f"/schedules/{name}", {"target": f"chain:{name}", "cron": "0 0 29 2 *"})
     run_id = system.post("/runs", {"target": f"chain:{name}"})["id"]
     assert system.get(f"/runs/{run_id}", wait=60)["status"] == "failed"
     return {

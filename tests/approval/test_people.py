@@ -38,6 +38,37 @@ def test_the_review_has_totals_records_earlier_files_and_the_destination(system,
     )
     assert "You registered" in review["refusal"]
     assert "abc123" not in answer.text
+    (entry,) = system.get("/audit", target=desk.path(2), action="review")["items"]
+    assert entry["actor"] == desk.maker["name"]
+
+
+def test_a_hidden_change_is_named_with_its_author_who_may_not_approve_it(system, receiver):
+    desk, admin = Desk(system, receiver, {"headers": {"X-To": "ours"}}), new_token(system, "admin")
+    desk.register(debits(1))
+    desk.approve(by=admin)
+    path = f"/online-services/{desk.job}"
+    changed = {"url": f"{receiver.url}?to=mine", "headers": {"X-To": "mine"}}
+    system.put(path, system.get(path) | changed, headers=bearer(admin["token"]))
+
+    answer = system.api.get(f"{desk.path()}/review", headers=bearer(desk.checker["token"]))
+    (change,) = answer.json()["approval"]["changes"]
+    assert (change["author"], change["fields"]) == (admin["name"], ["query of url", "header X-To"])
+    assert "mine" not in answer.text
+    for checker in (admin, desk.token_made_by(admin)):
+        assert "header X-To" in desk.approve(by=checker, expect=403)["detail"]
+    assert desk.approve()["changes"] == []
+
+
+def test_a_finished_file_keeps_its_true_approval(system, receiver):
+    desk = Desk(system, receiver)
+    desk.register(debits(1))
+    approval = desk.approve()
+    system.wait(system.start(desk.job))
+    desk.change_service(url=f"{receiver.url}/elsewhere")
+
+    assert desk.approve(by=new_token(system, "operator")) == approval
+    assert (approval["state"], approval["approved"]["amount"]) == ("approved", "1.10")
+    assert system.get(f"{desk.path()}/review")["destination"]["url"] == receiver.url
 
 
 def test_the_commands_review_approve_and_reject(system, receiver):
@@ -57,7 +88,9 @@ def test_the_commands_review_approve_and_reject(system, receiver):
     invoke("reject", desk.job, 1, "--note", "account 4711", env=env)
     assert (desk.state(1), desk.state(2)) == ("rejected", "approved")
     viewer = bearer(new_token(system, "viewer")["token"])
-    assert "4711" not in system.api.get("/audit", params={"target": desk.path()}, headers=viewer).text
+    assert system.call("GET", f"{desk.path()}/approval", headers=viewer)["note"] is None
+    assert system.get(f"{desk.path()}/approval")["note"] == "account 4711"
+    assert "account 4711" not in str(system.get("/audit", target=desk.path()))
 
 
 def test_a_dry_run_decides_nothing_and_its_tag_holds_for_one_destination(system, receiver):

@@ -84,11 +84,13 @@ def test_each_role_signs_in_and_out_and_two_people_release_a_file(office, compan
         expect(tab.field("amount")).to_contain_text("is not the file's sum")
         tab.fill({"amount": "3,20"})
         tab.press("Approve")
+        tab.press("Approve 2 records")
         tab.expect_status("Approved")
 
     office.wait(office.start(desk.job))
     receiver.assert_each_once([1, 2])
-    maker, checker = (entry["actor"] for entry in office.get("/audit", target=desk.path())["items"])
+    trail = office.get("/audit", target=desk.path())["items"]
+    maker, checker = (entry["actor"] for entry in trail if entry["action"] != "review")
     assert (maker[:10], checker[:10]) == ("olga (sso:", "otto (sso:")
     office.post("/tokens", {"name": checker, "role": "operator"}, expect=422)
 

@@ -26,7 +26,7 @@ tokens = typer.Typer(name="tokens")
 TokenName = Annotated[
     str, typer.Argument(metavar="NAME", help="Who or what uses it; the audit log shows this.")
 ]
-_TOKEN_COLUMNS = ("name", "role", "state", "expires_at", "created_by", "created_at")
+_TOKEN_COLUMNS = ("name", "role", "state", "expires_at", "created_by", "created_at", "lv2")
 Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="That day included.")]
 
 
@@ -118,9 +118,8 @@ def list_tokens(context: typer.Context, as_json: JsonOption = False) -> None:
     """List the tokens, or create or revoke one."""
     if context.invoked_subcommand is None:
         found = list(Client().tokens())
-        lines = table(
-            _TOKEN_COLUMNS, ([getattr(token, column) for column in _TOKEN_COLUMNS] for token in found)
-        )
+        rows = (dict(token) | {"lv2": ", ".join(token.lv2 or ["all"])} for token in found)
+        lines = table(_TOKEN_COLUMNS, ([row[column] for column in _TOKEN_COLUMNS] for row in rows))
         answer(as_json, {"items": found}, *(lines if found else ["There is no token but the root token."]))
 
 
@@ -128,16 +127,23 @@ def list_tokens(context: typer.Context, as_json: JsonOption = False) -> None:
 def create(
     name: TokenName,
     role: Annotated[RoleName, typer.Option()],
+    lv2: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--lv2", metavar="DEPARTMENT", help="Limit it to the jobs of this lv2. May be repeated."
+        ),
+    ] = None,
     days: Annotated[
         float | None, typer.Option(metavar="N", help="Expire after N days. Default: never.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print a new token, and nothing else, on standard output."""
-    made = Client().create_token(name, role, expires_in_days=days)
+    made = Client().create_token(name, role, expires_in_days=days, lv2=lv2 or None)
     answer(as_json, made, made.token)
     expiry = f"expires at {plain(made.expires_at)}" if made.expires_at else "does not expire"
-    note(f"The {role} token {name} {expiry}. It cannot be shown again.")
+    limit = f" is limited to {', '.join(made.lv2)}, and" if made.lv2 else ""
+    note(f"The {role} token {name}{limit} {expiry}. It cannot be shown again.")
 
 
 @tokens.command()
@@ -154,7 +160,11 @@ def audit(
     job: Annotated[
         str | None, typer.Option(metavar="ID", help="With its files, executions and runs.")
     ] = None,
-    actor: Annotated[str | None, typer.Option(metavar="NAME", help="A token's name.")] = None,
+    execution: Annotated[
+        int | None,
+        typer.Option(metavar="ID", help="With its file's approval, and changes of its definitions."),
+    ] = None,
+    actor: Annotated[str | None, typer.Option(metavar="NAME", help="A token's or a person's name.")] = None,
     action: Annotated[str | None, typer.Option(metavar="NAME", help="Such as resolve.")] = None,
     since: Day = None,
     until: Day = None,
@@ -163,7 +173,7 @@ def audit(
 ) -> None:
     """Read the audit log, oldest first."""
     filters = {"target": target, "actor": actor, "action": action, "since": since, "until": until}
-    newest = Client().audit(order="newest", job_id=job, **filters)
+    newest = Client().audit(order="newest", job_id=job, execution_id=execution, **filters)
     found = list(islice(newest, last or None))[::-1]
     rows = ([entry.at, entry.actor, entry.action, entry.target, _details(entry)] for entry in found)
     lines = table(["at", "actor", "action", "target", "details"], rows)

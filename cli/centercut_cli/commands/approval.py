@@ -8,7 +8,7 @@ import typer
 
 from centercut import Client
 from centercut_cli.commands.options import Action, JobArgument, acting
-from centercut_cli.terminal.output import Failure, JsonOption, answer, note, table
+from centercut_cli.terminal.output import Failure, JsonOption, answer, note, plain, table
 from centercut_shared.contracts.approval import Review, change_in_percent
 from centercut_shared.formats.input_files import typed_amount, typed_count
 
@@ -41,6 +41,12 @@ def approve(
         records, digest = _ask_for_count(), found.destination_digest
         if amount is None and found.acceptance.amount is not None:
             amount = typed_amount(typer.prompt("Amount", err=True))
+        preview = client.preview(
+            Client.approve, job, acceptance_no, records, amount, destination_digest=digest
+        )
+        if preview.warnings and not action.dry_run:
+            note(*preview.warnings)
+            typer.confirm("Approve it?", abort=True, err=True)
     approval = action.take(
         client, lambda seen: seen.approve(job, acceptance_no, records, amount, destination_digest=digest)
     )
@@ -54,7 +60,7 @@ def reject(
     action: Action,
     job: JobArgument,
     acceptance_no: AcceptanceNo,
-    why: Annotated[str, typer.Option("--note", metavar="TEXT", help="Why; the audit log keeps it.")],
+    why: Annotated[str, typer.Option("--note", metavar="TEXT", help="Why; it is kept with the file.")],
 ) -> None:
     """Cancel a file that awaits approval."""
     rejection = action.take(Client(), lambda seen: seen.reject(job, acceptance_no, why))
@@ -74,6 +80,11 @@ def _ask_for_count() -> int:
 def _lines(found: Review) -> Iterator[str]:
     file, approval = found.acceptance, found.approval
     yield f"Registered by {approval.registered_by}. Approval: {approval.state.replace('_', ' ')}."
+    yield from (
+        f"{one.author} changed {', '.join(one.fields)} at {plain(one.at)}." for one in approval.changes
+    )
+    if approval.note:
+        yield f"Why: {approval.note}"
     yield from (f"{name}: {value}" for name, value in found.destination.items())
     rows: list[list[object]] = [["this file", file.processing_date, file.records, None, file.amount, None]]
     for one in found.earlier:

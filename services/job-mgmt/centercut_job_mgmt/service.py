@@ -6,10 +6,11 @@ from fastapi import FastAPI
 
 from centercut_job_mgmt.access import audit_log, tokens
 from centercut_job_mgmt.approval import routes as approval
+from centercut_job_mgmt.approval.changes import note_change_of_job, note_change_of_service
 from centercut_job_mgmt.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.definitions import routes as definitions
 from centercut_job_mgmt.definitions import timing
-from centercut_job_mgmt.definitions.kinds import JOBS
+from centercut_job_mgmt.definitions.kinds import JOBS, ONLINE_SERVICES
 from centercut_job_mgmt.intake import routes as intake
 from centercut_job_mgmt.intake.purge import (
     clear_expired_output,
@@ -36,7 +37,8 @@ ROUTERS = (
 )
 
 # Not in the modules of their routes, which may be loaded later.
-JOBS.checks.append(keep_files_waiting)
+JOBS.checks.extend([keep_files_waiting, note_change_of_job])
+ONLINE_SERVICES.checks.append(note_change_of_service)
 
 
 @asynccontextmanager

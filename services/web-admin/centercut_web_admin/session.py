@@ -36,7 +36,7 @@ class Session:
             raise Unauthenticated("The token is unknown, expired or revoked.")
         client = Client(request.app.state.runtime.settings.url, token, http=request.app.state.web_admin_http)
         identity = client.whoami()
-        return cls(request, client, Caller(identity.name, Role[identity.role.upper()]))
+        return cls(request, client, Caller(identity.name, Role[identity.role.upper()], identity.lv2))
 
     @property
     def today(self) -> date:

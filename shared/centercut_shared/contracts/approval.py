@@ -19,7 +19,21 @@ class Approving(Document):
 
 
 class Rejecting(Document):
-    note: str = Field(min_length=1, max_length=2000)
+    note: str = Field(
+        min_length=1, max_length=2000, description="Why. It is kept with the file until its purge."
+    )
+
+
+class Approved(Model):
+    records: int = Field(description="The count that the approver vouched for.")
+    amount: Amount | None = Field(description="The sum that the approver vouched for.")
+    destination: dict[str, Any] = Field(description="Where it was to go. Possible credentials are hidden.")
+
+
+class DestinationChange(Model):
+    at: datetime = Field(description="When the job or its online service was changed.")
+    author: str = Field(description="Who made the change. They may not approve the file.")
+    fields: list[str] = Field(description="The names of what was changed, such as `header X-Branch`.")
 
 
 class Approval(Model):
@@ -27,6 +41,11 @@ class Approval(Model):
     registered_by: str | None
     decided_by: str | None
     decided_at: datetime | None
+    approved: Approved | None = Field(None, description="What was last approved, if anything.")
+    changes: list[DestinationChange] = Field(
+        [], description="While it waits: the changes of its destination since it was registered or approved."
+    )
+    note: str | None = Field(None, description="Why it was rejected. A viewer gets null.")
 
 
 class SampleRecord(Model):
@@ -44,7 +63,7 @@ class Review(Model):
     first_records: list[SampleRecord]
     largest_records: list[SampleRecord]
     earlier: list[Acceptance] = Field(description="The job's last files that are not cancelled.")
-    destination: dict[str, Any]
+    destination: dict[str, Any] = Field(description="Where it will go or, once finished, was approved to go.")
     destination_digest: str
     first_requests: list[RequestPreview]
 

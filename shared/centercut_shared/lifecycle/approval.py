@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from asyncpg import Record
 
-from centercut_shared.contracts.approval import ApprovalState
+from centercut_shared.contracts.approval import ApprovalState, Approved
 from centercut_shared.contracts.execution import RESUMABLE, Reason, ReasonCode, Status
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
@@ -51,12 +51,22 @@ async def unapproved(db: Queryable) -> dict[int, ApprovalState]:
     return {acceptance_id: state for acceptance_id, state in states.items() if state in OBSTACLES}
 
 
-async def approve(transaction: Connection, acceptance_id: int, actor: str, digest: str) -> None:
+async def approve(
+    transaction: Connection,
+    acceptance_id: int,
+    actor: str,
+    what: Approved,
+    digest: str,
+    last_change: int | None,
+) -> None:
     """Approves the acceptance for one destination. The caller has locked its job, as a start does."""
-    await transaction.execute(SQL["decide"], acceptance_id, actor, digest)
+    stored = what.model_dump(mode="json", exclude={"destination"}) | {"destination": what.destination}
+    await transaction.execute(SQL["decide"], acceptance_id, actor, digest, stored, last_change, None)
 
 
-async def reject(transaction: Connection, acceptance_id: int, actor: str, condition: Condition) -> None:
+async def reject(
+    transaction: Connection, acceptance_id: int, actor: str, note: str, condition: Condition
+) -> None:
     """Cancels an acceptance that waits, and notes who refused it. The caller has locked its job."""
     latest = await transaction.fetchrow(SQL["latest_round"], acceptance_id)
     assert latest is not None
@@ -65,7 +75,7 @@ async def reject(transaction: Connection, acceptance_id: int, actor: str, condit
         raise Conflict(ProblemCode.WRONG_STATUS, detail)
     reason = Reason(ReasonCode.REJECTED, f"rejected by {actor}")
     await control.cancel(transaction, latest["id"], actor, condition, reason)
-    await transaction.execute(SQL["decide"], acceptance_id, actor, None)
+    await transaction.execute(SQL["decide"], acceptance_id, actor, None, None, None, note)
 
 
 async def keep_waiting(transaction: Connection, job_id: str) -> None:

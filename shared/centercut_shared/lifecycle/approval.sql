@@ -17,11 +17,12 @@ SELECT id, status FROM executions WHERE acceptance_id = $1 ORDER BY round_no DES
 
 -- name: decide
 -- With no destination, it is a rejection.
-INSERT INTO approvals (acceptance_id, decided_by, decided_at, destination, is_rejected)
-VALUES ($1, $2, now(), $3, $3::text IS NULL)
+INSERT INTO approvals (acceptance_id, decided_by, decided_at, destination, is_rejected, approved, last_change, note)
+VALUES ($1, $2, now(), $3, $3::text IS NULL, $4, $5, $6)
 ON CONFLICT (acceptance_id) DO UPDATE
 SET decided_by = excluded.decided_by, decided_at = excluded.decided_at,
-    destination = excluded.destination, is_rejected = excluded.is_rejected;
+    destination = excluded.destination, is_rejected = excluded.is_rejected,
+    approved = excluded.approved, last_change = excluded.last_change, note = excluded.note;
 
 -- name: keep_waiting
 INSERT INTO approvals (acceptance_id) SELECT id FROM unfinished_of($1)

@@ -1,9 +1,13 @@
 """Writes the audit log, in the transaction that makes the change."""
 
+from collections.abc import Iterable
+from itertools import groupby
+
 from centercut_shared.platform.database import Queryable
 
 # The actor of what the engine does by itself.
 ENGINE = "centercut"
+MOST_RECORDS_LISTED = 1000
 
 
 async def audit(
@@ -32,3 +36,12 @@ async def audit_reading(db: Queryable, actor: str, action: str, target: str, ask
         target,
         asked,
     )
+
+
+def record_numbers(seqs: Iterable[int]) -> dict[str, object]:
+    """What an entry says of the records that it touched: their numbers or, for many, ranges as `1-5,9-9`."""
+    ordered = sorted(seqs)
+    if len(ordered) <= MOST_RECORDS_LISTED:
+        return {"count": len(ordered), "records": ordered}
+    runs = ([seq for _, seq in run] for _, run in groupby(enumerate(ordered), lambda one: one[1] - one[0]))
+    return {"count": len(ordered), "ranges": ",".join(f"{run[0]}-{run[-1]}" for run in runs)}

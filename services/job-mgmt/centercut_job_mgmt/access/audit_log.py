@@ -19,6 +19,7 @@ from centercut_shared.platform.runtime import CurrentRuntime
 SQL = load_queries(__file__)
 _PAGE = SQL["page"].format(entries="audit_log")
 _PAGE_OF_JOB = SQL["page"].format(entries=f"({SQL['of_job']})")
+_PAGE_OF_EXECUTION = SQL["page"].format(entries=f"({SQL['of_execution']})")
 router = APIRouter(prefix="/audit", tags=["access"])
 
 
@@ -28,10 +29,16 @@ async def read_audit_log(
     reach: Within,
     runtime: CurrentRuntime,
     page: Paging,
-    actor: str | None = None,
+    actor: Annotated[str | None, Query(description="`kim` also finds `kim (sso:3fa9c21b)`.")] = None,
     action: str | None = None,
     target: Annotated[str | None, Query(description="That path, and every path below it.")] = None,
-    job_id: Annotated[JobId | None, Query(description="With its files, executions and runs.")] = None,
+    job_id: Annotated[
+        JobId | None, Query(description="With its files, executions, runs and service.")
+    ] = None,
+    execution_id: Annotated[
+        int | None,
+        Query(ge=0, lt=2**63, description="With its file, and the changes of its job and service."),
+    ] = None,
     since: Annotated[date | None, Query(description="The first day, in CENTERCUT_TIME_ZONE.")] = None,
     until: Annotated[date | None, Query(description="The last day.")] = None,
     order: Literal["oldest", "newest"] = "oldest",
@@ -44,11 +51,12 @@ async def read_audit_log(
     filters = actor or None, action or None, (target or "").strip("/") or None, *span
     arguments = *filters, page.after, page.rows_to_fetch, order == "newest", reach.targets, reach.lv2
     async with runtime.db.transaction() as transaction:
-        rows = await (
-            transaction.fetch(_PAGE_OF_JOB, *arguments, job_id)
-            if job_id
-            else transaction.fetch(_PAGE, *arguments)
-        )
+        if execution_id is not None:
+            rows = await transaction.fetch(_PAGE_OF_EXECUTION, *arguments, execution_id)
+        elif job_id:
+            rows = await transaction.fetch(_PAGE_OF_JOB, *arguments, job_id)
+        else:
+            rows = await transaction.fetch(_PAGE, *arguments)
     return Page[AuditEntry].of(rows, page, partial(_show, caller), lambda row: row["id"])
 
 

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 
+from centercut_job_mgmt.access.people import People, people_behind, why_not_checker
 from centercut_job_mgmt.access.redaction import for_audit
-from centercut_job_mgmt.approval.people import why_not_checker
 from centercut_job_mgmt.definitions.kinds import Change
 from centercut_job_mgmt.intake.routes import SQL as ACCEPTANCES
 from centercut_shared.contracts.acceptance import Acceptance
-from centercut_shared.contracts.approval import Approval, Approving
+from centercut_shared.contracts.approval import Approval, Approved, Approving
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Conflict, Forbidden, NotFound, ProblemCode
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import approval, locks
-from centercut_shared.lifecycle.destination import destination_digest
-from centercut_shared.platform.access import Caller
+from centercut_shared.lifecycle.destination import destination_digest, destination_of
+from centercut_shared.platform.access import Caller, Role
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import Connection, Queryable, load_queries
@@ -31,9 +32,24 @@ class Case:
     approval: Approval
     job: Job
     service: OnlineService
+    # Everyone who stood behind its registration.
+    makers: People
+    # The id of the job's latest change of destination.
+    last_change: int | None
 
     def __str__(self) -> str:
         return f"Acceptance {self.acceptance.acceptance_no} of job {self.acceptance.job_id}"
+
+    def approval_for(self, caller: Caller) -> Approval:
+        """A note may quote a record, which a viewer must not see."""
+        return (
+            self.approval if caller.role >= Role.OPERATOR else self.approval.model_copy(update={"note": None})
+        )
+
+    async def refusal_of(self, db: Queryable, checker: Caller) -> str | None:
+        return await why_not_checker(
+            db, checker, self.approval.registered_by, self.makers, self.approval.changes
+        )
 
 
 async def read_case(db: Queryable, job_id: str, acceptance_no: int) -> Case:
@@ -43,8 +59,16 @@ async def read_case(db: Queryable, job_id: str, acceptance_no: int) -> Case:
         raise NotFound(f"Job {job_id} has no acceptance {acceptance_no}.")
     job, service = Job.from_stored(row["job"]), OnlineService.from_stored(row["service"])
     state = await approval.state_of(db, row["id"], job, service)
-    decision = Approval.model_validate({**row, "state": state})
-    return Case(row["id"], target, await read_acceptance(db, job_id, acceptance_no), decision, job, service)
+    acceptance = await read_acceptance(db, job_id, acceptance_no)
+    # Later changes of the definitions do not alter how a finished file went. A new round is judged afresh.
+    if not acceptance.unfinished and state == "void":
+        state = "approved"
+    elif not acceptance.unfinished and state == "awaiting" and not acceptance.cancelled_at:
+        state = "not_needed"
+    changes = row["changes"] if acceptance.unfinished and state in approval.OBSTACLES else []
+    decision = Approval.model_validate({**row, "state": state, "changes": changes})
+    makers = row["people"] or (await people_behind(db, row["registered_by"]) if row["registered_by"] else {})
+    return Case(row["id"], target, acceptance, decision, job, service, makers, row["last_change"])
 
 
 async def read_acceptance(db: Queryable, job_id: str, acceptance_no: int) -> Acceptance:
@@ -64,7 +88,7 @@ async def lock_case(transaction: Connection, job_id: str, acceptance_no: int) ->
 async def approve(
     transaction: Connection, case: Case, caller: Caller, stated: Approving, seen: Condition
 ) -> None:
-    if refusal := await why_not_checker(transaction, caller, case.approval.registered_by):
+    if refusal := await case.refusal_of(transaction, caller):
         raise Forbidden(refusal)
     _check_is_open(case)
     _check_totals(case, stated)
@@ -75,22 +99,36 @@ async def approve(
             "The destination has changed since you looked. Review the file again.",
         )
     if seen.is_set:
-        survey = Survey(transaction, facts=[digest])
-        latest = (await survey.rounds(case.acceptance_id))[-1]
-        await survey.add_all("send", latest, ["pending"], "once it is started")
-        seen.hold_to(survey.preview())
+        seen.hold_to(await _preview(transaction, case, digest))
     if case.approval.state == "approved":
         return
-    await approval.approve(transaction, case.acceptance_id, caller.name, digest)
-    _, address = for_audit(None, {"url": case.service.url})
-    facts = case.acceptance.model_dump(mode="json", include={"records", "amount"})
-    await audit(transaction, caller.name, "approve", case.target, after=facts | address)
+    _, destination = for_audit(None, destination_of(case.job, case.service))
+    what = Approved(records=case.acceptance.records, amount=case.acceptance.amount, destination=destination)
+    await approval.approve(transaction, case.acceptance_id, caller.name, what, digest, case.last_change)
+    facts = what.model_dump(mode="json", exclude={"destination"}) | {"url": destination["url"]}
+    await audit(transaction, caller.name, "approve", case.target, after=facts)
+
+
+async def _preview(transaction: Connection, case: Case, digest: str) -> Preview:
+    """What the approval lets go, and whether anybody still has to start it."""
+    if await transaction.fetchval(SQL["is_awaited"], case.acceptance_id):
+        starter = "A run is waiting for this file"
+    else:
+        starter = "This job starts by itself" if case.job.auto_execution != "never" else ""
+    survey = Survey(transaction, facts=[digest, starter])
+    latest = (await survey.rounds(case.acceptance_id))[-1]
+    await survey.add_all(
+        "send", latest, ["pending"], "once it is approved" if starter else "once it is started"
+    )
+    if starter:
+        survey.warnings.append(f"{starter}. Once you approve, its records are sent with no further question.")
+    return survey.preview()
 
 
 async def reject(transaction: Connection, case: Case, caller: Caller, note: str, seen: Condition) -> None:
     _check_is_open(case)
-    await approval.reject(transaction, case.acceptance_id, caller.name, seen)
-    await audit(transaction, caller.name, "reject", case.target, after={"note": note})
+    await approval.reject(transaction, case.acceptance_id, caller.name, note, seen)
+    await audit(transaction, caller.name, "reject", case.target)
 
 
 def _check_is_open(case: Case) -> None:

@@ -24,6 +24,8 @@ async def must_fit_the_others(transaction: Connection, kind: DefinitionKind, cha
         return
     if kind is JOBS and change.before:
         await _keep_order_of_unfinished_input(transaction, change)
+    if kind in TARGET_KINDS.values() and (change.after.get("lv2") or (change.before or {}).get("lv2")):
+        await _keep_runs_in_their_department(transaction, kind, change)
     # The field by which this kind starts other work.
     field = {JOBS.path: "subsequent", CHAINS.path: "steps", TRIGGERS.path: "after"}.get(kind.path)
     if field and change.after[field]:
@@ -32,6 +34,25 @@ async def must_fit_the_others(transaction: Connection, kind: DefinitionKind, cha
             raise Invalid.field(field, f"this would make a cycle: {cycle}")
         if excess := graph.excess():
             raise Invalid.field(field, excess)
+
+
+async def _keep_runs_in_their_department(
+    transaction: Connection, kind: DefinitionKind, change: Change
+) -> None:
+    """Refuses a department's chain with a step outside it, and a job whose subsequent job is another's.
+
+    A subsequent batch job with no `lv2` is the choice of an admin with no limit, and may stay.
+    """
+    changed = next(f"{prefix}:{change.name}" for prefix, one in TARGET_KINDS.items() if one is kind)
+    graph, lv2 = await Graph.load(transaction), dict(map(tuple, await transaction.fetch(SQL["departments"])))
+    links = [(chain, step) for chain, steps in graph.members.items() for step in steps]
+    links += [(job, batch_job) for job, batch_job in graph.subsequent.items() if batch_job in lv2]
+    for starter, started in links:
+        if changed in (starter, started) and starter in lv2 and lv2[starter] != lv2.get(started):
+            message = (
+                f"{starter} belongs to {lv2[starter]}, so {started}, which it runs, must have that lv2 too"
+            )
+            raise Invalid.field("lv2", message)
 
 
 async def _keep_order_of_unfinished_input(transaction: Connection, change: Change) -> None:

@@ -36,3 +36,6 @@ SELECT id, plan FROM runs WHERE status = 'running' AND kind = 'chain' AND plan I
 SELECT true FROM audit_log
 WHERE target = $1 AND action = 'delete' AND (before ->> 'lv2' = ANY($2::text[])) IS NOT TRUE
 LIMIT 1;
+
+-- name: departments
+SELECT kind || ':' || name, spec ->> 'lv2' FROM targets WHERE spec ->> 'lv2' <> '';

@@ -23,7 +23,7 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
-    true,
+    or_,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlmodel import Field, SQLModel
@@ -136,6 +136,7 @@ class Change:
     name: str
     before: Any
     after: Any
+    author: str
 
     def keeps(self, reference: "Reference") -> bool:
         """Whether the field that holds the reference is wholly as it was."""
@@ -150,8 +151,13 @@ def _texts(values: Sequence[str] | None) -> ColumnElement[Any]:
     return literal(values, ARRAY(Text))
 
 
+def _text_of(table: Table, field: str) -> ColumnElement[Any]:
+    """The name is no parameter, or the index on that field would not be used."""
+    return table.c.spec.op("->>")(literal_column(f"'{field}'"))
+
+
 def _by_own_lv2(table: Table, reach: Reach) -> ColumnElement[bool]:
-    return table.c.spec.op("->>")(literal_column("'lv2'")) == any_(_texts(reach.lv2))
+    return _text_of(table, "lv2") == any_(_texts(reach.lv2))
 
 
 def _used_by_own_job(column: str) -> Callable[[Table, Reach], ColumnElement[bool]]:
@@ -247,8 +253,11 @@ async def _count_afresh_when_changed(transaction: Connection, change: Change) ->
         )
 
 
-def _of_everyone(_: Table, __: Reach) -> ColumnElement[bool]:
-    return true()
+def _is_own_calendar(table: Table, reach: Reach) -> ColumnElement[bool]:
+    users = (SQLModel.metadata.tables[name] for name in ("jobs", "schedules"))
+    return or_(
+        *(exists().where(_text_of(one, "calendar") == table.c.name, _by_own_lv2(one, reach)) for one in users)
+    )
 
 
 async def _restart_schedule(transaction: Connection, change: Change) -> None:
@@ -283,7 +292,7 @@ TRIGGERS = DefinitionKind(
     is_delegated=True,
 )
 CALENDARS = DefinitionKind(
-    "calendars", "calendar", CalendarRow, [_restart_its_schedules], is_own=_of_everyone
+    "calendars", "calendar", CalendarRow, [_restart_its_schedules], is_own=_is_own_calendar
 )
 SCHEDULES = DefinitionKind("schedules", "schedule", ScheduleRow, [_restart_schedule], is_delegated=True)
 TARGET_KINDS: dict[TargetKind, DefinitionKind] = {"job": JOBS, "batch": BATCH_JOBS, "chain": CHAINS}

@@ -107,7 +107,7 @@ class DefinitionStore:
         write = insert(kind.table).values({kind.key.name: name, **values})
         async with self._change(kind) as transaction:
             before = await _find(transaction, kind, name, *self._own(kind))
-            change = Change(name, before and before.spec, spec)
+            change = Change(name, before and before.spec, spec, actor)
             if self.reach.lv2:
                 await _must_stay_within(transaction, kind, change, self.reach.lv2)
             await self.versions.check(transaction, kind, name)
@@ -116,7 +116,7 @@ class DefinitionStore:
                 own = () if change.keeps(reference) else self._own(reference.kind)
                 await _must_exist(transaction, reference, *own)
             await fetch(transaction, write.on_conflict_do_update(index_elements=[kind.key], set_=values))
-            await _conclude(transaction, kind, change, actor)
+            await _conclude(transaction, kind, change)
             await self.versions.tell(transaction, kind, name)
         return 201 if before is None else 200
 
@@ -127,7 +127,7 @@ class DefinitionStore:
                 await self.versions.check(transaction, kind, name)
                 await checks.must_be_unused(transaction, kind, name, self.reach)
                 await fetch(transaction, delete(kind.table).where(kind.key == name))
-                await _conclude(transaction, kind, Change(name, row.spec, None), actor)
+                await _conclude(transaction, kind, Change(name, row.spec, None, actor))
         except asyncpg.ForeignKeyViolationError as error:
             raise checks.in_use(kind, name, [f"its {error.as_dict()['table_name']}"]) from None
 
@@ -182,7 +182,7 @@ async def _must_stay_within(
         )
 
 
-async def _conclude(transaction: Connection, kind: DefinitionKind, change: Change, actor: str) -> None:
+async def _conclude(transaction: Connection, kind: DefinitionKind, change: Change) -> None:
     """Checks a change that has been written, and enters it in the audit log."""
     await checks.must_fit_the_others(transaction, kind, change)
     for check in kind.checks:
@@ -190,7 +190,7 @@ async def _conclude(transaction: Connection, kind: DefinitionKind, change: Chang
     action = "create" if change.before is None else "delete" if change.after is None else "replace"
     target = f"{kind.path}/{change.name}"
     before, after = kind.audited(change.before, change.after)
-    await audit(transaction, actor, action, target, before=before, after=after)
+    await audit(transaction, change.author, action, target, before=before, after=after)
 
 
 async def _store(db: Db, request: Request, reach: Within) -> DefinitionStore:

@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
+from centercut_job_mgmt.access.people import note_maker
 from centercut_job_mgmt.intake.upload import read_rules
 from centercut_job_mgmt.parsing.messages import Rules, Summary
 from centercut_job_mgmt.repeats.converted import Converted
@@ -100,6 +101,7 @@ class Registration:
         await transaction.execute(SQL["lock_job"], self.job_id)
         await self._refuse_changed_rules(transaction)
         acceptance = await self._accept(transaction, guard, admission)
+        await note_maker(transaction, self.job_id, acceptance.acceptance_no, actor)
         await self._audit(transaction, acceptance, actor)
         return acceptance
 

@@ -21,7 +21,7 @@ from centercut_shared.ledger.resolve import (
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import locks, moves, starting
 from centercut_shared.lifecycle.obstacles import situation_of
-from centercut_shared.platform.audit import audit
+from centercut_shared.platform.audit import audit, record_numbers
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, load_queries
 
@@ -51,7 +51,7 @@ async def resolve(
             detail = f"Execution {latest['id']} is cancelled, and will send nothing again."
             raise Conflict(ProblemCode.CANCELLED, detail)
         await set_aside.restore(transaction, latest["id"])
-        survey, count = Survey(transaction), 0
+        survey, decided = Survey(transaction), list[int]()
         for (round_id, state), seqs in (await _choose(transaction, ids, latest, wanted, named)).items():
             if state in ("in_doubt", "pending"):
                 await _decide(transaction, latest, state, seqs, actor, wanted)
@@ -60,12 +60,14 @@ async def resolve(
             if condition.is_set:
                 effect: Effect = "skip" if (state, wanted.state) == ("pending", "failed") else "resolve"
                 await survey.add_picked(effect, round_id, state, seqs)
-            count += len(seqs)
+            decided += seqs
         if condition.is_set:
             condition.hold_to(survey.preview())
-        details = wanted.model_dump(exclude_defaults=True) | {"count": count}
+        # The audit log outlives a purge, and viewers read it: it gets no value of a record, and no note.
+        details = wanted.model_dump(exclude_defaults=True, exclude={"note", "records"}) | record_numbers(
+            decided
+        )
         if wanted.where:
-            # The audit log outlives a purge, and viewers read it: it gets no value of a record.
             details["where"] = list(wanted.where)
         await audit(transaction, actor, "resolve", f"executions/{execution_id}", after=details)
 

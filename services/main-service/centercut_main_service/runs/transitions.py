@@ -85,6 +85,11 @@ async def _prepare(transaction: Connection, run_id: int) -> None:
     run = await read(transaction, run_id)
     assert run is not None
     name = TargetName.of(run["target"])
+    if run["parent_id"] and (
+        lv2 := await transaction.fetchval(SQL["department_left"], run["parent_id"], *name)
+    ):
+        await finish(transaction, run_id, Ending.failed(f"There is no {name} in {lv2} any more."))
+        return
     if name.kind == "batch" or run["plan"] or run["acceptance_id"]:
         return
     spec = await definition(transaction, run["target"])

@@ -1,6 +1,11 @@
 -- name: definition
 SELECT spec FROM targets WHERE kind = $1 AND name = $2;
 
+-- name: department_left
+-- The department of a chain's run, if this step has left it since the run read its plan.
+SELECT plan ->> 'lv2' FROM runs
+WHERE id = $1 AND plan ->> 'lv2' IS DISTINCT FROM (SELECT spec ->> 'lv2' FROM targets WHERE kind = $2 AND name = $3);
+
 -- name: read
 SELECT * FROM runs WHERE id = $1;
 

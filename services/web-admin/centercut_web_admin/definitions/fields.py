@@ -32,7 +32,7 @@ _GOES_ON, _AUTOMATIC = ("on_error", "continue"), ("error_handling", "automatic")
 _BASIC = [
     Field("id", "Job ID", hint="Up to 64 letters, digits, _ and -", required=True),
     Field("name", "Name", required=True),
-    Field("lv2", "Application level 2", hint="Your own classification."),
+    Field("lv2", "Application level 2", hint="The department. A token may be limited to it."),
     Field("lv3", "Application level 3"),
     Field("description", "Description", PROSE),
     Field("enabled", "Enabled", SWITCH, "Nothing starts a disabled job. It still takes input."),
@@ -197,6 +197,7 @@ _OAUTH2 = ("oauth2.token_url", ANY)
 
 _REQUEST = [
     Field("code", "Transaction code", hint=_NAME_HINT, required=True),
+    Field("lv2", "Department", hint="The lv2 of the jobs and tokens that it belongs with. Empty: none."),
     choice("method", "Method", {method: method for method in ("POST", "PUT", "PATCH", "DELETE", "GET")}),
     Field("url", "URL", hint="A {field} in the path or query takes that field of the record.", required=True),
     Field("timeout_s", "Time-out in seconds", NUMBER, "A call that takes longer leaves its record in doubt."),
@@ -332,6 +333,9 @@ BATCH_JOB_FORM = Form(
     {
         "Basic": [
             Field("id", "ID", hint=_NAME_HINT, required=True),
+            Field(
+                "lv2", "Department", hint="The lv2 of the jobs and tokens that it belongs with. Empty: none."
+            ),
             Field("timeout_s", "Time-out in seconds", NUMBER),
             Field("description", "Description", PROSE),
         ],
@@ -365,6 +369,9 @@ CHAIN_FORM = Form(
     {
         "Chain": [
             Field("id", "ID", hint=_NAME_HINT, required=True),
+            Field(
+                "lv2", "Department", hint="The lv2 of the jobs and tokens that it belongs with. Empty: none."
+            ),
             choice("on_failure", "On failure, run", "targets"),
             Field("description", "Description", PROSE),
             Field("steps", "Steps", JSON, _STEPS, required=True),

@@ -2,15 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import Path, Request, Response
+from fastapi import Depends, Path, Request, Response
 from fastapi.responses import JSONResponse
 
-from centercut import Client, Refused
+from centercut import Client
 from centercut.documents import parse_exactly
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.approval import SampleRecord, change_in_percent
 from centercut_shared.contracts.base import MAX_INT, JobId
-from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.reconciliation import Finding
@@ -77,30 +76,38 @@ def review_page(session: SignedIn, job_id: JobId, acceptance_no: int) -> Respons
         largest=_rows(review.largest_records),
         first=_rows(review.first_records),
         change=change_in_percent,
-        rejection=_rejection(session.client, job_id, acceptance_no),
     )
-
-
-def _rejection(client: Client, job_id: str, acceptance_no: int) -> Preview | None:
-    """What rejecting the file would give up, or None if it cannot be rejected now."""
-    try:
-        return client.preview(Client.reject, job_id, acceptance_no, "A dry run.")
-    except Refused as refusal:
-        if refusal.status not in (403, 409):
-            raise
-        return None
 
 
 def _rows(records: list[SampleRecord]) -> list[tuple[int, dict[str, str]]]:
     return [(one.seq, cells(parse_exactly(one.record.encode()))) for one in records]
 
 
+def _stated(records: str = "", amount: str = "", destination_digest: str = "") -> dict[str, Any]:
+    """An approver's totals, as they were typed into the review. The API checks them."""
+    totals = {"records": typed_count(records.strip()) or None, "amount": typed_amount(amount) or None}
+    return totals | {"destination_digest": destination_digest}
+
+
+Stated = Annotated[dict[str, Any], Depends(_stated)]
+
+
+@router.get(ACCEPTANCE + "/approve")
+def ask_to_approve(session: SignedIn, job_id: JobId, acceptance_no: int, stated: Stated) -> Response:
+    preview = session.client.preview(Client.approve, job_id, acceptance_no, **stated)
+    return session.dialog("approve.html", job_id=job_id, acceptance_no=acceptance_no, preview=preview)
+
+
 @router.post(ACCEPTANCE + "/approve")
-def approve(session: SignedIn, job_id: JobId, acceptance_no: int, form: Posted) -> Response:
-    count: Any = typed_count(form.text("records").strip()) or None  # The API checks it.
-    amount, digest = typed_amount(form.text("amount")) or None, form.text("destination_digest")
-    session.client.approve(job_id, acceptance_no, count, amount, destination_digest=digest)
+def approve(session: SignedIn, job_id: JobId, acceptance_no: int, stated: Stated, form: Posted) -> Response:
+    session.as_seen(form).approve(job_id, acceptance_no, **stated)
     return done("Approved.", link("jobs", job_id, "acceptances", acceptance_no, "review"))
+
+
+@router.get(ACCEPTANCE + "/reject")
+def ask_to_reject(session: SignedIn, job_id: JobId, acceptance_no: int) -> Response:
+    preview = session.client.preview(Client.reject, job_id, acceptance_no, "A dry run.")
+    return session.dialog("reject.html", job_id=job_id, acceptance_no=acceptance_no, preview=preview)
 
 
 @router.post(ACCEPTANCE + "/reject")

@@ -48,6 +48,7 @@ def audit_log(
     action: str = "",
     target: str = "",
     job_id: str = "",
+    execution_id: str = "",
     since: str = "",
     until: str = "",
     cursor: str = "",
@@ -57,6 +58,7 @@ def audit_log(
         "action": action,
         "target": target,
         "job_id": job_id,
+        "execution_id": execution_id,
         "since": since,
         "until": until,
     }
@@ -91,8 +93,9 @@ def ask_for_token(session: SignedIn) -> Response:
 @router.post("/tokens/new")
 def create_token(session: SignedIn, form: Posted) -> Response:
     role: Any = form.text("role")  # The API checks it.
+    lv2 = [line.strip() for line in form.text("lv2").splitlines() if line.strip()]
     made = session.client.create_token(
-        form.text("name").strip(), role, expires_in_days=form.number("expires_in_days")
+        form.text("name").strip(), role, lv2=lv2 or None, expires_in_days=form.number("expires_in_days")
     )
     return session.dialog("token_made.html", made=made)
 

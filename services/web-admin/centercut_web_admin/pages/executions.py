@@ -41,6 +41,7 @@ def _heading(client: Client, execution_id: int) -> Document:
         "job": client.job(execution.job_id),
         "rounds": list(client.executions(job_id=execution.job_id, acceptance_no=execution.acceptance_no)),
         "groups": groups,
+        "approval": client.approval(execution.job_id, execution.acceptance_no),
         "needs": list(client.attention(execution_id=execution_id, with_acknowledged=True)),
         "can_reregister": has_failures_left and execution.status == Status.PROCESSING_ERROR,
     }

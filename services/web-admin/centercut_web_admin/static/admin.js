@@ -39,6 +39,11 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   // By attribute, since a field named `method` or `action` hides the form's property.
   if (form.getAttribute("method") === "dialog") refresh();
+  if ("asks" in form.dataset) {
+    // Its fields open a dialog, which shows what they would do.
+    event.preventDefault();
+    return act(event.submitter, `${form.dataset.asks}?${fieldsOf(form)}`, {}, form);
+  }
   if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
   const url = form.getAttribute("action") ?? location.pathname;

@@ -1,2 +1,2 @@
--- The filter by person ignores letter case.
-CREATE INDEX audit_log_by_any_case ON audit_log (lower(actor), id);
+-- The filter by person ignores letter case, and the tag of someone who signs in.
+CREATE INDEX audit_log_by_person ON audit_log (lower(split_part(actor, ' (sso:', 1)), id);

@@ -16,3 +16,7 @@ WITH RECURSIVE lineage (name) AS (
     WHERE behind.name IS NOT NULL
 )
 SELECT name FROM lineage;
+
+-- name: note_maker
+INSERT INTO makers (acceptance_id, registered_by, people)
+SELECT id, $3, $4 FROM acceptances WHERE job_id = $1 AND acceptance_no = $2;
