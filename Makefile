@@ -5,7 +5,7 @@ WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler lint format bench chaos operate simulate lock wheel
+.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler lint format bench chaos operate simulate simulate-year lock wheel
 
 install: .venv/installed
 
@@ -68,6 +68,9 @@ operate: postgres
 
 simulate: postgres
 	$(BIN)/python -m tests.simulation $(ARGS)
+
+simulate-year: postgres
+	$(BIN)/python -m tests.simulation.year $(ARGS)
 
 wheel: install
 	$(BIN)/uv build --wheel

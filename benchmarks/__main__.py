@@ -7,6 +7,7 @@ BENCHMARKS = (
     "throughput",
     "corners",
     "replies",
+    "tracing",
     "pace",
     "threads",
     "scale",

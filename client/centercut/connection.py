@@ -3,6 +3,8 @@
 The typed methods stand on these.
 """
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -34,6 +36,17 @@ def _marking_failure(pieces: Iterable[bytes]) -> Iterator[bytes]:
         yield from pieces
     except Exception as error:
         raise _SourceFailed(error) from None
+
+
+def _trace_headers() -> Document:
+    """The caller's trace: the span that this program has open, or else the one that started the program."""
+    headers: Document = {"traceparent": os.environ.get("TRACEPARENT") or None}
+    # A program that has not imported OpenTelemetry has no span, and may not have the package.
+    if "opentelemetry.trace" in sys.modules:
+        from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+        TraceContextTextMapPropagator().inject(headers)
+    return given(headers)
 
 
 class Connection:
@@ -162,7 +175,7 @@ class Connection:
             headers = {**(headers or {}), **self._conditions}
             if self._is_dry_run:
                 params, headers = {**params, "dry_run": True}, {**headers, "Idempotency-Key": None}
-        headers = given(headers or {}) | {"Authorization": f"Bearer {self._token}"}
+        headers = _trace_headers() | given(headers or {}) | {"Authorization": f"Bearer {self._token}"}
         try:
             with self._http.stream(
                 method,

@@ -166,3 +166,24 @@ def test_a_round_by_hand_releases_the_trigger_that_a_failure_held_back(system, f
     system.start(upstream)
     (fired,) = until(lambda: flows.runs(f"job:{downstream}"))
     assert (flows.wait(fired["id"])["status"], receiver.numbers()) == ("succeeded", [2, 1, 3])
+
+
+def test_a_step_takes_all_waiting_acceptances_in_order_whatever_fails(system, receiver):
+    receiver.behave = lambda call: reply(422) if call.n == 1 else None
+    job = system.define(receiver.url, total_rounds=2)
+    first, *_ = [system.register(job, [{"n": n}]) for n in range(1, 5)]
+    system.put(f"/chains/{job}", {"steps": [{"run": f"job:{job}", "acceptances": "all"}]})
+    preview = system.post("/runs?dry_run=true", {"target": f"chain:{job}"})
+    run = system.get(f"/runs/{system.post('/runs', {'target': f'chain:{job}'})['id']}", wait=60)
+
+    assert (
+        [item["acceptance_no"] for item in preview["items"]]
+        == [call.n for call in receiver.calls]
+        == [1, 2, 3, 4]
+    )
+    assert [step["status"] for step in run["steps"]] == ["failed", "succeeded", "succeeded", "succeeded"]
+    receiver.behave = lambda _: None
+    system.post(f"/executions/{first}/reregister")
+    system.post(f"/runs/{run['id']}/resume")
+    assert system.get(f"/runs/{run['id']}", wait=60)["status"] == "succeeded"
+    receiver.assert_each_once(range(1, 5))

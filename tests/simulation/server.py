@@ -13,7 +13,7 @@ _CANCELLED, _DEADLOCK = b"C57014\0", b"C40P01\0"
 
 class Server:
     def __init__(self, clock, cluster, database):
-        self._clock = clock
+        self.wall_clock = clock
         self._cluster = cluster
         self.sessions = {}
         self.is_up = True
@@ -52,7 +52,7 @@ class Server:
         self._wake()
 
     def run(self, backend, data, last_kind, on_answer):
-        backend.set_clock(self._clock.now)
+        backend.set_clock(self.wall_clock.now)
         may_hold_locks = not backend.is_idle
         if backend.send(data, last_kind):
             self._finish(backend, on_answer)
@@ -94,7 +94,7 @@ class Server:
 
     def _wake(self):
         while backend := next((each for each in self._waiting if not self._blockers(each.pid)), None):
-            backend.set_clock(self._clock.now)
+            backend.set_clock(self.wall_clock.now)
             os.kill(backend.pid, signal.SIGCONT)
             self._finish(backend, self._waiting.pop(backend))
 

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.simulation.promises import broken_promises
 from tests.simulation.run import simulate
 from tests.simulation.sabotage import SABOTAGES
 from tests.simulation.scenario import EVERY_FAULT, scenario_of
+from tests.simulation.year import live_through
 
 _ELSEWHERE = """
 from pathlib import PosixPath
@@ -90,3 +92,10 @@ def test_each_other_check_notices_what_breaks_its_promise(results, monkeypatch, 
     monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
 
     assert promise in broken_promises(evidence)
+
+
+def test_schedules_and_cut_offs_hold_over_easter_and_a_change_of_clocks(cluster):
+    faults, deeds = live_through(cluster, date(2024, 3, 27), date(2024, 4, 3))
+
+    assert faults == []
+    assert all(deeds[deed] for deed in ("started", "missed", "refused", "cut off", "replica killed", "calls"))

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from centercut_shared.contracts.access import Department
-from centercut_shared.contracts.base import CODE, JOB_ID, Code, Document
+from centercut_shared.contracts.base import CODE, JOB_ID, Code, Count, Document
 from centercut_shared.contracts.job import parse_params
 from centercut_shared.contracts.online_service import Seconds
 from centercut_shared.contracts.problems import FieldError
@@ -81,7 +81,7 @@ MAX_CHAIN_DEPTH = 8
 MAX_STEPS = 1000
 MAX_UPSTREAMS = 100
 
-_OPTIONS_OF_RUN = ("params", "timeout_s", "allow_errors", "allow_empty")
+_OPTIONS_OF_RUN = ("params", "timeout_s", "allow_errors", "allow_empty", "acceptances")
 
 
 class Step(Document):
@@ -102,6 +102,11 @@ class Step(Document):
         "time-out or an unknown outcome is never allowed.",
     )
     allow_empty: bool = Field(default=False, description="A job that has no file waiting is skipped.")
+    acceptances: Literal["all"] | Count | None = Field(
+        default=None,
+        description="Which of a job's waiting acceptances the step takes: `all`, in the order of their "
+        "numbers, or the one with this number. By default exactly one must be waiting.",
+    )
     split: list[Annotated[list["Step"], Field(min_length=1)]] | None = Field(
         default=None,
         min_length=1,
@@ -122,8 +127,9 @@ class Step(Document):
         for option in _OPTIONS_OF_RUN:
             if self.split and getattr(self, option):
                 raise FieldError(option, "applies to a step that runs a target, not to a split")
-        if self.allow_empty and self.run and TargetName.of(self.run).kind != "job":
-            raise FieldError("allow_empty", "applies only to a center-cut job")
+        for option in ("allow_empty", "acceptances"):
+            if getattr(self, option) and self.run and TargetName.of(self.run).kind != "job":
+                raise FieldError(option, "applies only to a center-cut job")
         return self
 
     @model_serializer

@@ -28,6 +28,8 @@ class ChunkOrder(Struct):
     rest_s: float = 0
     # Where the job has a threshold, the chunk ends with the first failure past these.
     spare_failures: int = 0
+    # The execution's span, if it is sampled.
+    traceparent: str | None = None
 
 
 class Trouble(StrEnum):

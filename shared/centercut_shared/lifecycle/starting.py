@@ -15,6 +15,7 @@ from centercut_shared.ledger import doubts, set_aside
 from centercut_shared.lifecycle import events, holds, moves
 from centercut_shared.lifecycle.destination import destination_digest
 from centercut_shared.lifecycle.obstacles import Obstacle, Situation, situation_of
+from centercut_shared.platform import tracing
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import Connection, load_queries
 
@@ -41,6 +42,8 @@ class Manner:
     out_of_hours: bool = False
     # A schedule starts it for its own day, which may not have begun in the job's zone.
     is_due: bool = False
+    # The trace that it belongs to, where that is not the present caller's.
+    traceparent: str | None = None
 
 
 _PLAINLY = Manner()
@@ -162,6 +165,8 @@ async def _set_running(
         execution["failed"],
         manner.automatic,
     )
+    if traceparent := manner.traceparent or tracing.of_caller.get():
+        await transaction.execute(SQL["join_trace"], execution["acceptance_id"], traceparent)
     await moves.move(transaction, execution, Status.RUNNING)
     await events.STARTED.announce(transaction, execution["id"], plan.job)
     action = "start" if execution["status"] == Status.REGISTERED else "resume"

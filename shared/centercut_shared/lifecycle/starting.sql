@@ -11,3 +11,6 @@ WHERE id = $1;
 
 -- name: end_stop_all
 UPDATE executions SET stopped_with_all = false WHERE id = $1;
+
+-- name: join_trace
+INSERT INTO traces VALUES ($1, $2) ON CONFLICT (acceptance_id) DO UPDATE SET traceparent = excluded.traceparent;

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from centercut_shared.contracts.problems import Unavailable
-from centercut_shared.platform import open_files
+from centercut_shared.platform import open_files, tracing
 from centercut_shared.platform.access import Authentication
 from centercut_shared.platform.conditions import refuse_ignored_dry_run
 from centercut_shared.platform.database import UNREACHABLE, Database
@@ -64,6 +64,8 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         open_files.raise_limit()
         async with AsyncExitStack() as stack:
+            if tracing.is_wanted():
+                stack.enter_context(tracing.exporting())
             await stack.enter_async_context(runtime.db)
             await stack.enter_async_context(bear_witness(runtime.db, settings.lease_s))
             for service in services:
@@ -78,7 +80,7 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
     app = FastAPI(
         lifespan=lifespan,
         dependencies=[Depends(refuse_without_rule), Depends(refuse_ignored_dry_run)],
-        # Prometheus has the metrics; spans could carry URLs and errors with record contents.
+        # Prometheus has the metrics. FastAPI's spans could carry URLs and errors with record contents.
         telemetry={"tracing": False, "metrics": False, "logs": False},
         # One process holds only a part of the API, and so cannot describe it.
         openapi_url=None,
@@ -93,5 +95,7 @@ def create_app(settings: Settings, services: Sequence[Service]) -> FastAPI:
     app.include_router(probes)
     app.add_middleware(Authentication, runtime=runtime, is_public=is_public)
     app.add_middleware(HttpMetrics)
+    if tracing.is_wanted():
+        app.add_middleware(tracing.TracedApi)
     handle_problems(app)
     return app

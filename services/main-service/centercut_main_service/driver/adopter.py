@@ -17,6 +17,7 @@ from centercut_shared.contracts.execution import Reason, ReasonCode, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood
 from centercut_shared.lifecycle import control, moves
+from centercut_shared.platform import tracing
 from centercut_shared.platform.database import UNREACHABLE, load_queries
 from centercut_shared.platform.lease import Lease
 from centercut_shared.platform.loops import cancel, in_background
@@ -28,6 +29,7 @@ SQL = load_queries(__file__)
 _RETRY_AFTER_S = 0.5
 _IDLE_REFRESH_S = 2
 _MOST_FAULTS = 5
+_TOLD_AT_END = ("status", "total", "succeeded", "failed", "in_doubt")
 _NEEDS_NEWER_REPLICA = Reason(
     ReasonCode.WAITING_FOR_UPGRADE, "waiting for a main-service replica of the newer release that started it"
 )
@@ -101,9 +103,17 @@ class Adopter:
         execution = await moves.read(db, execution_id)
         if execution["owner_id"] != owner_id:
             raise NotTheOwner
-        await Driver(
-            self._runtime, self._directory, self._line, self._lookout, execution, is_fresh=is_fresh
-        ).run()
+        parent = await db.fetchval(SQL["trace"], execution["acceptance_id"]) if tracing.is_wanted() else None
+        named = {f"centercut.{name}": execution[name] for name in ("job_id", "acceptance_no", "round_no")}
+        name = f"execution {execution['job_id']}"
+        with tracing.span(name, parent, named | {"centercut.execution_id": execution_id}) as span:
+            driver = Driver(
+                self._runtime, self._directory, self._line, self._lookout, execution, is_fresh=is_fresh
+            )
+            await driver.run(tracing.traceparent_of(span))
+            if span.is_recording():
+                ended = await moves.read(db, execution_id)
+                span.set_attributes({f"centercut.{name}": ended[name] for name in _TOLD_AT_END})
 
     async def _leave_to_newer_replica(self, execution_id: int, owner_id: int, error: NotUnderstood) -> None:
         log.warning("execution left to a newer replica", extra={"id": execution_id, "error": error.detail})

@@ -11,3 +11,6 @@ RETURNING id;
 
 -- name: leave
 UPDATE executions SET owner_id = NULL WHERE id = $1 AND owner_id = $2 RETURNING true;
+
+-- name: trace
+SELECT traceparent FROM traces WHERE acceptance_id = $1;

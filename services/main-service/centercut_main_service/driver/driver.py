@@ -71,13 +71,15 @@ class Driver:
         self._pacing = Pacing(now, execution, self._plan, self._lanes, self._share, is_fresh=is_fresh)
         self._limits = Limits(execution, self._plan.job)
         self._revision = 0
+        self._traceparent: str | None = None
         self._needs_revision = True
         self._is_stopping = False
         self._stop: Reason | None = None
         self._shown_reason: Reason | None = None
         self._look_at = self._count_at = 0.0
 
-    async def run(self) -> None:
+    async def run(self, traceparent: str | None = None) -> None:
+        self._traceparent = traceparent
         self._lookout.drivers += 1
         try:
             await self._lanes.load()
@@ -247,5 +249,12 @@ class Driver:
         share = self._calls.assignment[node]
         position = lane.number, lane.turn, lane.cursor, lane.remaining
         return ChunkOrder(
-            self._id, self._starts, self._revision, *position, limit, share.rate, share.rate_offset_s
+            self._id,
+            self._starts,
+            self._revision,
+            *position,
+            limit,
+            share.rate,
+            share.rate_offset_s,
+            traceparent=self._traceparent,
         )

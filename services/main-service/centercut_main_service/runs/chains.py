@@ -138,9 +138,27 @@ async def _begin_step(transaction: Connection, run: Record, path: str, step: Ste
     if step.allow_empty and not await transitions.waiting_acceptances(transaction, name, day):
         await skip(transaction, run["id"], path, transitions.why_unbound(name, day, []))
         return
+    if step.acceptances == "all" and (
+        waiting := await transitions.waiting_acceptances(transaction, name, day)
+    ):
+        await _split_step(transaction, run["id"], path, [one["acceptance_no"] for one in waiting])
+        return
     params, person = run["params"] | step.params, await transitions.person_of(transaction, run)
     new_run = NewRun(step.run, "chain", person, params, day, run["id"], path, step.timeout_s)
     await transitions.begin(transaction, new_run)
+
+
+async def _split_step(transaction: Connection, run_id: int, path: str, acceptance_nos: list[int]) -> None:
+    """Makes a job's step, in this run's plan, a split with a branch for each acceptance.
+
+    Each is then followed, resumed and skipped as any step is, and none waits for another's automatic rounds.
+    """
+    chain = Chain.from_stored(await transaction.fetchval(SQL["plan"], run_id))
+    step = dict(walk(chain.steps))[path]
+    branches = [[step.model_copy(update={"acceptances": number, "name": None})] for number in acceptance_nos]
+    for field, value in Step(split=branches, name=step.name or step.run):
+        setattr(step, field, value)
+    await transaction.execute(SQL["change_plan"], run_id, chain.model_dump(mode="json"))
 
 
 def _ending(run: Record, progress: Progress) -> Ending:

@@ -19,3 +19,9 @@ UPDATE runs SET queued = false, reason = NULL, due = true WHERE id = $1;
 -- name: skip
 UPDATE runs SET skipped = (skipped::jsonb || jsonb_build_object($2::text, $3::text))::json, due = true
 WHERE id = $1;
+
+-- name: plan
+SELECT plan FROM runs WHERE id = $1;
+
+-- name: change_plan
+UPDATE runs SET plan = $2, due = true WHERE id = $1;

@@ -7,7 +7,7 @@ from asyncpg import Record
 
 from centercut_main_service.runs import chains, transitions
 from centercut_main_service.runs.chains import PASSED
-from centercut_shared.contracts.chain import Chain, TargetName, steps_after, walk
+from centercut_shared.contracts.chain import Chain, Step, TargetName, steps_after, walk
 from centercut_shared.contracts.execution import ENDED, RESUMABLE
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
@@ -43,7 +43,7 @@ class Forecast:
                 await self._send(round_, None)
 
     async def add_target(
-        self, target: str, day: date | None, condition: str | None = None, *, may_be_empty: bool = False
+        self, target: str, day: date | None, condition: str | None = None, *, step: Step | None = None
     ) -> None:
         """Adds a run that has yet to begin."""
         transaction, name = self.survey.transaction, TargetName.of(target)
@@ -53,9 +53,12 @@ class Forecast:
                 self.survey.batch_jobs.append(target)
         elif name.kind == "job":
             found = await transitions.waiting_acceptances(transaction, name.name, day)
-            if len(found) == 1:
-                await self._follow_acceptance(found[0]["id"], None, condition)
-            elif found or not may_be_empty:
+            wanted = step and step.acceptances
+            found = [one for one in found if wanted in (None, "all", one["acceptance_no"])]
+            if len(found) == 1 or (found and wanted):
+                for one in found:
+                    await self._follow_acceptance(one["id"], None, condition)
+            elif found or not (step and step.allow_empty):
                 self.survey.warnings.append(
                     f"{transitions.why_unbound(name.name, day, found)} Its run would fail."
                 )
@@ -63,7 +66,7 @@ class Forecast:
             chain = Chain.from_stored(spec)
             for _, step in walk(chain.steps):
                 if step.run:
-                    await self.add_target(step.run, day, condition, may_be_empty=step.allow_empty)
+                    await self.add_target(step.run, day, condition, step=step)
             await self._add_follower(chain.on_failure, day, f"if {target} fails")
 
     async def add_resumed(self, run: Record) -> None:
@@ -82,7 +85,7 @@ class Forecast:
             if begun := child and await transitions.read(transaction, child["id"]):
                 await self.add_resumed(begun)
             else:
-                await self.add_target(step.run, day, may_be_empty=step.allow_empty)
+                await self.add_target(step.run, day, step=step)
         return await self._add_follower(progress.chain.on_failure, day, f"if {run['target']} fails")
 
     async def preview(self) -> Preview:
@@ -107,15 +110,15 @@ class Forecast:
         for path, step in steps_after(progress.chain.steps, run["step_path"]):
             if progress.status(path, step) not in PASSED:
                 condition = f"as a later step of {run['target']}"
-                await self._add_follower(step.run, day, condition, may_be_empty=step.allow_empty)
+                await self._add_follower(step.run, day, condition, step=step)
         await self._add_follower(progress.chain.on_failure, day, f"if {run['target']} fails")
 
     async def _add_follower(
-        self, target: str | None, day: date | None, condition: str, *, may_be_empty: bool = False
+        self, target: str | None, day: date | None, condition: str, *, step: Step | None = None
     ) -> None:
         if target and (follower := Follower(target=target, condition=condition)) not in self.survey.follows:
             self.survey.follows.append(follower)
-            await self.add_target(target, day, condition, may_be_empty=may_be_empty)
+            await self.add_target(target, day, condition, step=step)
 
     async def _follow_acceptance(self, acceptance_id: int, run: Record | None, condition: str | None) -> None:
         latest = (await self.survey.rounds(acceptance_id))[-1]

@@ -119,6 +119,10 @@ async def _cancel(transaction: Connection, run: Record) -> None:
 
 async def _start(transaction: Connection, run: Record, zone: ZoneInfo) -> None:
     start = starting.start if run["status"] == Status.REGISTERED else starting.resume
+    if earlier := await transaction.fetchval(SQL["earlier_piece"], run["id"]):
+        reason = f"Waiting for the first round of acceptance {earlier}."
+        await transaction.execute(SQL["wait"], run["id"], reason, RETRY_START_S)
+        return
     outermost = await transaction.fetchrow(SQL["outermost"], run["id"])
     assert outermost is not None
     # A later round has records that had failed, of which the run's starter has said nothing.
@@ -127,6 +131,7 @@ async def _start(transaction: Connection, run: Record, zone: ZoneInfo) -> None:
         reconciled=is_own_round and await runs.is_reconciled(transaction, run["id"]),
         out_of_hours=is_own_round and outermost["out_of_hours"],
         is_due=outermost["origin"] == "schedule",
+        traceparent=outermost["traceparent"],
     )
     try:
         await start(transaction, run["execution_id"], f"run {run['id']}", zone, manner)

@@ -22,6 +22,16 @@ WHERE r.status = 'running' AND r.kind = 'job' AND ($1::bigint IS NULL OR r.id = 
   AND (r.retry_at IS NULL OR r.retry_at < clock_timestamp())
 ORDER BY r.id;
 
+-- name: earlier_piece
+-- The acceptances that one chain has taken of a job begin in the order of their numbers.
+SELECT min(a.acceptance_no)
+FROM runs r
+JOIN runs other ON other.parent_id = r.parent_id AND other.target = r.target AND other.status = 'running'
+JOIN acceptances a ON a.id = other.acceptance_id
+JOIN executions e ON e.acceptance_id = a.id AND e.round_no = 1
+WHERE r.id = $1 AND a.acceptance_no < (SELECT acceptance_no FROM acceptances WHERE id = r.acceptance_id)
+  AND e.status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination');
+
 -- name: outermost
 -- What its starter said of the hours holds for the first attempt only: a resume may come on any day.
 WITH RECURSIVE around AS (
@@ -29,7 +39,7 @@ WITH RECURSIVE around AS (
     UNION ALL
     SELECT r.* FROM runs r JOIN around ON r.id = around.parent_id
 )
-SELECT origin, out_of_hours AND attempt = 1 AS out_of_hours FROM around WHERE parent_id IS NULL;
+SELECT origin, traceparent, out_of_hours AND attempt = 1 AS out_of_hours FROM around WHERE parent_id IS NULL;
 
 -- name: look_later
 UPDATE runs SET retry_at = clock_timestamp() + make_interval(secs => $2) WHERE id = $1;

@@ -18,6 +18,7 @@ from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import runs
 from centercut_shared.lifecycle.control import add_given_up
 from centercut_shared.lifecycle.obstacles import situation_of
+from centercut_shared.platform import tracing
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.conditions import Condition
 from centercut_shared.platform.database import Connection, load_queries
@@ -38,6 +39,8 @@ async def start(
         await forecast.add_target(new_run.target, new_run.processing_date)
         condition.hold_to(await forecast.preview())
     run_id = await transitions.begin(transaction, new_run)
+    if traceparent := tracing.of_caller.get():
+        await transaction.execute(SQL["join_trace"], run_id, traceparent)
     day = new_run.processing_date and new_run.processing_date.isoformat()
     asked: dict[str, object] = {"target": new_run.target, "params": new_run.params, "processing_date": day}
     asked |= {"out_of_hours": True} if new_run.out_of_hours else {}

@@ -5,3 +5,6 @@ WITH RECURSIVE tree AS (
     SELECT r.* FROM runs r JOIN tree ON r.parent_id = tree.id WHERE r.status = 'running'
 )
 SELECT id, kind, target, acceptance_id FROM tree ORDER BY id;
+
+-- name: join_trace
+UPDATE runs SET traceparent = $2 WHERE id = $1;

@@ -9,7 +9,7 @@ from typing import Literal
 
 from asyncpg import Record
 
-from centercut_shared.contracts.chain import TargetName
+from centercut_shared.contracts.chain import Chain, TargetName, walk
 from centercut_shared.contracts.run import TriggerState, Upstream
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import Connection, Queryable, load_queries
@@ -98,7 +98,16 @@ async def _prepare(transaction: Connection, run_id: int) -> None:
     elif name.kind == "chain":
         await transaction.execute(SQL["set_plan"], run_id, spec)
     else:
-        await _bind(transaction, run_id, name.name, run["processing_date"])
+        await _bind(
+            transaction, run_id, name.name, run["processing_date"], await _number_in_step(transaction, run)
+        )
+
+
+async def _number_in_step(transaction: Connection, run: Record) -> int | None:
+    """The acceptance that the run's step names, if it names one."""
+    chain_run = run["parent_id"] and await read(transaction, run["parent_id"])
+    step = dict(walk(Chain.from_stored(chain_run["plan"]).steps)).get(run["path"]) if chain_run else None
+    return step.acceptances if step and isinstance(step.acceptances, int) else None
 
 
 async def waiting_acceptances(transaction: Connection, job_id: str, day: date | None) -> list[Record]:
@@ -112,8 +121,14 @@ def why_unbound(job_id: str, day: date | None, found: list[Record]) -> str:
     return f"Job {job_id} has several waiting or running acceptances: {listed}."
 
 
-async def _bind(transaction: Connection, run_id: int, job_id: str, day: date | None) -> None:
-    found = await waiting_acceptances(transaction, job_id, day)
+async def _bind(
+    transaction: Connection, run_id: int, job_id: str, day: date | None, number: int | None
+) -> None:
+    found = [
+        one
+        for one in await waiting_acceptances(transaction, job_id, day)
+        if number in (None, one["acceptance_no"])
+    ]
     if len(found) == 1:
         await transaction.execute(SQL["bind"], run_id, found[0]["id"], found[0]["round_no"])
     else:

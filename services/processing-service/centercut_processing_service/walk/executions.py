@@ -15,6 +15,7 @@ from centercut_processing_service.walk.call_times import CALL_TIMES
 from centercut_processing_service.walk.lag import Lag
 from centercut_processing_service.walk.meter import Meter
 from centercut_processing_service.walk.throttle import Pacer, Throttle
+from centercut_processing_service.walk.traced_calls import TracedCalls
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
 from centercut_shared.contracts.job import MAX_THREADS
 from centercut_shared.contracts.pace import Readings, Terms
@@ -42,6 +43,7 @@ class LocalExecution:
             order.execution_id, row["nonce"], plan, row["processing_date"], row["currency"]
         )
         self.throttle = Throttle(order, float("-inf"))
+        self.send = self.client.send
         self.lanes: set[int] = set()
         self.meter = Meter(lag)
         self.epoch = 0
@@ -109,6 +111,10 @@ class LocalExecutions:
             raise Interrupted(Trouble.HALTED)
         if order.lane in execution.lanes:  # The journal tells nodes apart, not their threads.
             raise Interrupted(Trouble.LOST)
+        if order.traceparent:
+            execution.send = TracedCalls(
+                execution.client, execution.plan.service.method, order.traceparent
+            ).send
         if order.terms:
             execution.accept(order.terms)
         execution.lanes.add(order.lane)

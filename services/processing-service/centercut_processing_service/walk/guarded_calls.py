@@ -34,7 +34,7 @@ class GuardedCalls:
             token = client.token
             execution.meter.sent += 1
             began = execution.last_call_at = time.monotonic()
-            exchange = await client.send(request)
+            exchange = await execution.send(request)
             self.call_s = time.monotonic() - began
             try:
                 verdict = client.judge.of_exchange(exchange, request.body)

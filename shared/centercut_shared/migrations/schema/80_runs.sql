@@ -69,6 +69,8 @@ CREATE TABLE runs (
     ended_at timestamptz,
     -- Its starter has lifted the hours of the jobs below it.
     out_of_hours boolean NOT NULL DEFAULT false,
+    -- Its starter's trace, for the executions below it.
+    traceparent text,
     -- A step begins once, so a join is passed once.
     UNIQUE (parent_id, path),
     CONSTRAINT step_has_path CHECK ((parent_id IS NULL) = (path IS NULL)),

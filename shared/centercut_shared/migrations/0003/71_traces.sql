@@ -1,0 +1,7 @@
+-- The trace of whoever last started or resumed an acceptance. Its executions are spans under that.
+CREATE TABLE traces (
+    acceptance_id bigint PRIMARY KEY REFERENCES acceptances,
+    traceparent text NOT NULL
+);
+
+ALTER TABLE runs ADD COLUMN traceparent text;
