@@ -11,7 +11,7 @@ from centercut.documents import check_filters, given, path_of, read
 from centercut.errors import CentercutError, Refused, Unreachable
 from centercut.outages import POLL_S, log, patiently
 from centercut.results import ResultCalls, all_rounds
-from centercut_shared.contracts.execution import ACTIVE, Affected, Execution, Status
+from centercut_shared.contracts.execution import ACTIVE, UNDER_WAY, Affected, Execution, Status
 from centercut_shared.contracts.loss import Hold
 from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.contracts.run import Run, TriggerState
@@ -176,8 +176,8 @@ class ExecutionCalls(ResultCalls):
             execution = self._when_started(latest)
 
     def _when_settled(self, execution: Execution) -> Execution:
-        """Waits until it no longer runs, and any automatic round after it has been registered."""
-        while execution.status in ACTIVE:
+        """Waits until it is no longer under way, and any automatic round after it has been registered."""
+        while execution.status in UNDER_WAY:
             execution = patiently(self.execution, execution.id, wait_s=_LONG_POLL_S)
         if execution.next_round_at:
             log.info("Round %d is due at %s.", execution.round_no + 1, execution.next_round_at.isoformat())

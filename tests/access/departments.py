@@ -15,6 +15,7 @@ WHOLE_INSTALLATION = {
     "DELETE /nodes/{name}",
     "PUT /nodes/{name}/heartbeat",
     "POST /chunks",
+    "POST /chunks/follow-up",
     "POST /chunks/halt",
     "POST /chunks/probe",
     "POST /chunks/terms",

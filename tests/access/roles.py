@@ -85,6 +85,7 @@ _BY_ROLE = {
     "root": [
         "PUT /nodes/{name}/heartbeat",
         "POST /chunks",
+        "POST /chunks/follow-up",
         "POST /chunks/halt",
         "POST /chunks/probe",
         "POST /chunks/terms",

@@ -175,7 +175,7 @@ class System:
 
         def has_ended():
             execution.update(self.get(f"/executions/{execution_id}", wait=min(timeout, 15)))
-            return execution["status"] not in ("running", "stopping")
+            return execution["status"] not in ("running", "stopping", "awaiting_results")
 
         try:
             until(has_ended, timeout, progress=lambda: execution.get("counts"))

@@ -3,7 +3,16 @@
 from centercut_main_service.driver import driver
 from centercut_shared.contracts.chunk import ChunkOrder
 from centercut_shared.contracts.replies import Verdict
-from centercut_shared.ledger import dead_ends, doubts, journal, lanes, late_answers, rescue, set_aside
+from centercut_shared.ledger import (
+    accepted,
+    dead_ends,
+    doubts,
+    journal,
+    lanes,
+    late_answers,
+    rescue,
+    set_aside,
+)
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
 from tests.plans.stock import (
     BAD,
@@ -54,6 +63,17 @@ async def making_lanes(db):
 async def cutting_a_range(db):
     await lanes.make_once(db, NEW, by_key=False)
     assert len(await lanes.cut(db, NEW, await running(db, NEW), 2**31 - 1, 0, [10] * 5)) == 6
+
+
+@guard(FEW, "accepted.due_page accepted.read")
+async def following_up(db):
+    few = list(range(IN_DOUBT, IN_DOUBT + 10))
+    accept = "UPDATE outcomes SET state = 'accepted' WHERE execution_id = $1 AND state = 'in_doubt'"
+    await db.execute(accept, NEARLY_DONE)
+    now = await db.fetchval("SELECT now() + interval '1 minute'")
+    assert (await accepted.due_page(db, NEARLY_DONE, 0, 1, None, now)).seqs == few
+    assert (await accepted.due_page(db, NEARLY_DONE, 0, 1, now, now)).seqs == []
+    assert len(await accepted.read(db, NEARLY_DONE, few, with_bodies=True)) == 10
 
 
 @guard(FEW, "doubts.learn doubts.give_up doubts.late")

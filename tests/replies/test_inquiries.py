@@ -49,7 +49,9 @@ async def inquire(receiver, service, query, records, **fields):
     async def before_each_call():
         cleared.append(True)
 
-    answers = [await client.inquire(1, json.dumps(record), before_each_call) for record in records]
+    answers = [
+        await client.inquiries.about_doubt(1, json.dumps(record), before_each_call) for record in records
+    ]
     assert len(cleared) == len(receiver.calls)
     return [verdict.state for verdict, _ in answers], [note for _, note in answers]
 

@@ -50,6 +50,9 @@ class Sender:
     def carry_on(self, execution: Execution) -> Execution:
         if execution.status in ("registered", *RESUMABLE):
             return self._finish_round(execution)
+        if execution.status == "awaiting_results":
+            with self.interrupts.deferred():
+                return follow_round(self.client, execution, lambda: self.interrupts.seen)
         if execution.status == "processing_error" and self.wishes.retry_failed:
             return self._send(self._next_round(execution))
         if execution.status == "cancelled":

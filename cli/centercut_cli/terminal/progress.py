@@ -9,7 +9,7 @@ from datetime import timedelta
 from centercut import Client, Refused, Unreachable
 from centercut.outages import POLL_S, patiently
 from centercut_cli.terminal.output import note
-from centercut_shared.contracts.execution import ACTIVE, Execution
+from centercut_shared.contracts.execution import UNDER_WAY, Execution, Status
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.contracts.results import Result
@@ -22,7 +22,7 @@ Show = Callable[[Result], None]
 def follow_round(
     client: Client, execution: Execution, wants_stop: Callable[[], bool] = lambda: False
 ) -> Execution:
-    """Show progress until the execution no longer runs, and return it."""
+    """Show progress until the execution neither runs nor awaits results, and return it."""
     told: set[str | None] = {None}
     with progress_display(f"round {execution.round_no}") as show:
         while True:
@@ -31,7 +31,8 @@ def follow_round(
                 request_stop(client, execution)
             execution = patiently(client.execution, execution.id, wait_s=POLL_S)
             show(patiently(client.result, execution.id))
-            if execution.status not in ACTIVE:
+            is_awaiting = execution.status == Status.AWAITING_RESULTS
+            if execution.status not in UNDER_WAY or (is_awaiting and wants_stop()):
                 return execution
             if execution.reason not in told:  # What it is waiting for.
                 told.add(execution.reason)
@@ -84,7 +85,7 @@ def _lines(title: str) -> Show:
     def show(result: Result) -> None:
         nonlocal shown_at
         figures = describe(result)
-        if result.status not in ACTIVE or time.monotonic() - shown_at >= LINE_EVERY_S:
+        if result.status not in UNDER_WAY or time.monotonic() - shown_at >= LINE_EVERY_S:
             note(f"{title}  {figures}")
             shown_at = time.monotonic()
 
@@ -101,7 +102,9 @@ class _Figures:
         if done != self._done:
             self._done, self._moved_at = done, time.monotonic()
         parts = [f"{done * 100 // counts.total}%", f"{done:,}/{counts.total:,}"]
-        if (still_s := time.monotonic() - self._moved_at) > STALLED_AFTER_S:
+        if result.status == Status.AWAITING_RESULTS:
+            parts.append(f"awaiting {counts.accepted:,} results")
+        elif (still_s := time.monotonic() - self._moved_at) > STALLED_AFTER_S:
             parts.append(f"no outcome for {still_s:.0f} s")
         else:
             parts += [f"{rate:,.{0 if rate >= 10 else 1}f}/s", f"ETA {_duration(result.eta_s)}"]

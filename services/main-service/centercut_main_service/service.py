@@ -55,6 +55,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                     in_background(
                         repeat(adopter.adopt, 0.25, adopter.wake),
                         repeat(adopter.follow_nodes, 0.5),
+                        repeat(adopter.followers.survey, 0.5),
                         repeat(partial(rescue_work, db, settings.lease_s), 0.5),
                         repeat(partial(check_for_loss, db, lease), settings.lease_s / 10),
                         repeat(partial(create_due_rounds, db, large_round), 0.5),

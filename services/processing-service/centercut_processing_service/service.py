@@ -14,9 +14,10 @@ from centercut_processing_service.heartbeats import Heartbeats
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.chunk import Chunk
 from centercut_processing_service.walk.executions import LocalExecutions
+from centercut_processing_service.walk.follow_up import FollowUps
 from centercut_processing_service.walk.giving_up import GivingUp
 from centercut_processing_service.walk.journal_writer import JournalWriter
-from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, Halt
+from centercut_shared.contracts.chunk import ChunkOrder, ChunkReport, FollowUpOrder, Halt
 from centercut_shared.contracts.node import Check
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.pace import Terms
@@ -81,6 +82,14 @@ async def halt_chunks(_: Internal, request: Request) -> None:
     worker.executions.halt(halt.execution_id, halt.before_revision)
 
 
+@router.post("/follow-up")
+async def follow_up(_: Internal, request: Request) -> Response:
+    """For main-service only. Answers when the results that the order brought are stored."""
+    follow_ups: FollowUps = request.app.state.follow_ups
+    report = await follow_ups.process(await _read(request, FollowUpOrder))
+    return Response(msgspec.json.encode(report), media_type="application/json")
+
+
 @router.post("/probe")
 async def probe_online_service(_: Internal, request: Request) -> list[Check]:
     """For main-service only. The body is a stored online service."""
@@ -132,6 +141,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         heartbeats = Heartbeats(runtime, lease, server_mgmt)
         giving_up = GivingUp(journal, settings.node_grace_s)
         app.state.worker = Worker(runtime.db, journal, executions, giving_up)
+        follow_ups = app.state.follow_ups = FollowUps(runtime.db, settings.node_name, runtime.draining)
         runtime.ready_checks.append(heartbeats.check_ready)
         async with in_background(
             journal.run(),
@@ -140,6 +150,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
             giving_up.watch_drain(runtime.draining),
             repeat(executions.follow_database, 0.25),
             repeat(executions.forget_idle, 10),
+            repeat(follow_ups.forget_idle, 10),
         ):
             yield
 

@@ -64,6 +64,31 @@ class ChunkReport(Struct):
     readings: Readings = field(default_factory=lambda: Readings([]))
 
 
+class FollowUpOrder(Struct):
+    """Ask the service about these accepted records, in this order, for about `for_s` seconds."""
+
+    execution_id: int
+    # As the text of a stored plan.
+    plan: str
+    seqs: list[int]
+    for_s: float
+    threads: int
+    rate: float | None
+    rate_offset_s: float
+
+
+class FollowUpReport(Struct):
+    # How many of the order's records it has dealt with, and the calls that this took.
+    passed: int = 0
+    calls: int = 0
+    # The service takes no questions just now. These records are among the passed, but were not answered for.
+    is_refused: bool = False
+    to_ask_again: list[int] = []
+    retry_after_s: float = 0
+    # Why the order brought no useful answer, or was cut short.
+    trouble: str | None = None
+
+
 class Halt(Struct):
     """End this execution's chunks of all revisions before this one, after their calls in flight."""
 

@@ -20,6 +20,7 @@ class Status(StrEnum):
     RUNNING = "running"
     STOPPING = "stopping"
     STOPPED = "stopped"
+    AWAITING_RESULTS = "awaiting_results"
     PROCESSING_COMPLETED = "processing_completed"
     PROCESSING_ERROR = "processing_error"
     ABNORMAL_TERMINATION = "abnormal_termination"
@@ -39,6 +40,8 @@ class Cause(StrEnum):
 
 
 ACTIVE = frozenset({Status.RUNNING, Status.STOPPING})
+# It goes on by itself: whoever waits for its end must wait longer.
+UNDER_WAY = ACTIVE | {Status.AWAITING_RESULTS}
 RESUMABLE = frozenset({Status.STOPPED, Status.ABNORMAL_TERMINATION})
 ENDED = frozenset({Status.PROCESSING_COMPLETED, Status.PROCESSING_ERROR})
 

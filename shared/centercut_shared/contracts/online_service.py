@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from centercut_shared.contracts.access import Department
 from centercut_shared.contracts.addresses import HeaderTemplates, ProxyUrl, SecretReference, Url, UrlTemplate
 from centercut_shared.contracts.base import STORED, Code, Count, Document
 from centercut_shared.contracts.job import Rate
 from centercut_shared.contracts.problems import FieldError, blaming
-from centercut_shared.contracts.replies import Conditions, Pointer, ReplyRule
+from centercut_shared.contracts.replies import Conditions, Pointer, ReplyRule, ResultRule
 from centercut_shared.contracts.signing import Sign
 from centercut_shared.formats.exact_json import ExactJson
 from centercut_shared.formats.placeholders import (
     SECRET,
     JobValue,
+    Placeholder,
     RecordField,
     check_formats,
     fields_in,
@@ -110,9 +111,60 @@ class Tls(Document):
         return self
 
 
+Method = Annotated[
+    Literal["POST", "PUT", "PATCH", "DELETE", "GET"],
+    BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
+]
+# In a follow-up call, `{captured:id}` is a value that was captured from the record's reply.
+CAPTURED = "captured:"
+
+
+class FollowUp(Document):
+    """The call that asks for an accepted record's result. It must change nothing at the service."""
+
+    url: UrlTemplate = Field(
+        description="Where to ask. `{captured:NAME}` is a value that `capture` has kept."
+    )
+    method: Method = Field(default="GET", description="The HTTP method of the call.")
+    headers: HeaderTemplates = Field(
+        default_factory=dict, description="Headers that are sent beside the service's own, or in their place."
+    )
+    body_format: BodyFormat | None = Field(
+        default=None, description="The format of `body`, if it is not that of the service."
+    )
+    body: ExactJson = Field(default=None, description="A template of the body. By default there is none.")
+    every_s: float = Field(
+        default=60,
+        ge=0.01,
+        le=86400,
+        description="The wait before the first call. Later waits double, up to 64 times this one.",
+    )
+    within_s: Seconds = Field(
+        default=259200, description="Results that take longer are listed in attention. The calls go on."
+    )
+    replies: list[ResultRule] = Field(
+        min_length=1,
+        max_length=100,
+        description="The first rule that matches decides. Any other answer leaves the record accepted.",
+    )
+
+    @property
+    def templates(self) -> list[str]:
+        return [self.url, *self.headers.values(), *strings_in(self.body)]
+
+    @property
+    def placeholders(self) -> list[Placeholder]:
+        return [part for template in self.templates for part in placeholders_in(template)]
+
+    @property
+    def captured_names(self) -> set[str]:
+        names = (name for template in self.templates for name in fields_in(template))
+        return {name.removeprefix(CAPTURED) for name in names if name.startswith(CAPTURED)}
+
+
 class OnlineService(Document):
     url: UrlTemplate
-    method: Literal["POST", "PUT", "PATCH", "DELETE", "GET"] = "POST"
+    method: Method = "POST"
     headers: HeaderTemplates = Field(default_factory=dict)
     oauth2: OAuth2 | None = None
     sign: Sign | None = Field(
@@ -141,6 +193,11 @@ class OnlineService(Document):
     capture: dict[Code, Pointer] = Field(default_factory=dict, max_length=20)
     inquiry_url: UrlTemplate | None = None
     inquiry_found: Conditions | None = None
+    follow_up: FollowUp | None = Field(
+        default=None,
+        exclude_if=lambda follow_up: follow_up is None,
+        description="How to ask for the results of accepted records. With it, a round awaits those results.",
+    )
     patience_s: Seconds = 300
     max_in_flight: Count | None = None
     max_rate: Rate | None = None
@@ -154,11 +211,6 @@ class OnlineService(Document):
         if is_stored and service.get(_SYNTAX) in (_PLAIN_SYNTAX, _SYNTAX_WITH_FORMATS):
             return {name: value for name, value in service.items() if name != _SYNTAX}
         return service
-
-    @field_validator("method", mode="before")
-    @classmethod
-    def _any_case(cls, method: object) -> object:
-        return method.upper() if isinstance(method, str) else method
 
     @field_validator("failure_codes", mode="before")
     @classmethod
@@ -194,6 +246,22 @@ class OnlineService(Document):
         return self
 
     @model_validator(mode="after")
+    def _can_follow_up(self) -> Self:
+        if (follow_up := self.follow_up) is None:
+            return self
+        if follow_up.body is not None:
+            if follow_up.method == "GET":
+                raise FieldError("follow_up.body", "is not sent with the method GET")
+            with blaming("follow_up.body"):
+                check_body(follow_up.body, follow_up.body_format or self.body_format)
+        if not follow_up.placeholders:
+            message = "must name the record, by {captured:NAME}, a {field} or {idempotency_key}"
+            raise FieldError("follow_up.url", message)
+        if unknown := follow_up.captured_names - self.capture.keys():
+            raise FieldError("capture", f"must name {min(unknown)}, which follow_up uses")
+        return self
+
+    @model_validator(mode="after")
     def _has_sound_templates(self, info: ValidationInfo) -> Self:
         with blaming("body"):
             check_body(self.body, self.body_format)
@@ -212,6 +280,36 @@ class OnlineService(Document):
             return "application/soap+xml; charset=utf-8"
         return CONTENT_TYPES[self.body_format]
 
+    @property
+    def can_be_asked(self) -> bool:
+        """About a record in doubt, of whose reply nothing was captured."""
+        return bool(self.inquiry_url or (self.follow_up and not self.follow_up.captured_names))
+
+    @property
+    def follow_up_needs_record(self) -> bool:
+        wording = self.as_follow_up()
+        return wording is not None and not all(name.startswith(CAPTURED) for name in wording.record_fields())
+
+    def as_inquiry(self) -> Self | None:
+        """The service as it would be defined if the inquiry were its only call."""
+        return self._as_question(self.inquiry_url, "GET") if self.inquiry_url else None
+
+    def as_follow_up(self) -> Self | None:
+        if (call := self.follow_up) is None:
+            return None
+        replaced = {name.lower() for name in call.headers}
+        kept = {name: value for name, value in self.headers.items() if name.lower() not in replaced}
+        parts: dict[str, Any] = {"headers": kept | call.headers}
+        if call.body is not None:
+            parts |= {"body": call.body, "body_format": call.body_format or self.body_format}
+        return self._as_question(call.url, call.method, **parts)
+
+    def _as_question(self, url: str, method: str, **parts: Any) -> Self:
+        """A question has no body but its own: that of a record might be taken for the payment."""
+        return self.model_copy(
+            update={"url": url, "method": method, "body": "", "body_format": "text"} | parts
+        )
+
     def record_fields(self) -> set[str]:
         """The fields that a record needs for its request to be filled in."""
         templates = self.url, *self.headers.values(), *strings_in(self.body)
@@ -220,7 +318,8 @@ class OnlineService(Document):
     def formatted_fields(self) -> list[RecordField]:
         """The fields that some template writes in a format, each with those formats."""
         parts = (part for _, template in self._templates() for part in parse(template))
-        return list(dict.fromkeys(part for part in parts if isinstance(part, RecordField) and part.formats))
+        fields = (part for part in parts if isinstance(part, RecordField) and part.formats)
+        return list(dict.fromkeys(field for field in fields if not field.name.startswith(CAPTURED)))
 
     @property
     def uses_minor_units(self) -> bool:
@@ -243,6 +342,7 @@ class OnlineService(Document):
             "body": self.body,
             "inquiry_url": self.inquiry_url,
             "inquiry_found": self.inquiry_found and self.inquiry_found.values,
+            "follow_up": self.follow_up and self.follow_up.templates,
         }
         return ((field, template) for field, value in fields.items() for template in strings_in(value))
 

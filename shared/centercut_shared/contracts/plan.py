@@ -31,7 +31,7 @@ class Plan(Storable):
 
     @property
     def can_settle_doubt(self) -> bool:
-        return self.service.idempotent or self.service.inquiry_url is not None
+        return self.service.idempotent or self.service.can_be_asked
 
     @property
     def is_adaptive(self) -> bool:

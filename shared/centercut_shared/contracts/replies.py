@@ -75,6 +75,19 @@ class ReplyRule(Conditions):
     )
 
 
+class ResultRule(Conditions):
+    """What an answer to a follow-up call says of its record. With no `status`, it is for a 2xx only."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    meaning: Literal["succeeded", "failed", "returned", "accepted", "busy", "unauthorized"] = Field(
+        alias="is", description="The record's state. With `busy` or `unauthorized`, the call was not taken."
+    )
+    code_field: Pointer | None = _optional(
+        description="Where the answer has the reason for a failure or return."
+    )
+
+
 def _refusal(condition: str) -> str:
     """With its status: a gateway's 504 may have `error` too, and proves nothing."""
     return f"{{status: 200, {condition}, is: failed}}, if such a reply books nothing"

@@ -24,13 +24,14 @@ WITH RECURSIVE chain AS (
 )
 SELECT c.execution_id, c.seq, c.turn, 'in_doubt' AS state, 'NODE_LOST' AS error_code,
        ($2::text[])[array_position($1, c.owner_id)] AS node,
-       r.amount::text, r.key, s.idempotent OR s.inquiry_url IS NOT NULL AS recheck,
+       r.amount::text, r.key, s.idempotent OR s.inquiry_url IS NOT NULL OR s.follow_up IS NOT NULL AS recheck,
        to_json(CASE WHEN s.idempotent THEN c.claimed_at + make_interval(secs => s.idempotency_window_s) END)
            AS resend_until
 FROM chain c
 CROSS JOIN LATERAL (SELECT amount, key FROM records WHERE execution_id = c.execution_id AND seq = c.seq LIMIT 1) r
 CROSS JOIN LATERAL (SELECT plan FROM executions WHERE id = c.execution_id LIMIT 1) e
-CROSS JOIN json_to_record(e.plan -> 'service') s (idempotent boolean, inquiry_url text, idempotency_window_s float8)
+CROSS JOIN json_to_record(e.plan -> 'service')
+    s (idempotent boolean, inquiry_url text, follow_up json, idempotency_window_s float8)
 WHERE (SELECT true FROM outcomes o WHERE o.execution_id = c.execution_id AND o.seq = c.seq) IS NULL;
 
 -- name: free_executions

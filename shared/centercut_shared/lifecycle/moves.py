@@ -28,10 +28,12 @@ TRANSITIONS: dict[tuple[Status, Status], str] = {
     (Status.REGISTERED, Status.CANCELLED): "cancelled before it started",
     (Status.RUNNING, Status.STOPPING): "asked to stop; calls in flight may finish",
     (Status.RUNNING, Status.STOPPED): "only doubts, and the records behind them, are left",
+    (Status.RUNNING, Status.AWAITING_RESULTS): "all is sent, and the service has yet to give some results",
     (Status.RUNNING, Status.PROCESSING_COMPLETED): "every record succeeded",
     (Status.RUNNING, Status.PROCESSING_ERROR): "every fate is known, and some failed",
     (Status.STOPPING, Status.STOPPING): "the stop has a new reason",
     (Status.STOPPING, Status.STOPPED): "the last call came back",
+    (Status.STOPPING, Status.AWAITING_RESULTS): "the calls in flight were the last ones",
     (Status.STOPPING, Status.PROCESSING_COMPLETED): "the calls in flight were the last ones",
     (Status.STOPPING, Status.PROCESSING_ERROR): "the calls in flight were the last ones",
     (Status.STOPPING, Status.ABNORMAL_TERMINATION): "the engine could not go on",
@@ -39,6 +41,9 @@ TRANSITIONS: dict[tuple[Status, Status], str] = {
     (Status.STOPPED, Status.STOPPED): "it stays stopped, for a new reason",
     (Status.STOPPED, Status.RUNNING): "resumed",
     (Status.STOPPED, Status.CANCELLED): "given up",
+    (Status.AWAITING_RESULTS, Status.PROCESSING_COMPLETED): "the last result came, and all succeeded",
+    (Status.AWAITING_RESULTS, Status.PROCESSING_ERROR): "the last result came, and some failed",
+    (Status.AWAITING_RESULTS, Status.CANCELLED): "nobody is to wait for its results any more",
     (Status.ABNORMAL_TERMINATION, Status.RUNNING): "resumed",
     (Status.ABNORMAL_TERMINATION, Status.CANCELLED): "given up",
     (Status.PROCESSING_ERROR, Status.CANCELLED): "its held records and later rounds are given up",
@@ -86,6 +91,11 @@ def reason_of(execution: Record) -> Reason | None:
 async def show_wait(db: Queryable, execution_ids: Collection[int], reason: Reason | None) -> None:
     """Says what running executions wait for, or with None that they wait for nothing."""
     await db.execute(SQL["show_wait"], list(execution_ids), *(reason or (None, None)))
+
+
+async def show_follow_up(db: Queryable, execution_id: int, reason: Reason | None) -> None:
+    """Says why an execution that awaits results gets none, or with None that nothing is in the way."""
+    await db.execute(SQL["show_follow_up"], execution_id, *(reason or (None, None)))
 
 
 async def show_stall(db: Database, execution_ids: Collection[int], cause: str) -> None:

@@ -90,7 +90,7 @@ def _of_waiting_round(situation: Situation, zone: ZoneInfo) -> Iterator[Remedy]:
 def _would_get_on(situation: Situation) -> bool:
     """False for a round that would only stop again for the same doubts."""
     waits_for_doubts = situation.row["cause"] == Cause.IN_DOUBT and situation.row["in_doubt"]
-    return not waits_for_doubts or situation.service.idempotent or situation.service.inquiry_url is not None
+    return not waits_for_doubts or situation.service.idempotent or situation.service.can_be_asked
 
 
 async def _may_reregister(transaction: Connection, situation: Situation) -> bool:

@@ -59,7 +59,8 @@ class Client:
         if it has been idle for less than `idle_s`.
         """
         # An empty Expect keeps libcurl from asking for leave to send a large body.
-        self._header_lines = [*_lines(headers.items()), b"expect:"]
+        self._headers = {name.lower(): value for name, value in headers.items()}
+        self._header_lines = [*_lines(self._headers.items()), b"expect:"]
         self._most_bytes = most_bytes
         self._options = {
             **_ALWAYS,
@@ -70,6 +71,13 @@ class Client:
         self._pump: _Pump | None = None
         self._spare: list[_Transfer] = []
 
+    def _with_own_headers(self, headers: Headers) -> list[bytes]:
+        """A request's header, named in lower case, takes the place of the client's."""
+        given = dict(headers)
+        if self._headers.keys().isdisjoint(given):
+            return self._header_lines + _lines(given.items())
+        return [*_lines((self._headers | given).items()), b"expect:"]
+
     async def request(
         self, method: str, url: str, headers: Headers, body: bytes | None, timeout_s: float
     ) -> Response | Failure:
@@ -78,7 +86,7 @@ class Client:
             self._spare.pop() if self._spare else _Transfer(self._options | pump.options, self._most_bytes)
         )
         try:
-            transfer.prepare(method, url, self._header_lines + _lines(headers), body, timeout_s)
+            transfer.prepare(method, url, self._with_own_headers(headers), body, timeout_s)
             return transfer.result(await pump.start(transfer.handle))
         finally:
             pump.forget(transfer.handle)

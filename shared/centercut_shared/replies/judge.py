@@ -6,8 +6,8 @@ from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.replies import ReplyRule, Verdict
 from centercut_shared.replies.content import Page, Path, Reply, path_of, pointer_to, text_of
-from centercut_shared.replies.keeping import Keeper
-from centercut_shared.replies.rules import Rule, rules_by_status
+from centercut_shared.replies.keeping import Keeper, stored_reply
+from centercut_shared.replies.rules import Rule, rules_of_call, rules_of_follow_up
 from centercut_shared.replies.signs import PAGE, UNREADABLE, Signs
 
 NO_CODE = "NO_RESULT_CODE"
@@ -21,7 +21,8 @@ class Judge:
         self.keeper = Keeper(service, scrub)
         self.signs = Signs(service)
         self._service = service
-        self._rules = rules_by_status(service)
+        self._rules = rules_of_call(service)
+        self._result_rules = rules_of_follow_up(service)
         self._code_path = path_of(service.code_field)
         self._codes_to_reprocess = frozenset(job.reprocess_error_codes if job else ())
 
@@ -36,10 +37,29 @@ class Judge:
             verdict.error_code = keeper.code(verdict.error_code or f"HTTP_{reply.status}")
         return verdict
 
+    def result(self, reply: Reply) -> Verdict | None:
+        """What an answer to a follow-up call says of its record; None if no rule knows."""
+        rule = self._result_rules.first_match(reply)
+        if not isinstance(rule, Rule):
+            verdict = self._by_status(reply)
+            return verdict if verdict.state in NOT_TAKEN else None
+        verdict = self._by_rule(reply, rule)
+        verdict.http_status, verdict.response = reply.status, self.keeper.reply(reply)
+        verdict.error_code = verdict.error_code and self.keeper.code(verdict.error_code)
+        return verdict
+
+    def verdict_on_stored(self, status: int, response: str, sent: bytes = b"") -> Verdict | None:
+        """None if what was stored is not enough: it has no headers, and may be cut or garbled."""
+        reply = stored_reply(status, response)
+        rule = self.rule_for(reply)
+        if self._rules.reads_headers_before(status, rule):
+            return None
+        verdict = self.verdict(reply, sent)
+        return verdict if rule or reply.content.has_fields or verdict.is_unclear else None
+
     def rule_for(self, reply: Reply) -> Rule | None:
-        """The first rule that matches."""
-        rules = self._rules.get(reply.status, ())
-        return next((rule for rule in rules if rule.matches(reply, rule.values)), None)
+        rule = self._rules.first_match(reply)
+        return rule if isinstance(rule, Rule) else None
 
     def rule_to_add(self, reply: Reply, sent: bytes = b"") -> ReplyRule | None:
         """The rule that would settle an unclear reply, if the service books nothing with such a reply.
@@ -54,32 +74,27 @@ class Judge:
             path, value = self._code_path, code
         if path is None:
             return None
-        condition = {"exists": True} if value is None else {"equals": self.keeper.code(value)}
+        condition = {"exists": True} if value is None else {"equals": self.keeper.text(value)}
         field = self.keeper.text(pointer_to(path))
         return ReplyRule.model_validate({"status": reply.status, "field": field, **condition, "is": "failed"})
 
     def code_in(self, reply: Reply, path: Path | None = None) -> str | None:
         return text_of(reply.content.at(self._code_path if path is None else path)) or None
 
-    def by_rule(self, reply: Reply, rule: Rule) -> Verdict:
+    def _by_rule(self, reply: Reply, rule: Rule) -> Verdict:
         if rule.meaning in _TAKEN:
             return Verdict(rule.meaning, by_rule=True)
         code = self.code_in(reply, rule.code_path) or (text_of(rule.value_in(reply)) if rule.values else None)
         return Verdict(rule.meaning, error_code=code, by_rule=True)
 
     def _judge(self, reply: Reply, sent: bytes) -> Verdict:
-        is_2xx = 200 <= reply.status < 300
-        is_unread = False
-        for rule in self._rules.get(reply.status, ()):
-            # A rule that could not be tried might have matched. After it, only the whole text can decide.
-            if (rule.path == () or not is_unread) and rule.matches(reply, rule.values):
-                return self.by_rule(reply, rule)
-            if rule.path and is_2xx and not reply.content.has_fields and reply.body.strip():
-                is_unread = True
-        if is_unread:
+        rule = self._rules.first_match(reply)
+        if isinstance(rule, Rule):
+            return self._by_rule(reply, rule)
+        if rule == "unreadable":
             code = PAGE if isinstance(reply.content, Page) else UNREADABLE
             return _unclear(NO_CODE if self._service.success_codes else code)
-        return self._of_2xx(reply, sent) if is_2xx else self._by_status(reply)
+        return self._of_2xx(reply, sent) if 200 <= reply.status < 300 else self._by_status(reply)
 
     def _of_2xx(self, reply: Reply, sent: bytes) -> Verdict:
         service = self._service

@@ -4,14 +4,16 @@ from collections.abc import Callable
 
 import msgspec
 
+from centercut_shared.contracts.job import SKIPPED
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.replies.content import Number, Reply, path_of
+from centercut_shared.replies.content import Broken, Form, Number, Reply, path_of
 
 MAX_RESPONSE_BYTES = 4096
 # A rule that is added later can find a field only in a whole document. Few are kept: a run stops after 20.
 MAX_UNCLEAR_RESPONSE_BYTES = 64 * 1024
 MAX_CODE_LENGTH = 100
 _write_json = msgspec.json.Encoder().encode
+_read_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Keeper:
@@ -36,7 +38,8 @@ class Keeper:
         return text
 
     def code(self, code: str) -> str:
-        return self.text(code)[:MAX_CODE_LENGTH]
+        """A service's own SKIPPED must not pass for an operator's, which is no failure."""
+        return f"{SKIPPED}_BY_SERVICE" if code == SKIPPED else self.text(code)[:MAX_CODE_LENGTH]
 
     def captured(self, reply: Reply) -> str | None:
         """A JSON object of the texts, numbers and booleans that were found."""
@@ -51,3 +54,19 @@ class Keeper:
             elif isinstance(value, bool):
                 found[name] = value
         return _write_json(found).decode() if found else None
+
+    def captured_besides(self, reply: Reply, earlier: str | None) -> str | None:
+        """The earlier values with those that only this reply has; None if it has no such."""
+        if not (found := self.captured(reply)) or found == earlier:
+            return None
+        return _write_json(_read_members(found) | _read_members(earlier or "{}")).decode()
+
+
+def stored_reply(status: int, response: str) -> Reply:
+    """A reply as far as it was kept. One that may have been cut is read only if it is a whole document."""
+    body = response.encode()
+    # A cut falls between two characters, of up to four bytes.
+    may_be_cut = any(0 <= most - len(body) < 4 for most in (MAX_RESPONSE_BYTES, MAX_UNCLEAR_RESPONSE_BYTES))
+    reply = Reply(status, body)
+    is_sure = not may_be_cut or (reply.content.has_fields and not isinstance(reply.content, Form))
+    return reply if is_sure else Reply(status, body, {}, "", Broken())

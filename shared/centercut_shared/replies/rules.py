@@ -1,9 +1,10 @@
 """Conditions on a reply, prepared once. An online service's short forms compile into the same rules."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Literal
 
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.replies import Conditions, ReplyRule
+from centercut_shared.contracts.replies import Conditions, ReplyRule, ResultRule
 from centercut_shared.replies.content import Reply, is_false, path_of, text_of
 
 SUCCESSFUL = range(200, 300)
@@ -37,7 +38,7 @@ class Matcher:
 
 
 class Rule(Matcher):
-    def __init__(self, rule: ReplyRule, code_field: str) -> None:
+    def __init__(self, rule: ReplyRule | ResultRule, code_field: str) -> None:
         super().__init__(rule)
         self.meaning = rule.meaning
         # A success may say `"error": false`. Taken for a refusal, its record would be sent again.
@@ -45,14 +46,40 @@ class Rule(Matcher):
         self.code_path = path_of(code_field if rule.code_field is None else rule.code_field)
 
 
-def rules_by_status(service: OnlineService) -> dict[int, list[Rule]]:
-    """For each status, the rules that may match, in their order."""
-    rules = [Rule(rule, service.code_field) for rule in (*service.replies, *_short_forms(service))]
-    by_status = {
-        status: [rule for rule in rules if rule.statuses is None or status in rule.statuses]
-        for status in range(200, 600)
-    }
-    return {status: rules for status, rules in by_status.items() if rules}
+class Rules:
+    """A list of rules, of which the first that matches decides."""
+
+    def __init__(self, rules: Sequence[ReplyRule | ResultRule], code_field: str, statuses: range) -> None:
+        """A rule that names no status is for these `statuses`."""
+        self._by_status: dict[int, list[Rule]] = {}
+        for rule in (Rule(rule, code_field) for rule in rules):
+            for status in rule.statuses or statuses:
+                self._by_status.setdefault(status, []).append(rule)
+
+    def first_match(self, reply: Reply) -> Rule | Literal["unreadable"] | None:
+        """A rule about a field cannot be tried on a 2xx that has no fields. It might have matched, so after
+        it only a rule about the whole text can decide.
+        """
+        is_unread = False
+        for rule in self._by_status.get(reply.status, ()):
+            if (rule.path == () or not is_unread) and rule.matches(reply, rule.values):
+                return rule
+            if rule.path and reply.status < 300 and not reply.content.has_fields and reply.body.strip():
+                is_unread = True
+        return "unreadable" if is_unread else None
+
+    def reads_headers_before(self, status: int, decisive: Rule | None) -> bool:
+        rules = self._by_status.get(status, [])
+        return any(rule.header for rule in (rules[: rules.index(decisive) + 1] if decisive else rules))
+
+
+def rules_of_call(service: OnlineService) -> Rules:
+    return Rules([*service.replies, *_short_forms(service)], service.code_field, range(200, 600))
+
+
+def rules_of_follow_up(service: OnlineService) -> Rules:
+    """A gateway's error may say `"status": "failed"` too. Taken for the result, it would pay twice."""
+    return Rules(service.follow_up.replies if service.follow_up else [], service.code_field, SUCCESSFUL)
 
 
 def _short_forms(service: OnlineService) -> list[ReplyRule]:

@@ -74,7 +74,10 @@ class Requests:
         """Makes the record's request, or raises `UnfitRecord`."""
         if self._verbatim_to:
             return Request(seq, key, self._verbatim_to, [], self._body(record, _NO_VALUES))
-        values = values_of(record, key)
+        return self.of_values(seq, key, values_of(record, key), record)
+
+    def of_values(self, seq: int, key: str, values: Values, record: str = "") -> Request:
+        """`record` is needed only where it is sent as it stands."""
         url = self._url.fixed or self._url.fill(values)
         return Request(
             seq, key, url, self.headers(values) if self._headers else [], self._body(record, values)

@@ -56,7 +56,7 @@ def literal_credentials(definition: Definition) -> set[tuple[Place, str]]:
         return value
 
     replace_in_content(definition, note)
-    return found
+    return found | (literal_credentials(dict(call)) if (call := definition.get("follow_up")) else set())
 
 
 def replace_in_content(definition: Definition, replace: Replace) -> Definition:

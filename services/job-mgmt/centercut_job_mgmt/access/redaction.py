@@ -98,6 +98,7 @@ def _replace_guarded(definition: Definition, replace: Replace) -> Definition:
             pairs = [pair.partition("=") if "=" in pair else ("", "", pair) for pair in query.split("&")]
             query = "&".join(name + sign + replace((field, name), value) for name, sign, value in pairs)
             shown[field] = f"{address}?{query}"
-    if shown.get("oauth2"):
-        shown["oauth2"] = _replace_guarded(shown["oauth2"], replace)
+    for part in ("oauth2", "follow_up"):
+        if shown.get(part):
+            shown[part] = _replace_guarded(shown[part], replace)
     return shown

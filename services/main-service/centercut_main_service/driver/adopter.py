@@ -10,6 +10,7 @@ from asyncpg import Record
 from centercut_main_service.driver import between_walks
 from centercut_main_service.driver.chunk_calls import NodeLine
 from centercut_main_service.driver.driver import Driver
+from centercut_main_service.driver.following import Followers
 from centercut_main_service.driver.lane_queue import NotTheOwner
 from centercut_main_service.driver.lookout import Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
@@ -43,6 +44,7 @@ class Adopter:
         self._directory = directory
         self._line = NodeLine(runtime.settings)
         self._lookout = Lookout(runtime.db)
+        self.followers = Followers(runtime, lease, directory, self._line)
         self._followed_at = 0.0
         self._drivers: dict[int, asyncio.Task[None]] = {}
         self.wake = asyncio.Event()
@@ -63,6 +65,7 @@ class Adopter:
     async def close(self) -> None:
         """Chunks under way finish on their nodes, and the next driver finds their lanes free."""
         await cancel(*self._drivers.values())
+        await self.followers.close()
         await self._lookout.close()
         await self._line.close()
 

@@ -8,7 +8,7 @@ from asyncpg import Record
 from centercut_main_service.driver import shares, sizes
 from centercut_main_service.driver.lane_queue import NotTheOwner
 from centercut_shared.contracts.calendar import stored_calendar
-from centercut_shared.contracts.execution import Cause, Reason, ReasonCode, Status
+from centercut_shared.contracts.execution import ENDED, Cause, Reason, ReasonCode, Status
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import Conflict
@@ -72,15 +72,31 @@ async def conclude(db: Database, execution_id: int, owner_id: int, zone: ZoneInf
             execution = await moves.read(transaction, execution_id)
         await shares.give_back(transaction, execution_id)
         status, cause, reason = _ending(execution)
+        if execution["accepted"] and (follow_up := plan.service.follow_up):
+            await transaction.execute(SQL["follow_up"], execution_id, plan.job_id, follow_up.within_s)
+            status = Status.AWAITING_RESULTS if status in ENDED else status
         if reason and cause in (Cause.IN_DOUBT, Cause.SERVICE_UNAVAILABLE) and execution["in_doubt"]:
             reason = await _with_rule_to_add(transaction, execution_id, reason)
         await moves.move(transaction, execution, status, cause, reason)
         await record_progress(transaction, execution_id)
-        if status == Status.PROCESSING_ERROR:
-            await _schedule_round(transaction, execution_id, plan, zone)
-        if status in (Status.PROCESSING_COMPLETED, Status.PROCESSING_ERROR):
-            await events.ROUND_ENDED.announce(transaction, execution_id, plan.job)
+        if status in ENDED:
+            await _after_the_end(transaction, execution_id, status, plan, zone)
         return True
+
+
+async def end_waiting(transaction: Connection, execution: Record, zone: ZoneInfo) -> None:
+    """Ends a locked round that has awaited results, and has no more to wait for."""
+    status, _, _ = _ending(execution)
+    await moves.move(transaction, execution, status)
+    await _after_the_end(transaction, execution["id"], status, Plan.from_stored(execution["plan"]), zone)
+
+
+async def _after_the_end(
+    transaction: Connection, execution_id: int, status: Status, plan: Plan, zone: ZoneInfo
+) -> None:
+    if status == Status.PROCESSING_ERROR:
+        await _schedule_round(transaction, execution_id, plan, zone)
+    await events.ROUND_ENDED.announce(transaction, execution_id, plan.job)
 
 
 async def record_progress(transaction: Connection, execution_id: int, pace: Pace | None = None) -> Record:

@@ -1,6 +1,10 @@
 -- name: set_prepared
 UPDATE executions SET prepared = true WHERE id = $1;
 
+-- name: follow_up
+INSERT INTO follow_ups (execution_id, job_id, within_s) VALUES ($1, $2, $3)
+ON CONFLICT (execution_id) DO UPDATE SET next_at = now(), sent_at = now(), within_s = $3;
+
 -- name: round_times
 SELECT now(), first.ended_at, calendar_of(e.job_id)
 FROM executions e JOIN executions first ON first.acceptance_id = e.acceptance_id AND first.round_no = 1

@@ -84,6 +84,9 @@ async def reregister_automatically(transaction: Connection, execution_id: int) -
     execution = await moves.read_locked(transaction, execution_id, with_job=True)
     if execution["next_round_at"] is None:
         return
+    # The next file may have started while this one awaited results. Its order is known only once it stands.
+    if execution["sequence_key"] and (await situation_of(transaction, execution_id)).row["running_id"]:
+        return
     await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
     job = await starting.job_of(transaction, execution)
     if execution["round_no"] >= job.total_rounds:

@@ -14,6 +14,7 @@ from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.execution import (
     ACTIVE,
     RESUMABLE,
+    UNDER_WAY,
     Affected,
     Execution,
     OfDate,
@@ -157,9 +158,9 @@ async def get_execution(
     execution_id: RowId,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S)] = 0,
 ) -> Execution:
-    """`wait` holds the answer for that many seconds at most, while it is running or stopping."""
+    """`wait` holds the answer for that many seconds at most, while it runs, stops or awaits results."""
     row = await moves.read(runtime.db, execution_id)
-    if wait and row["status"] in ACTIVE:
+    if wait and row["status"] in UNDER_WAY:
         await waiter.until_settled("execution", execution_id, wait)
         row = await moves.read(runtime.db, execution_id)
     if row["status"] in (*ACTIVE, Status.PROCESSING_COMPLETED):  # These have no remedies.

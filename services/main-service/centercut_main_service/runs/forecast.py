@@ -148,7 +148,7 @@ class Forecast:
         await survey.add_all("send", round_, ["pending"], condition)
         if round_["next_round_at"]:
             await survey.add_all("send", round_, ["failed", "held"], "in the automatic round that is due")
-        if service.idempotent or service.inquiry_url:
+        if service.idempotent or service.can_be_asked:
             await survey.add_all("recheck", round_, ["in_doubt"], condition)
         state = await approval.state_of(survey.transaction, round_["acceptance_id"], job, service)
         if obstacle := approval.OBSTACLES.get(state):

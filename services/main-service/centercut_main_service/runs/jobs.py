@@ -90,6 +90,8 @@ def _obstacle(run: Record) -> str:
     if run["status"] in RESUMABLE:
         state = f"is stopped ({run['cause']})" if run["status"] == Status.STOPPED else "ended abnormally"
         return f"{execution} {state}; the run goes on when it is resumed."
+    if run["status"] == Status.AWAITING_RESULTS:
+        return f"{execution} has sent everything, and awaits the service's results."
     if run["status"] == Status.REGISTERED:
         return f"{execution} (round {run['round_no']}) waits to be started."
     return f"Round {run['round_no'] + 1} is due at {run['next_round_at'].isoformat(timespec='seconds')}."

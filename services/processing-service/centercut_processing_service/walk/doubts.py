@@ -16,6 +16,7 @@ from centercut_shared.contracts.attention import Contradiction
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import doubts, late_answers
+from centercut_shared.ledger.states import TAKEN
 from centercut_shared.platform.database import Connection, Database, is_refusal, name_of
 from centercut_shared.requests.template import UnfitRecord
 
@@ -48,9 +49,9 @@ class Doubts:
                 may_resend, asked_wait_s = verdict.state == "in_doubt", verdict.retry_after_s or 0
             else:
                 may_resend = False
-            if service.inquiry_url and await self._inquire(record):
+            if service.can_be_asked and await self._inquire(record):
                 return True
-            if not (may_resend or service.inquiry_url):
+            if not (may_resend or service.can_be_asked):
                 break
         await self._store(
             partial(doubts.give_up_recheck, execution_id=self._execution.execution_id, seq=record["seq"])
@@ -65,7 +66,7 @@ class Doubts:
         note = "marked, but never sent" if verdict.state == "waiting" else verdict.describe()
         finding = self._finding(seq, verdict, note)
         await self._store(partial(doubts.report_late, finding=finding, turn=turn, holds=holds))
-        if verdict.state == "succeeded":
+        if verdict.state in TAKEN:
             await self._follow_success(finding, turn)
         elif verdict.state != "in_doubt":
             await self._store(partial(late_answers.check_refusal, finding=finding, turn=turn))
@@ -88,7 +89,7 @@ class Doubts:
 
     async def _inquire(self, record: Record) -> bool:
         before_each_call = partial(self._calls.clear_for_call, None)
-        verdict, answer = await self._execution.client.inquire(
+        verdict, answer = await self._execution.client.inquiries.about_doubt(
             record["seq"], record["body"], before_each_call
         )
         return await self._learn(record["seq"], "inquiry", verdict, answer)
@@ -98,9 +99,9 @@ class Doubts:
     ) -> bool:
         finding = self._finding(seq, verdict, note or verdict.describe())
         await self._store(partial(doubts.learn, finding=finding, source=source))
-        if verdict.state == "succeeded":
+        if verdict.state in TAKEN:
             await self._follow_success(finding, None)
-        return verdict.state == "succeeded"
+        return verdict.state in TAKEN
 
     def _finding(self, seq: int, verdict: Verdict, note: str) -> doubts.Finding:
         return doubts.Finding(self._execution.execution_id, seq, self._node_name, verdict, note)

@@ -240,6 +240,13 @@ _REPLY = [
         JSON,
         'The first that matches decides: [{"status": 200, "field": "/errors", "is": "failed"}].',
     ),
+    Field(
+        "follow_up",
+        "Follow-up",
+        JSON,
+        'How to ask for the result of an accepted record: {"url": "https://pay.example/{captured:id}", '
+        '"replies": [{"field": "/status", "equals": "paid", "is": "succeeded"}]}.',
+    ),
 ]
 _LOAD = [
     Field("max_in_flight", "Most calls in flight", NUMBER, "Over all jobs. Empty: no limit."),

@@ -9,7 +9,7 @@ CREATE TABLE executions (
     nonce uuid NOT NULL DEFAULT gen_random_uuid(),
 
     status text NOT NULL DEFAULT 'registered' CONSTRAINT known_status CHECK (status IN (
-        'registered', 'running', 'stopping', 'stopped', 'processing_completed', 'processing_error',
+        'registered', 'running', 'stopping', 'stopped', 'awaiting_results', 'processing_completed', 'processing_error',
         'abnormal_termination', 'cancelled')),
     cause text,
     reason text,
