@@ -17,6 +17,7 @@ BENCHMARKS = (
     "formats",
     "repeats",
     "export",
+    "totals",
     "repairs",
     "routine",
     "books",

@@ -126,15 +126,24 @@ class ExecutionCalls(ResultCalls):
         error_codes: Sequence[str] | None = None,
         records: Sequence[int] | None = None,
         out_of_order: bool = False,
+        all_rounds: bool = False,
         start: bool = False,
         idempotency_key: str | None = None,
     ) -> Execution:
         """Registers the next round, of the failed records and those held behind them.
 
-        With `start`, it is started too, or else not made at all.
+        With `start`, it is started too, or else not made at all. With `all_rounds`, it takes the open
+        failures of the whole acceptance. Naming a skipped record in `records` takes its skip back.
         """
         choice = {"error_codes": error_codes, "records": records, "out_of_order": out_of_order}
-        return self._steer(execution_id, "reregister", idempotency_key, **choice, start=start or None)
+        return self._steer(
+            execution_id,
+            "reregister",
+            idempotency_key,
+            **choice,
+            all_rounds=all_rounds or None,
+            start=start or None,
+        )
 
     def resolve(
         self,

@@ -22,6 +22,7 @@ from centercut_shared.contracts.results import (
     Group,
     Point,
     Result,
+    Story,
     Throughput,
     TotalsPage,
 )
@@ -90,6 +91,12 @@ class ResultCalls(Connection):
         search = {"job_id": job_id, "field": field, "value": value, **options}
         with self.stream("GET", "/results/records", search) as answer:
             return read(Found, parse_exactly(answer.read()))
+
+    def story(self, job_id: str, acceptance_no: int, seq: int) -> Story:
+        """One record's present state, with each of its rounds, corrections and notes."""
+        path = path_of("results", "jobs", job_id, "acceptances", acceptance_no, "records", seq)
+        with self.stream("GET", path, {}) as answer:
+            return read(Story, parse_exactly(answer.read()))
 
     def attention(self, **filters: object) -> Listing[AttentionItem]:
         """What needs a person, newest first, by `job_id`, `kind`, `execution_id` or `with_acknowledged`."""

@@ -34,7 +34,7 @@ class Department:
 
     def path_parameters(self):
         named = dict.fromkeys(("job_id", "code", "name"), self.name)
-        return vars(self) | named | {"target": f"job:{self.name}", "acceptance_no": 1}
+        return vars(self) | named | {"target": f"job:{self.name}", "acceptance_no": 1, "seq": 1}
 
     def asks(self):
         """What a route needs beside its path, as arguments of httpx. Most need nothing."""

@@ -73,6 +73,7 @@ _BY_ROLE = {
         "GET /results/{execution_id}/records",
         "GET /results/{execution_id}/records/errors",
         "GET /results/jobs/{job_id}/acceptances/{acceptance_no}/records",
+        "GET /results/jobs/{job_id}/acceptances/{acceptance_no}/records/{seq}",
     ],
     "admin": [
         *(f"{verb} {path}/{name}" for path, name in _DEFINITIONS.items() for verb in ("PUT", "DELETE")),

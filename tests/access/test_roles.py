@@ -7,7 +7,7 @@ from tests.access.roles import API_SERVICES, LEAST_ROLE, ROLES, routes_of
 
 # Nothing has these names, and no route takes this body, so a call that is let in changes nothing.
 NOBODY = dict.fromkeys(("job_id", "code", "name"), "nothing") | {"target": "job:nothing"}
-NOBODY |= dict.fromkeys(("execution_id", "run_id", "acceptance_no", "item_id"), 2**31 - 1)
+NOBODY |= dict.fromkeys(("execution_id", "run_id", "acceptance_no", "item_id", "seq"), 2**31 - 1)
 UNUSABLE = {"type": 0}
 
 

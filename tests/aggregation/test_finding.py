@@ -168,3 +168,30 @@ def test_the_result_file_has_each_record_once_with_what_was_captured(system, rec
     ]
     assert rows[3]["centercut_error_code"] == "NO_FUNDS"
     assert not {"centercut_response", "centercut_node", "centercut_notes"} & set(rows[0])
+
+
+def test_a_number_is_found_however_it_is_written_unless_a_record_has_the_very_text(system):
+    job = system.define(UNUSED_URL, amount_field="amount", **BY_KEY)
+    rows = [("00112345", "1500.00"), ("7", "15.00"), ("007", "1500")]
+    system.register(job, [{"key": key, "amount": amount} for key, amount in rows])
+
+    page = find(system, job, "key", "112345")
+    assert (places(page), page["as_number"]) == ([(1, 1)], True)
+    page = find(system, job, "key", "7")
+    assert (places(page), page["as_number"]) == ([(1, 2)], False)
+    page = find(system, job, "amount", "1,500.00", limit=1)
+    assert places(page) + places(find(system, job, "amount", "1,500.00", cursor=page["next"])) == [
+        (1, 1),
+        (1, 3),
+    ]
+    assert find(system, job, "amount", "15,00")["items"] == []
+
+
+def test_a_record_is_found_by_a_captured_value(system, receiver):
+    receiver.behave = lambda call: web.json_response({"id": f"po_{call.n}"})
+    job = system.define(receiver.url, {"capture": {"id": "/id"}})
+    for records in (numbered(6)[:3], numbered(6)[3:]):
+        system.run(job, records)
+
+    assert places(find(system, job, "captured:id", "po_5")) == [(2, 2)]
+    assert places(find(system, job, "captured:id", "po_7")) == []

@@ -5,8 +5,12 @@ from decimal import Decimal
 
 import pytest
 
+from centercut import Client
+from centercut_cli.terminal.summary import exit_code
+from tests.harness.receiver import reply
 from tests.harness.waiting import until
 from tests.repeats.office import Office, debits, edited
+from tests.runs.flows import Flows
 
 
 @pytest.fixture
@@ -135,3 +139,70 @@ def test_a_skipped_record_is_no_failure_and_a_returned_one_can_be_corrected(offi
         "7.00",
     )
     office.assert_posted([2, 3, 2])
+
+
+def test_the_open_failures_of_all_rounds_go_into_one_round(system, receiver):
+    office = Office(system, receiver, division="sequential", sequence_key="account")
+    first = office.run(debits([1, 2, 3, 8, 9]), failing={1, 2, 3})
+    office.reregister(first, records=[1])
+    office.send(failing={1})
+
+    assert office.reregister(first, all_rounds=True)["counts"]["total"] == 5
+    third = office.send()
+    assert system.get(f"/results/{third}")["amounts"]["succeeded"] == "25.50"
+    assert states(office, 1) == {"succeeded": 5}
+    assert [n for n in receiver.numbers() if n in ("1", "8")] == ["1", "8"]
+    office.assert_posted([1, 2, 3, 8, 9])
+
+
+def test_a_mistaken_skip_is_taken_back_before_the_round_ends_or_after(system, receiver):
+    office = Office(system, receiver, division="sequential", sequence_key="account", threads=1)
+    first = office.upload(debits([1, 8, 15, 2]))["execution_id"]
+    system.post(f"/executions/{first}/resolve", {"state": "failed", "records": [1, 4]})
+    office.reregister(first, expect=409)
+    assert office.reregister(first, records=[1])["id"] == first
+
+    office.send()
+    assert receiver.numbers() == ["1", "8", "15"]
+    office.reregister(first, expect=409)
+    office.reregister(first, records=[4])
+    office.send()
+    assert states(office, 1) == {"succeeded": 4}
+
+
+def test_a_story_has_every_round_and_correction_of_a_payment(office):
+    first = office.run(debits([1, 2]), failing={2})
+    office.reregister(first)
+    office.send(failing={2})
+    cancel(office, office.upload(debits([2], account="B"))["execution_id"])
+    third = office.run(debits([2], account="C"))
+    office.system.post(f"/executions/{third}/resolve", {"state": "returned", "records": [1], "note": "R01"})
+
+    with Client(office.system.url, office.system.token) as client:
+        story = client.story(office.job, 1, 2)
+        assert client.story(office.job, 3, 1) == story
+        assert (client.story(office.job, 2, 1).state, story.state) == ("cancelled", "returned")
+    assert [(x.acceptance_no, x.round_no, x.state, x.record["account"]) for x in story.lines] == [
+        (1, 1, "failed", "A2"),
+        (1, 2, "failed", "A2"),
+        (2, 1, "cancelled", "B"),
+        (3, 1, "returned", "C"),
+    ]
+    assert story.lines[-1].notes[0]["note"] == "R01"
+    office.system.call("GET", f"/results/jobs/{office.job}/acceptances/1/records/3", expect=404)
+
+
+def test_a_chain_step_and_the_exit_code_go_by_the_correction(office, system):
+    office.receiver.behave = lambda call: reply(422, "NO") if call.record["account"] == "A2" else None
+    first = office.upload(debits([1, 2]))["execution_id"]
+    flows = Flows(system)
+    run = flows.run(flows.chain("night", f"job:{office.job}"))
+
+    def code():
+        with Client(system.url, system.token) as client:
+            return exit_code(client.execution(first), client.totals(office.job, 1))
+
+    assert (run["status"], code()) == ("failed", 3)
+    office.run(debits([2], account="B"))
+    assert (flows.resume(run["id"])["status"], code()) == ("succeeded", 0)
+    office.assert_posted([1, 2])

@@ -76,7 +76,7 @@ def test_an_account_is_stopped_found_and_reported(system, receiver, cli, tmp_pat
     execution_id = system.register(job, numbered(6, keys=3))
 
     cli("resolve", execution_id, "--state", "failed", "--where", "key=k0")
-    cli("start", job, "--wait", expect=3)
+    cli("start", job, "--wait")
 
     receiver.assert_each_once([1, 2, 4, 5])
     assert "record 3, round 1" in cli("find", job, "n=3").output

@@ -86,7 +86,8 @@ def test_doubts_and_failures_are_filed_and_go_again_only_on_request(shell, recei
     assert "--resolve" in output
     assert "NO_FUNDS" in output
     assert column(shell.folder / "pay.in-doubt.csv", "centercut_seq") == ["2", "3"]
-    assert column(shell.folder / "pay.failed.csv", "n") == ["0003", "0009"]
+    assert column(shell.folder / "pay.failed.csv", "centercut_state").count("failed") == 2
+    assert "held" in column(shell.folder / "pay.failed.csv", "centercut_state")
     (shell.folder / "pay.failed.csv").write_text("corrections under way")
 
     # Sent again, the record is applied and falls into doubt anew. A repeated command must not settle that.

@@ -59,13 +59,14 @@ async def exporting_many(db):
     assert await export(db, BAD, ["pending", "failed", "held", "in_doubt"]) == MANY
 
 
-@guard(FEW, "search.acceptances search.every_round results.errors_of_records routes.first")
+@guard(FEW, "search.acceptances search.story search.every_round results.errors_of_records routes.first")
 async def looking_up_records(db):
     assert await db.fetch(results.SQL["errors_of_records"], NEARLY_DONE, [1, FAILED])
     assert len(await routes._sample(db, "first", NEARLY_DONE)) == 10
     await db.execute(search.SQL["by_index"])
     job_id = f"J{NEARLY_DONE}"
     assert await db.fetch(search.SQL["acceptances"], job_id, None, None, 0, False)
+    assert (await db.fetchrow(search.SQL["story"], job_id, 1, FAILED))["state"] == "failed"
     assert len(await search._lines(db, job_id, [(1, 5), (1, FAILED)])) == 2
 
 

@@ -25,7 +25,7 @@ async def reregister(db, execution_id, named=None):
     seqs = await rounds.failed_records(db, execution_id, None, named)
     held = await rounds.held_behind(db, execution_id, seqs)
     await Survey(db).add_picked("reregister", execution_id, "failed", seqs)
-    await rounds.create(db, execution_id, seqs, automatically=False)
+    await rounds.create(db, {execution_id: seqs}, automatically=False)
     return len(seqs), len(held)
 
 
@@ -51,11 +51,12 @@ async def decide(db, execution_id, seqs):
     return len(await resolve.decide_doubts(db, execution_id, PLAN, resolution, is_active=False))
 
 
-@guard(FEW, "resolve.resolve_doubts resolve.skip_pending")
+@guard(FEW, "resolve.resolve_doubts resolve.skip_pending resolve.unskip")
 async def resolving_few(db):
     assert await decide(db, NEARLY_DONE, [IN_DOUBT, IN_DOUBT + 1]) == 2
     assert await decide(db, NEARLY_DONE_BY_KEY, None) == 10
     assert len(await resolve.skip_pending(db, NEARLY_DONE, PLAN, [PENDING, PENDING + 1])) == 2
+    await resolve.unskip(db, NEARLY_DONE, [PENDING], "root")
 
 
 @guard(ALL, "resolve.resolve_doubts resolve.skip_pending resolving.states")

@@ -211,6 +211,7 @@ def reregister(
     ] = None,
     records: Records = None,
     out_of_order: OutOfOrder = False,
+    all_rounds: AllRounds = False,
     start: Annotated[bool, typer.Option("--start", help="Start the new round too.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Start the new round, and wait for it.")] = False,
 ) -> None:
@@ -223,6 +224,7 @@ def reregister(
         error_codes=error_code,
         records=seqs,
         out_of_order=out_of_order,
+        all_rounds=all_rounds,
         start=start or wait,
         idempotency_key=action.idempotency_key,
     )

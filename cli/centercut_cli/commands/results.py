@@ -84,6 +84,10 @@ def export(
     else:
         by_name = "csv" if output.suffix.lower() == ".csv" else "jsonl"
         _save_export(client, scope, output, state=state, format=file_format or by_name)
+    if state == ["failed"] and (held := client.execution(execution_id).counts.held):
+        note(
+            f"Behind these failures, {held:,} more are held. To correct them all in order, add --state held."
+        )
 
 
 def _row(execution: Execution) -> list[object]:
@@ -136,6 +140,8 @@ def find(
         lines += page.items
         room -= len({(line.acceptance_no, line.seq) for line in page.items})
         cursor, purged = page.next, max(purged, page.purged_acceptances)
+        if page.items and page.as_number and len(lines) == len(page.items):
+            note(f"No record has exactly {value}. These have the same number, written another way.")
         if page.items and not as_json:
             say(*(text for line in page.items for text in _found_lines(line)))
         if cursor is None or room == 0:

@@ -57,7 +57,8 @@ def as_upload_flags(remedy: Remedy) -> str | None:
 
 def _about_rows(totals: AcceptanceTotals, files: dict[str, str]) -> Iterator[str]:
     if "failed" in files:
-        yield f"The failed rows are in {files['failed']}. You can correct them there, and run that file."
+        held = ", and those held behind them," if totals.counts.held else ""
+        yield f"The failed rows{held} are in {files['failed']}. Correct them there, and run that file."
     if totals.corrected:
         yield f"A later file has corrected {totals.corrected:,} of the rows. They count as they stand there."
     if "in_doubt" in files:
@@ -93,7 +94,9 @@ class RowFiles:
 
     def _save(self, client: Client, totals: AcceptanceTotals, state: str, base: str) -> Path:
         names = (self.folder / f"{base}{'' if number == 1 else f'-{number}'}.csv" for number in count(1))
-        with drafted_export(client, all_rounds(totals), self.folder, state=state, format="csv") as draft:
+        # A correction cannot start while the records that its failures hold stay behind.
+        states = [state, "held"] if state == "failed" else [state]
+        with drafted_export(client, all_rounds(totals), self.folder, state=states, format="csv") as draft:
             receipt = self._receipt(draft, totals)
             receipt.parent.mkdir(exist_ok=True)
             receipt.touch()

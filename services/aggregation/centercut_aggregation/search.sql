@@ -38,3 +38,25 @@ SELECT * FROM (
 ) measured
 WHERE coalesce(bytes_before, 0) < $4
 ORDER BY position, round_no;
+
+-- name: rounds
+SELECT e.id, e.acceptance_id FROM acceptances a JOIN executions e ON e.acceptance_id = a.id
+WHERE a.job_id = $1 AND ($2::date IS NULL OR a.processing_date = $2) AND ($3::integer IS NULL OR a.acceptance_no = $3)
+  AND a.purged_at IS NULL;
+
+-- name: story
+-- All records of one payment lead to the same last one.
+SELECT a.purged_at IS NOT NULL AS purged, p.state, p.error_code, kin.*,
+       (SELECT true FROM records
+        WHERE execution_id = (SELECT id FROM executions WHERE acceptance_id = a.id AND round_no = 1) AND seq = $3) AS exists
+FROM acceptances a
+CROSS JOIN LATERAL present_record(a.id, $3) p
+LEFT JOIN LATERAL (SELECT present_id, present_seq FROM corrected_records WHERE acceptance_id = a.id AND seq = $3 LIMIT 1) c ON true
+CROSS JOIN LATERAL (SELECT coalesce(c.present_id, a.id) AS id, coalesce(c.present_seq, $3) AS seq) last
+CROSS JOIN LATERAL (
+    SELECT array_agg(number ORDER BY number, seq) AS numbers, array_agg(seq ORDER BY number, seq) AS seqs FROM (
+        SELECT last.id, last.seq
+        UNION ALL SELECT acceptance_id, seq FROM corrected_records WHERE present_id = last.id AND present_seq = last.seq
+    ) member, LATERAL (SELECT acceptance_no FROM acceptances WHERE id = member.id LIMIT 1) its (number)
+) kin
+WHERE a.job_id = $1 AND a.acceptance_no = $2;

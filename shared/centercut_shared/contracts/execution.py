@@ -214,6 +214,11 @@ class Reregistration(Document):
     out_of_order: bool = Field(
         default=False, description="Take a record although later records of its key have been sent."
     )
+    all_rounds: bool = Field(
+        default=False,
+        description="Take the failures of every round of this execution's acceptance, into one new round.",
+        exclude_if=not_,
+    )
     start: bool = Field(
         default=False,
         description="Start the new round too. If it cannot be started, no round is made.",

@@ -223,3 +223,19 @@ class Found(Page[FoundLine]):
     purged_acceptances: int = Field(
         description="How many files could not be searched, because they were purged."
     )
+    as_number: bool = Field(
+        False,
+        description="No record had the very text, so the values were compared as numbers: "
+        "without leading zeros, trailing decimal zeros or commas between thousands.",
+    )
+
+
+class Story(Model):
+    """All that has happened to one record."""
+
+    state: PresentState = Field(description="Its present state, over all its rounds and corrections.")
+    error_code: str | None = Field(description="The error code that goes with that state.")
+    lines: list[FoundLine] = Field(
+        description="Each round of the record, of those that it corrects and of those that correct it, by "
+        "acceptance and round. A line has the outcome, reply and notes of that round alone."
+    )

@@ -65,10 +65,19 @@ async def index_captured(db: Database, execution_id: int) -> None:
 
 async def find_captured(db: Queryable, execution_id: int, name: str, value: str) -> list[int]:
     """The seqs of the round's records that captured this value, as of the last `index_captured`."""
-    seqs: list[int] = await db.fetchval(
-        SQL["find_captured"], execution_id, name, value.strip(" "), timeout=BULK_TIMEOUT_S
+    rows = await db.fetch(
+        SQL["find_captured"], [execution_id], name, value.strip(" "), timeout=BULK_TIMEOUT_S
     )
-    return seqs
+    return [row["seq"] for row in rows]
+
+
+async def find_captured_anywhere(
+    db: Database, execution_ids: Sequence[int], name: str, value: str
+) -> list[Record]:
+    """Updates the index of these rounds, and gives the execution ids and seqs that have the value."""
+    for (execution_id,) in await db.fetch(SQL["with_backlog"], execution_ids):
+        await index_captured(db, execution_id)
+    return await db.fetch(SQL["find_captured"], execution_ids, name, value.strip(" "), timeout=BULK_TIMEOUT_S)
 
 
 _COLUMNS_SHOWN = 30

@@ -79,11 +79,16 @@ SELECT count(*) FROM taken;
 
 -- name: find_captured
 -- Two values may have one hash, and a value may have been replaced, so the outcome has the last word.
-SELECT ARRAY(
-    SELECT seq FROM captured_index likely
-    WHERE execution_id = $1 AND hash = hashtextextended($2::text || '=' || $3::text, 0)
-      AND $3 = (SELECT field_text(captured::text, $2) FROM outcomes WHERE execution_id = $1 AND seq = likely.seq)
-    ORDER BY seq);
+SELECT id AS execution_id, seq FROM unnest($1::bigint[]) AS id, LATERAL (
+    SELECT seq FROM captured_index WHERE execution_id = id AND hash = hashtextextended($2::text || '=' || $3::text, 0)
+    ORDER BY seq
+) likely
+WHERE $3 = (SELECT field_text(captured::text, $2) FROM outcomes WHERE execution_id = id AND seq = likely.seq)
+ORDER BY id, seq;
+
+-- name: with_backlog
+SELECT given.id FROM unnest($1::bigint[]) AS given (id)
+WHERE (SELECT true FROM captured_backlog WHERE execution_id = given.id ORDER BY id LIMIT 1);
 
 -- name: scan
 -- Parsing is the cost, and a body without escapes is spared it unless it holds the text $7.

@@ -56,6 +56,15 @@ async def skip_pending(transaction: Connection, execution_id: int, plan: Plan, s
     return skipped
 
 
+async def unskip(transaction: Connection, execution_id: int, seqs: list[int], actor: str) -> None:
+    """Makes skipped records pending again, with any that they held. No lane may be at work."""
+    for source in (State.FAILED, State.HELD):
+        require(Mover.OPERATOR, source, State.WAITING)
+    await bulk.fetchval(transaction, SQL["unskip"], execution_id, seqs, SKIPPED)
+    resolution = Resolution.model_construct(state="pending", note="the skip was taken back")
+    await keep_notes(transaction, execution_id, seqs, actor, resolution)
+
+
 async def keep_notes(
     transaction: Connection, execution_id: int, seqs: list[int], actor: str, resolution: Resolution
 ) -> None:

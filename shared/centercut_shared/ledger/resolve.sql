@@ -28,6 +28,15 @@ WITH skipped AS (
 )
 SELECT ARRAY(SELECT seq FROM skipped);
 
+-- name: unskip
+-- The walk holds again whatever another failure of its key still holds.
+WITH skipped AS (
+    UPDATE outcomes SET state = 'waiting', error_code = NULL, holds = false
+    WHERE execution_id = $1 AND state = 'failed' AND error_code = $3 AND seq = ANY($2::integer[])
+    RETURNING key
+)
+UPDATE outcomes SET state = 'waiting' WHERE execution_id = $1 AND state = 'held' AND key IN (SELECT key FROM skipped);
+
 -- name: keep_notes
 INSERT INTO outcome_notes (execution_id, seq, source, actor, state, note)
 SELECT $1, unnest($2::integer[]), 'operator', $3, $4, $5;

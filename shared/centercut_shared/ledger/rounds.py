@@ -10,6 +10,8 @@ from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
 SQL["create_round"] = SQL["create_round"].format(held_behind=SQL["held_behind"])
+# Seqs, by the id of the round in which they failed.
+Picks = dict[int, list[int]]
 
 
 async def failed_records(
@@ -49,13 +51,15 @@ async def held_behind(transaction: Connection, execution_id: int, seqs: list[int
     return held
 
 
-async def create(transaction: Connection, execution_id: int, seqs: list[int], *, automatically: bool) -> int:
+async def create(transaction: Connection, picks: Picks, *, automatically: bool) -> int:
     """Makes the next round of these failures and the records held behind them. Returns its id."""
     movable = stored_sources(Mover.NEXT_ROUND, State.REREGISTERED)
-    new_id: int = await bulk.fetchval(
-        transaction, SQL["create_round"], execution_id, seqs, automatically, movable
-    )
-    await fold_tallies(transaction, execution_id)  # No driver will, and `unfinished_of` looks at these.
+    round_no = await transaction.fetchval(SQL["next_round_no"], min(picks))
+    for source_id, seqs in picks.items():
+        new_id: int = await bulk.fetchval(
+            transaction, SQL["create_round"], source_id, seqs, automatically, movable, round_no
+        )
+        await fold_tallies(transaction, source_id)  # No driver will, and `unfinished_of` looks at these.
     return new_id
 
 

@@ -60,7 +60,11 @@ WITH holders AS (
 SELECT o.seq FROM outcomes o JOIN holders h ON h.key = o.key AND h.seq < o.seq
 WHERE o.execution_id = $1 AND o.state = 'held' AND NOT o.moved
 
+-- name: next_round_no
+SELECT max(round_no) + 1 FROM executions WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = $1);
+
 -- name: create_round
+-- Makes round $5, or adds to it. The copies come from round 1: later rounds may give one key different lanes.
 WITH moving AS (
     SELECT unnest($2::integer[]) AS seq
     UNION ALL
@@ -72,17 +76,20 @@ WITH moving AS (
       AND state::text = ANY($4::text[]) AND NOT moved
     RETURNING seq, amount
 ), round AS (
-    INSERT INTO executions (acceptance_id, job_id, round_no, total, amount, registered_automatically)
-    SELECT e.acceptance_id, e.job_id,
-           (SELECT max(round_no) + 1 FROM executions WHERE acceptance_id = e.acceptance_id),
-           (SELECT count(*) FROM moved), (SELECT sum(amount) FROM moved), $3
+    INSERT INTO executions AS made (acceptance_id, job_id, round_no, total, amount, registered_automatically)
+    SELECT e.acceptance_id, e.job_id, $5, (SELECT count(*) FROM moved), (SELECT sum(amount) FROM moved), $3
     FROM executions e WHERE e.id = $1
-    RETURNING id
+    ON CONFLICT (acceptance_id, round_no) DO UPDATE
+    SET total = made.total + excluded.total, amount = made.amount + excluded.amount
+    RETURNING id, acceptance_id
+), first_round AS MATERIALIZED (
+    SELECT id FROM executions WHERE acceptance_id = (SELECT acceptance_id FROM round) AND round_no = 1
 ), copied AS (
     INSERT INTO records (execution_id, seq, lane, key, amount, body)
     -- The LIMIT keeps it a look-up for each record, whatever the statistics say.
     SELECT (SELECT id FROM round), r.* FROM (SELECT seq FROM moved ORDER BY seq) m, LATERAL (
-        SELECT seq, lane, key, amount, body FROM records WHERE execution_id = $1 AND seq = m.seq LIMIT 1
+        SELECT seq, lane, key, amount, body FROM records
+        WHERE execution_id = (SELECT id FROM first_round) AND seq = m.seq LIMIT 1
     ) r
 )
 SELECT id FROM round;
@@ -104,9 +111,7 @@ WITH deltas AS (
         calls = t.calls + excluded.calls, call_us = t.call_us + excluded.call_us,
         longest_call_us = greatest(t.longest_call_us, excluded.longest_call_us)
 ), of_corrections AS (
-    DELETE FROM correction_tallies WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM correction_tallies WHERE present_id = (SELECT acceptance_id FROM executions WHERE id = $1)
-        FOR UPDATE SKIP LOCKED))
+    DELETE FROM correction_tallies WHERE present_id = (SELECT acceptance_id FROM executions WHERE id = $1)
     RETURNING *
 ), merged AS (
     INSERT INTO correction_tallies (

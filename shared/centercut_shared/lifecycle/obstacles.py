@@ -77,6 +77,11 @@ class Situation:
             return self.obstacle(ProblemCode.ALREADY_RUNNING, detail)
         if earlier := row["earlier_no"]:
             detail = f"Job {job_id} is sequential, and its earlier acceptance {earlier} is unfinished."
+            if row["earlier_holds"]:
+                detail += (
+                    " It has held records: re-register them, correct them too (export the states failed and "
+                    "held), or cancel it."
+                )
             return Obstacle(ProblemCode.EARLIER_UNFINISHED, detail, row["earlier_id"])
         return None
 

@@ -5,6 +5,7 @@ SELECT e.*, a.purged_at, needs_reconciling(e.id), (SELECT reason FROM latest_los
        p.acceptance_id IS NOT NULL AS has_row, p.destination, p.is_rejected,
        latest.round_no AS latest_round_no, latest.status AS latest_status,
        earlier.id AS earlier_id, earlier.acceptance_no AS earlier_no,
+       (SELECT sum(records) > 0 FROM present_tallies(earlier.id) WHERE part = 'own' AND state = 'held') AS earlier_holds,
        (SELECT id FROM executions WHERE job_id = e.job_id AND status IN ('running', 'stopping')) AS running_id,
        EXISTS (SELECT FROM executions WHERE acceptance_id = a.id AND next_round_at IS NOT NULL) AS has_round_due,
        EXISTS (SELECT FROM outcomes_set_aside WHERE execution_id = e.id) AS has_set_aside,

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext
+from itertools import chain
 
 from asyncpg import Record
 
-from centercut_shared.contracts.execution import Reregistration
+from centercut_shared.contracts.execution import RESUMABLE, Reregistration, Status
 from centercut_shared.contracts.job import SKIPPED, Job
 from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
-from centercut_shared.ledger import rounds
+from centercut_shared.ledger import resolve, rounds
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import moves, starting
 from centercut_shared.lifecycle.obstacles import situation_of
@@ -46,37 +47,74 @@ async def repairing(
 async def reregister(
     transaction: Connection, execution_id: int, actor: str, wanted: Reregistration, condition: Condition
 ) -> int:
+    """Returns the id of the round that will send them."""
     execution = await moves.read_locked(transaction, execution_id, with_job=True)
     job = await starting.job_of(transaction, execution)
-    if obstacle := (await situation_of(transaction, execution_id)).obstacle_to_new_round():
+    sources = await transaction.fetch(SQL["sources"], execution_id, wanted.all_rounds)
+    takes_back = await _names_only_waiting_skips(transaction, sources[-1], wanted)
+    if not takes_back and (
+        obstacle := (await situation_of(transaction, execution_id)).obstacle_to_new_round()
+    ):
         raise obstacle
-    seqs = await rounds.failed_records(transaction, execution_id, wanted.error_codes, wanted.records)
-    if strays := sorted(set(wanted.records or ()).difference(seqs)):
-        message = "must be failed records that match, neither re-registered nor corrected, unlike these"
-        raise Invalid.field("records", f"{message}: {_some(strays)}")
-    if not seqs:
-        raise Conflict(
-            ProblemCode.NO_SUCH_RECORDS,
-            f"Execution {execution_id} has no such failed records left to re-register. One that a later "
-            f"acceptance has corrected stays, and one that is {SKIPPED} must be named by code or number.",
-        )
-    if not wanted.out_of_order and (late := await rounds.out_of_order(transaction, execution, seqs)):
-        raise Conflict(
-            ProblemCode.OUT_OF_ORDER,
-            f"These records would be sent out of order with others of their key: {_some(late)}. "
-            "Leave them out, or set out_of_order.",
-        )
-    await _check_nothing_due_is_left_out(transaction, execution, job, seqs)
+    picks = await _pick(transaction, sources, wanted)
+    await _check_nothing_due_is_left_out(transaction, execution, job, [*chain(*picks.values())])
     if condition.is_set:
-        survey, held = Survey(transaction), await rounds.held_behind(transaction, execution_id, seqs)
-        await survey.add_picked("reregister", execution_id, "failed", seqs)
-        await survey.add_picked("reregister", execution_id, "held", held)
+        survey = Survey(transaction)
+        for source_id, seqs in picks.items():
+            await survey.add_picked("reregister", source_id, "failed", seqs)
+            await survey.add_picked(
+                "reregister", source_id, "held", await rounds.held_behind(transaction, source_id, seqs)
+            )
         if job.auto_execution != "never":
             survey.warnings.append(
                 f"Job {execution['job_id']} starts by itself, so these records will be sent."
             )
         condition.hold_to(survey.preview())
-    return await _create_round(transaction, execution, seqs, actor, wanted)
+    if takes_back:
+        return await _take_skips_back(transaction, sources[-1]["id"], actor, wanted)
+    return await _create_round(transaction, execution, picks, actor, wanted)
+
+
+async def _pick(transaction: Connection, sources: list[Record], wanted: Reregistration) -> rounds.Picks:
+    """The failures that the call means, in each of these rounds."""
+    picks, late = {}, []
+    for source in sources:
+        if seqs := await rounds.failed_records(transaction, source["id"], wanted.error_codes, wanted.records):
+            picks[source["id"]] = seqs
+            late += [] if wanted.out_of_order else await rounds.out_of_order(transaction, source, seqs)
+    if strays := sorted(set(wanted.records or ()).difference(*picks.values())):
+        message = "must be failed records that match, neither re-registered nor corrected, unlike these"
+        raise Invalid.field("records", f"{message}: {_some(strays)}")
+    if not picks:
+        raise Conflict(
+            ProblemCode.NO_SUCH_RECORDS,
+            f"Execution {sources[-1]['id']} has no such failed records left to re-register. One that a later "
+            f"acceptance has corrected stays. One that is {SKIPPED} or returned must be named by its number.",
+        )
+    if late:
+        raise Conflict(
+            ProblemCode.OUT_OF_ORDER,
+            f"These records would be sent out of order with others of their key: {_some(sorted(late))}. "
+            "Leave them out, or set out_of_order.",
+        )
+    return picks
+
+
+async def _names_only_waiting_skips(transaction: Connection, round_: Record, wanted: Reregistration) -> bool:
+    """Such records need no new round, since their own has yet to be started or resumed."""
+    if not wanted.records or wanted.start or round_["status"] not in (Status.REGISTERED, *RESUMABLE):
+        return False
+    skipped = await rounds.failed_records(transaction, round_["id"], [SKIPPED], wanted.records)
+    return set(skipped) == set(wanted.records)
+
+
+async def _take_skips_back(
+    transaction: Connection, execution_id: int, actor: str, wanted: Reregistration
+) -> int:
+    await resolve.unskip(transaction, execution_id, wanted.records or [], actor)
+    details = {"execution_id": execution_id, **wanted.model_dump(exclude_defaults=True)}
+    await audit(transaction, actor, "reregister", f"executions/{execution_id}", after=details)
+    return execution_id
 
 
 async def reregister_automatically(transaction: Connection, execution_id: int) -> None:
@@ -92,7 +130,7 @@ async def reregister_automatically(transaction: Connection, execution_id: int) -
     if execution["round_no"] >= job.total_rounds:
         return
     if seqs := await _due_automatically(transaction, execution, job):
-        await _create_round(transaction, execution, seqs, ENGINE, None)
+        await _create_round(transaction, execution, {execution_id: seqs}, ENGINE, None)
 
 
 async def _due_automatically(transaction: Connection, execution: Record, job: Job) -> list[int]:
@@ -118,11 +156,11 @@ async def _check_nothing_due_is_left_out(
 
 
 async def _create_round(
-    transaction: Connection, execution: Record, seqs: list[int], actor: str, wanted: Reregistration | None
+    transaction: Connection, execution: Record, picks: rounds.Picks, actor: str, wanted: Reregistration | None
 ) -> int:
     """Makes the next round of these records. `wanted` is None for an automatic round."""
     await transaction.execute(SQL["no_round_due"], execution["acceptance_id"])
-    new_id = await rounds.create(transaction, execution["id"], seqs, automatically=wanted is None)
+    new_id = await rounds.create(transaction, picks, automatically=wanted is None)
     details = {"execution_id": new_id, **(wanted.model_dump(exclude_defaults=True) if wanted else {})}
     await audit(transaction, actor, "reregister", f"executions/{execution['id']}", after=details)
     return new_id

@@ -231,7 +231,10 @@ async def reregister(
     execution_id: RowId,
     wanted: Annotated[Reregistration, Body(default_factory=Reregistration)],
 ) -> Execution:
-    """Answers with the next round, which waits for its start unless the call says `start`."""
+    """Answers with the next round, which waits for its start unless the call says `start`.
+
+    Skipped records that are named by number go back into their own round, if that has not ended.
+    """
 
     async def work() -> Execution:
         new_id = await rounds.reregister(transaction, execution_id, caller.name, wanted, condition)

@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from centercut import Client
 from centercut.documents import Document
 from centercut.results import all_rounds
-from centercut_shared.contracts.execution import Status
+from centercut_shared.contracts.execution import ACTIVE, Status
 from centercut_shared.platform.parameters import RowId
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.plot import plot_of
@@ -59,7 +59,7 @@ def show_execution(session: SignedIn, execution_id: RowId) -> Response:
     for one in (heading["execution"], *heading["rounds"]):
         if one.id == execution_id:
             one.counts = result.counts
-    if totals.rounds == 1:
+    if totals.rounds == 1 and result.status in ACTIVE and not totals.corrected:
         totals = totals.model_copy(update={"counts": result.counts, "amounts": result.amounts})
     return session.page("execution.html", **heading, result=result, totals=totals, plot=plot)
 
@@ -86,4 +86,7 @@ def download(
     scope: Literal["round", "acceptance"] = "round",
 ) -> Response:
     which = all_rounds(session.client.execution(execution_id)) if scope == "acceptance" else execution_id
+    if (state, format) == (["failed"], "csv"):
+        # This is the download for correcting, and a correction cannot start while held records stay behind.
+        state = ["failed", "held"]
     return Download(session.client.export(which, state=state, format=format))

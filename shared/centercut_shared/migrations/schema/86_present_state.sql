@@ -259,9 +259,14 @@ BEGIN
         ) pairs;
         CONTINUE WHEN seqs IS NULL;
 
-        DELETE FROM corrections WHERE acceptance_id = original AND seq = ANY(seqs);
+        -- By address, since another index would have each row compared with the whole list.
+        DELETE FROM corrections WHERE ctid = ANY(ARRAY(
+            SELECT (SELECT ctid FROM corrections WHERE acceptance_id = original AND seq = given) FROM unnest(seqs) given));
         WITH restored AS (
-            DELETE FROM corrected_records WHERE acceptance_id = original AND seq = ANY(seqs) RETURNING *
+            DELETE FROM corrected_records WHERE ctid = ANY(ARRAY(
+                SELECT (SELECT ctid FROM corrected_records WHERE acceptance_id = original AND seq = given)
+                FROM unnest(seqs) given))
+            RETURNING *
         )
         UPDATE outcomes SET error_code = 'NOT_SENT' WHERE ctid = ANY(ARRAY(
             SELECT (SELECT ctid FROM outcomes WHERE execution_id = r.own_execution_id AND seq = r.seq)
