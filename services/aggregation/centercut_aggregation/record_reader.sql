@@ -148,9 +148,11 @@ ORDER BY e.round_no;
 
 -- name: correcting_rounds
 -- The rounds of the acceptances in which the corrections of acceptance $1 are now.
-SELECT e.id, e.plan, e.starts, (SELECT columns FROM acceptances WHERE id = e.acceptance_id)
-FROM executions e
-WHERE acceptance_id = ANY(ARRAY(
+SELECT e.* FROM (
     SELECT present_id FROM correction_tallies WHERE acceptance_id = $1 AND part = 'corrected'
-    GROUP BY present_id HAVING sum(records) > 0))
+    GROUP BY present_id HAVING sum(records) > 0
+) correcting, LATERAL (
+    SELECT id, plan, starts, (SELECT columns FROM acceptances WHERE id = present_id)
+    FROM executions WHERE acceptance_id = present_id OFFSET 0
+) e
 ORDER BY e.id;

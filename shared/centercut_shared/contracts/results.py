@@ -200,7 +200,7 @@ class ExportedRecord(Model):
 
 class Search(Document):
     job_id: JobId = Field(description="The job's id.")
-    field: FieldName = Field(description="The field to look in.")
+    field: FieldName = Field(description="The field to look in, or `captured:NAME`.")
     value: str = Field(max_length=2000, description="The whole value, as an export shows it.")
     processing_date: Day | None = Field(default=None, description="Look only in the files of this date.")
     acceptance_no: int | None = Field(None, ge=1, le=MAX_INT, description="Look only in this file.")
