@@ -50,6 +50,7 @@ TASKS = {
         "resolve": ("commands.executions", "Settle records in doubt, or skip pending ones."),
         "reregister": ("commands.executions", "Register a round's failed records as the next round."),
         "reconcile": ("commands.reconcile", "Compare an acceptance with the service's own statement."),
+        "findings": ("commands.reconcile", "Show or save the findings of the last comparison."),
         "hold": ("commands.attention", "Show what is held after a failover or a restore."),
     },
     "Access and data": {

@@ -1,8 +1,9 @@
 """Files: registering one, approving it, and reconciling it with the online service's statement."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -14,6 +15,9 @@ from centercut_shared.contracts.approval import Approval, Review
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.reconciliation import ReconcileOptions, Reconciliation
+
+if TYPE_CHECKING:
+    import httpx
 
 
 class AcceptanceCalls(Connection):
@@ -96,17 +100,27 @@ class AcceptanceCalls(Connection):
         job_id: str,
         acceptance_no: int,
         statement: Source,
-        match: str | Sequence[str],
+        match: str | Sequence[str] = (),
         **options: Any,
     ) -> Reconciliation:
         """Compares an acceptance with the service's statement.
 
-        Each `match` is FIELD or FIELD=COLUMN. The options are the API's, such as `amount` and `apply`.
+        Each `match` is FIELD, FIELD=COLUMN or FIELD~COLUMN. The options are the API's, such as `status` and
+        `apply`. What is left out comes from the job's `statement`.
         """
         path = _path(job_id, acceptance_no, "reconcile")
-        options["match"] = [match] if isinstance(match, str) else list(match)
+        options["match"] = [match] if isinstance(match, str) else list(match) or None
         answer = self._post_file(path, statement, **_checked(ReconcileOptions, **options))
         return read(Reconciliation, parse_exactly(answer))
+
+    def reconciliation(self, job_id: str, acceptance_no: int, limit: int | None = None) -> Reconciliation:
+        """The acceptance's last comparison, with up to `limit` of each finding."""
+        return read(Reconciliation, self.get(_path(job_id, acceptance_no, "reconciliation"), limit=limit))
+
+    def export_findings(self, job_id: str, acceptance_no: int) -> AbstractContextManager["httpx.Response"]:
+        """All findings of that comparison, as a stream of CSV."""
+        path = f"{_path(job_id, acceptance_no, 'reconciliation')}/findings"
+        return self.stream("GET", path, {}, timeout_s=None)
 
 
 def _checked(

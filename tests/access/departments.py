@@ -79,6 +79,8 @@ class Department:
         system.put(f"/jobs/{name}-fixed", waiting | {"input": {"layout": name}})
         system.post("/tokens", {"name": name, "role": "viewer", "lv2": [name]}, expect=201)
         self.execution_id = system.run(name, [{"n": n, "who": name} for n in range(1, 5)])["id"]
+        statement = {"content": f"who\n{name}\n", "headers": {"Content-Type": "text/csv"}}
+        system.post(f"/jobs/{name}/acceptances/1/reconcile", params={"match": "who"}, **statement)
         system.register(name, [{"n": 5, "who": name}])
         system.register(f"{name}-waiting", [{"n": 6, "who": name}])
 

@@ -28,6 +28,8 @@ def lay_out(system, receiver):
     records = [{"n": n, "account": f"{RECORD}{key}"} for n, key in enumerate("abcdb", 1)]
     execution_id = system.run(job, records)["id"]
     system.post(f"/executions/{execution_id}/resolve", {"state": "succeeded", "records": [3], "note": NOTE})
+    statement = {"content": f"account\n{RECORD}b\n", "headers": {"Content-Type": "text/csv"}}
+    system.post(f"/jobs/{job}/acceptances/1/reconcile", params={"match": "account"}, **statement)
 
     name = f"marked{secrets.token_hex(4)}"
     script = system.folder / "scripts" / name

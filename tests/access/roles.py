@@ -49,6 +49,8 @@ _BY_ROLE = {
     "operator": [
         "POST /jobs/{job_id}/acceptances",
         "POST /jobs/{job_id}/acceptances/{acceptance_no}/reconcile",
+        "GET /jobs/{job_id}/acceptances/{acceptance_no}/reconciliation",
+        "GET /jobs/{job_id}/acceptances/{acceptance_no}/reconciliation/findings",
         "GET /jobs/{job_id}/acceptances/{acceptance_no}/review",
         "POST /jobs/{job_id}/acceptances/{acceptance_no}/approve",
         "POST /jobs/{job_id}/acceptances/{acceptance_no}/reject",

@@ -44,7 +44,7 @@ def test_one_reconcile_settles_what_a_crash_left_and_finds_planted_faults(new_sy
         )
 
         assert posted
-        assert f"Doubts set to succeeded: {len(posted)}." in told.output
+        assert f"Set to succeeded: {len(posted)}." in told.output
         left = {line["record"]["reference"] for line in system.export(execution_id, state="in_doubt")}
         assert left == doubts - posted
         if left:

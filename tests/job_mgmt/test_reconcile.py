@@ -1,12 +1,15 @@
 """An acceptance against the online service's own statement."""
 
+import csv
 import gzip
 import json
 from datetime import date, timedelta
 
 import pytest
+from aiohttp import web
 
-from tests.harness.receiver import APPLY_AND_CUT, CUT, reply
+from centercut import Client
+from tests.harness.receiver import APPLY_AND_CUT, CUT, numbered, reply
 
 FATES = {"ok": None, "posted": APPLY_AND_CUT, "lost": CUT}
 
@@ -17,7 +20,9 @@ def run(system, receiver):
 
     def behave(call):
         fate = call.record["fate"]
-        return reply(422, "NO") if fate == "failed" else FATES[fate]
+        return (
+            FATES[fate] if fate in FATES else reply(*{"failed": (422, "NO"), "accepted": (202, "OK")}[fate])
+        )
 
     def send(*rows, **job):
         receiver.behave = behave
@@ -188,3 +193,145 @@ def test_what_cannot_be_compared_is_refused_by_name(system, run):
     assert "skip_sent" in refusal(statement, skip_sent=True)
     system.call("DELETE", f"/jobs/{execution['job_id']}/acceptances/1/records")
     assert "purged" in refusal(statement, 409)
+
+
+FOUR = [("R1", "10.00", "ok"), ("R2", "20.00", "posted"), ("R3", "35.00", "lost"), ("R4", "41.00", "ok")]
+STATUS = {
+    "status": "status",
+    "posted": "Completed",
+    "refused": "declined",
+    "returned": "R",
+    "waiting": "wait",
+}
+
+
+def states(system, execution):
+    return [line["state"] for line in system.export(execution["id"])]
+
+
+def test_a_status_is_asked_about_and_then_settles_either_way(system, run):
+    later = [(f"A{n}", 1, "accepted") for n in range(1, 6)]
+    execution = run(*FOUR, *later, ("D1", 1, "posted"), ("D2", 1, "posted"), ("S", 1, "ok"))
+    statement = "ref,amount,status\nR1,10,COMPLETED\nR2,20,COMPLETED\nR3,35,DECLINED\nR4,41,R\n"
+    statement += "A1,1,COMPLETED\nA2,1,DECLINED\nA3,1,R\nA4,1,wait\nD1,1,wait\nD2,1,odd\nS,1,DECLINED\n"
+
+    assert "column status says" in reconcile(system, execution, statement, 422, apply=True)["detail"]
+    answer = reconcile(system, execution, statement, apply=True, **STATUS)
+
+    assert findings(answer) == {
+        "in_doubt_listed": [2],
+        "accepted_listed": [5],
+        "accepted_not_listed": [9],
+        "listed_refused": [3, 6],
+        "listed_returned": [4, 7],
+        "listed_waiting": [10],
+        "unknown_status": [11],
+        "succeeded_not_posted": [12],
+    }
+    assert states(system, execution) == [
+        *("succeeded", "succeeded", "failed", "returned"),
+        *("succeeded", "failed", "returned", "accepted", "accepted"),
+        *("accepted", "in_doubt", "succeeded"),
+    ]
+    again = reconcile(system, execution, statement, apply=True, **STATUS)
+    assert (again["settled"], len(findings(again))) == (0, 3)
+
+
+def test_a_row_that_only_waits_is_no_posting(system, run):
+    execution = run(*FOUR)
+    assert (
+        "says 'Pending'" in reconcile(system, execution, "ref,amount,state\nR2,20,Pending\n", 422)["detail"]
+    )
+    assert reconcile(system, execution, "ref,amount,state\nR2,20,\nX,1,Pending\n", apply=True)["settled"] == 1
+
+
+@pytest.mark.parametrize("match", ["ref", ["ref", "amount"]])
+def test_the_opposite_sign_is_a_return_unless_the_whole_statement_has_it(system, run, match):
+    execution = run(*FOUR, currency="EUR")
+    negative = "ref,amount\nR1,-1000\nR2,-2000\nR4,-4100\n"
+    options = {"match": match, "apply": True, "amount_unit": "minor"}
+
+    for statement, sign in [(negative, None), (negative.replace("-", ""), "negative")]:
+        answer = reconcile(system, execution, statement, amount_sign=sign, **options)
+        assert (answer["opposite_signs"], answer["settled"]) == (3, 0)
+        assert findings(answer)["amount_differs"] == [1, 2, 4]
+
+    answer = reconcile(system, execution, negative + "R4,4100\n", amount_sign="negative", **options)
+
+    assert findings(answer) == {"in_doubt_listed": [2], "in_doubt_not_listed": [3], "listed_returned": [4]}
+    assert states(system, execution) == ["succeeded", "succeeded", "in_doubt", "returned"]
+
+
+def test_amounts_are_compared_unasked_and_a_partial_return_is_none(system, run):
+    execution = run(*FOUR)
+    answer = reconcile(system, execution, "ref,Amount\nR1,100.00\nR4,41\nR4,-1\n", amount=None, apply=True)
+    assert (findings(answer)["amount_differs"], answer["settled"]) == ([1, 4], 0)
+    assert not reconcile(system, execution, "ref,sum\nR1,100.00\n", amount=None)["amounts_compared"]
+
+
+def test_a_refusal_that_may_be_an_earlier_trys_settles_nothing(system, receiver, run):
+    first = run(("A", 1, "failed"), ("B", 2, "failed"), total_rounds=2, id_field="ref")
+    receiver.behave = lambda call: CUT
+    system.post(f"/executions/{first['id']}/reregister", {"records": [1]})
+    second = system.wait(system.start(first["job_id"]))
+    correction = system.run(first["job_id"], [{"ref": "B", "amount": 2, "fate": "lost"}])
+    statement = "ref,amount,status\nA,1,declined\nB,2,declined\n"
+
+    for execution in (second, correction):
+        assert reconcile(system, execution, statement, apply=True, **STATUS)["settled"] == 0
+    assert reconcile(system, second, statement + "A,1,declined\n", apply=True, **STATUS)["settled"] == 1
+
+
+def test_a_value_is_found_as_a_whole_word_within_a_text(system, run):
+    execution = run(*FOUR, ("INV 7/1", 5, "posted"), ("X1", 1, "posted"), ("X2", 1, "posted"))
+    rows = ["EREF+R1 SVWZ+fee,10", "eref+r2,20", "R33 AR3,35", "(R4),41", "your inv 7/1.,5", "X1 for X2,1"]
+    statement = "\n".join(["text,amount", *rows])
+
+    wrong = reconcile(system, execution, statement, match="ref=text")
+    assert (wrong["nothing_matched"], wrong["agrees"], [*findings(wrong)]) == (
+        True,
+        False,
+        ["not_in_acceptance"],
+    )
+    assert findings(reconcile(system, execution, statement, match="ref~text")) == {
+        "in_doubt_listed": [2, 5],
+        "in_doubt_not_listed": [3],
+        "ambiguous": [6, 7],
+        "not_in_acceptance": [None],
+    }
+
+
+def test_a_job_keeps_its_options_and_may_match_by_a_captured_value(system, receiver):
+    receiver.behave = lambda call: (
+        CUT if call.n == 3 else web.json_response({"id": f"po_{call.n}"}, status=202)
+    )
+    usual = {"match": "captured:id", "charset": "cp1252", **STATUS}
+    job = system.define(receiver.url, service={"capture": {"id": "/id"}}, statement=usual)
+    execution = system.run(job, numbered(3))
+    statement = "id,status,name\npo_1,completed,Zoë\npo_2,declined,\npo_3,completed,\n".encode("cp1252")
+
+    answer = reconcile(system, execution, statement, match=None, amount=None, apply=True)
+
+    assert states(system, execution) == ["succeeded", "failed", "in_doubt"]
+    assert findings(answer)["ambiguous"] == [3]
+
+
+def test_the_findings_are_kept_until_the_next_comparison_or_a_purge(system, run):
+    execution = run(("R1", 1, "posted"))
+    path = f"/jobs/{execution['job_id']}/acceptances/1"
+    statement = "ref,amount\nR1,1\n" + "".join(f"=X{n},1\n" for n in range(5001))
+    reconcile(system, execution, statement, dry_run=True)
+    system.call("GET", f"{path}/reconciliation", expect=404)
+
+    reconcile(system, execution, "ref,amount\nR1,2\n")
+    applied = reconcile(system, execution, statement, apply=True, limit=2)
+
+    assert system.get(f"{path}/reconciliation", limit=2) == applied
+    with Client(system.url, system.token) as client, client.export_findings(execution["job_id"], 1) as file:
+        rows = [*csv.DictReader(file.read().decode("utf-8-sig").splitlines())]
+    assert (len(rows), rows[0]["settled_as"], rows[-1]["match:ref"]) == (5002, "succeeded", "'=X5000")
+    kept = "SELECT FROM kept_findings WHERE match = '=X1' OR execution_id = $1"
+    assert len(system.sql(kept, execution["id"])) == 2
+    system.resume(execution["id"])
+    system.call("DELETE", f"{path}/records")
+    assert system.sql(kept, execution["id"]) == []

@@ -6,7 +6,9 @@ from datetime import UTC
 from centercut_aggregation import exports, results, search
 from centercut_aggregation.record_reader import RecordReader
 from centercut_job_mgmt.approval import routes
-from centercut_job_mgmt.reconciliation.comparison import MatchedField, StatementComparison, flag_ambiguous
+from centercut_job_mgmt.parsing.messages import StatementKey
+from centercut_job_mgmt.reconciliation.comparison import StatementComparison, fitted
+from centercut_job_mgmt.reconciliation.terms import MatchedField
 from centercut_job_mgmt.repeats import store
 from centercut_shared.contracts.reconciliation import ReconcileOptions
 from centercut_shared.ledger import corrections, present
@@ -87,10 +89,17 @@ async def reading_present_states(db):
     assert (await present.totals(db, [NEARLY_DONE]))[NEARLY_DONE].counts.in_doubt == 11
 
 
-@guard(WHOLE_FILE, "comparison.compare comparison.flag_shared")
+@guard(WHOLE_FILE, "comparison.lengths comparison.has_both_signs")
+async def fitting_a_match(db):
+    assert (await fitted(db, MatchedField("n", StatementKey("n", "words")), NEW)).key.lengths
+    assert not (await fitted(db, MatchedField("n", StatementKey("n", "amount")), NEW)).key.is_signed
+
+
+@guard(WHOLE_FILE, "comparison.read_ledger comparison.flag_shared")
 async def reconciling(db):
     await db.execute(FOLLOW, BAD, NEW)
-    rows = "".join(f'0\t{n}\t\\N\t\\N\t1\t{{"n":{n}}}\n' for n in range(1, MANY + 1))
-    comparison = StatementComparison(db, [MatchedField("n", "n", False, None)])
-    await comparison.make(NEW, io.BytesIO(rows.encode()), with_amounts=True)
-    assert await flag_ambiguous(comparison, NEW, ReconcileOptions(match=["n"]), UTC) == [1]
+    rows = "".join(f"{n}\t{n}\t{n}\tposted\t\\N\t1\t\\N\n" for n in range(1, MANY + 1))
+    comparison = StatementComparison(db, NEW, [MatchedField("n", StatementKey("n", "text"))])
+    await comparison.load(io.BytesIO(rows.encode()))
+    await comparison.judge(with_amounts=True)
+    assert await comparison.flag_shared(ReconcileOptions(match=["n"]), UTC) == [1]

@@ -28,7 +28,7 @@ def test_a_record_is_found_and_skipped_and_the_rest_reconciled(system, receiver,
     tab.choose_file("statement.csv", b"No,Sum\n1,1.50\n2,1.50\n")
     expect(tab.page.locator('[data-finding="in_doubt_listed"]')).to_have_text("1")
     assert system.execution(execution_id)["counts"]["in_doubt"] == 1
-    tab.press("Set 1 record to succeeded")
+    tab.press("Settle 1 record")
 
     expect(tab.page.locator("#toast")).to_contain_text("The books agree.")
     assert system.execution(execution_id)["counts"]["succeeded"] == 2

@@ -4,10 +4,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Annotated, Literal
+from typing import IO, TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -23,6 +23,11 @@ from centercut_cli.terminal.summary import STATES, headline, status_of, totals_l
 from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.contracts.results import PRESENT_STATES, FoundLine, Result
+
+if TYPE_CHECKING:
+    import httpx
+
+Download = AbstractContextManager["httpx.Response"]
 
 
 def status(
@@ -83,7 +88,7 @@ def export(
         print_export(client, scope, state=state, format=file_format)
     else:
         by_name = "csv" if output.suffix.lower() == ".csv" else "jsonl"
-        _save_export(client, scope, output, state=state, format=file_format or by_name)
+        save_download(client.export(scope, state=state, format=file_format or by_name), output)
     if state == ["failed"] and (held := client.execution(execution_id).counts.held):
         note(
             f"Behind these failures, {held:,} more are held. To correct them all in order, add --state held."
@@ -171,8 +176,8 @@ def _found_lines(line: FoundLine) -> list[str]:
     ]
 
 
-def _copy_export(client: Client, scope: Scope, out: IO[bytes], **query: object) -> None:
-    with client.export(scope, **query) as response:
+def _copy(download: Download, out: IO[bytes]) -> None:
+    with download as response:
         out.writelines(response.iter_bytes())
     out.flush()
 
@@ -180,30 +185,30 @@ def _copy_export(client: Client, scope: Scope, out: IO[bytes], **query: object) 
 def print_export(client: Client, scope: Scope, **query: object) -> None:
     """Writes an export to standard output: exactly to a pipe, and with escapes defused to a terminal."""
     if not sys.stdout.isatty():
-        return _copy_export(client, scope, sys.stdout.buffer, **query)
+        return _copy(client.export(scope, **query), sys.stdout.buffer)
     with client.export(scope, **query) as response:
         for line in response.iter_lines():
             say(line)
     return None
 
 
-def _save_export(client: Client, scope: Scope, target: Path, **query: object) -> None:
+def save_download(download: Download, target: Path) -> None:
     """Writes an export to a file, which appears whole or not at all, and which only its owner can read."""
     if target.is_symlink() or (target.exists() and not target.is_file()):  # Such as /dev/stdout.
         with target.open("wb") as out:
-            return _copy_export(client, scope, out, **query)
-    with drafted_export(client, scope, target.parent, **query) as draft:
+            return _copy(download, out)
+    with drafted(download, target.parent) as draft:
         draft.replace(target)
     return None
 
 
 @contextmanager
-def drafted_export(client: Client, scope: Scope, folder: Path, **query: object) -> Iterator[Path]:
+def drafted(download: Download, folder: Path) -> Iterator[Path]:
     """A complete export under a temporary name, which is removed unless the caller renames it."""
     descriptor, name = tempfile.mkstemp(dir=folder, prefix=".centercut-")
     try:
         with os.fdopen(descriptor, "wb") as out:
-            _copy_export(client, scope, out, **query)
+            _copy(download, out)
         yield Path(name)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from centercut import Client
 from centercut.outages import patiently
 from centercut.results import all_rounds
-from centercut_cli.commands.results import drafted_export
+from centercut_cli.commands.results import drafted
 from centercut_cli.terminal.output import STDIN, answer, note
 from centercut_cli.terminal.remedies import (
     options_of,
@@ -96,7 +96,7 @@ class RowFiles:
         names = (self.folder / f"{base}{'' if number == 1 else f'-{number}'}.csv" for number in count(1))
         # A correction cannot start while the records that its failures hold stay behind.
         states = [state, "held"] if state == "failed" else [state]
-        with drafted_export(client, all_rounds(totals), self.folder, state=states, format="csv") as draft:
+        with drafted(client.export(all_rounds(totals), state=states, format="csv"), self.folder) as draft:
             receipt = self._receipt(draft, totals)
             receipt.parent.mkdir(exist_ok=True)
             receipt.touch()

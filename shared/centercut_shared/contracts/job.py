@@ -14,6 +14,7 @@ from centercut_shared.contracts.calendar import TIME_OF_DAY, TimeOfDay, moment_o
 from centercut_shared.contracts.deadline import Deadline
 from centercut_shared.contracts.problems import FieldError
 from centercut_shared.contracts.reading import JobInput
+from centercut_shared.contracts.reconciliation import JobStatement
 from centercut_shared.formats.exact_json import ExactJson
 
 
@@ -137,6 +138,11 @@ class Job(Document):
     id_field: FieldName | None = None
     currency: CurrencyCode | None = None
     input: JobInput | None = None
+    statement: JobStatement | None = Field(
+        default=None,
+        description="These are the usual options for reconciling with the service's statement.",
+        exclude_if=lambda value: value is None,
+    )
     log_level: str = Field(default="INFO", pattern=r"^[A-Za-z]{1,16}$")
     exec_param: str | dict[str, ExactJson] | None = None
     pace: Literal["adaptive", "fixed"] = "adaptive"

@@ -1,34 +1,80 @@
 """The comparison of an acceptance with the online service's own statement."""
 
-from datetime import date
+from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from centercut_shared.contracts.acceptance import Amount
-from centercut_shared.contracts.base import FieldName, Model
+from centercut_shared.contracts.base import Document, FieldName, Model
 from centercut_shared.contracts.preview import Preview
-from centercut_shared.contracts.reading import FileOptions
+from centercut_shared.contracts.reading import FileOptions, JobInput
 
-Match = Annotated[str, StringConstraints(pattern=r"^[^=]{1,256}(=.{1,256})?$")]
+_ONE_NEEDS_NO_LIST = BeforeValidator(lambda values: values if isinstance(values, list | tuple) else [values])
+Matches = Annotated[
+    list[Annotated[str, StringConstraints(pattern=r"^[^=]{1,256}(=.{1,256})?$")]],
+    Field(max_length=8),
+    _ONE_NEEDS_NO_LIST,
+]
+Values = Annotated[list[Annotated[str, Field(max_length=256)]], Field(max_length=64), _ONE_NEEDS_NO_LIST]
+# What a row can say of a payment. Each is also the option that lists the values which say so.
+SAYINGS = ("posted", "refused", "returned", "waiting")
 
 
-class ReconcileOptions(FileOptions):
-    match: list[Match] = Field(
-        min_length=1,
-        max_length=8,
-        description="FIELD, or FIELD=COLUMN: what tells a record in the statement.",
+class StatementOptions(Document):
+    """How to understand a statement: on one call, or once for all in a job's `statement`."""
+
+    match: Matches = Field(
+        [],
+        description="Tells a record in the statement: FIELD, FIELD=COLUMN, or FIELD~COLUMN for a whole word "
+        "within the column's text. FIELD may be captured:NAME. All of them must fit.",
     )
-    amount: FieldName | None = Field(None, description="The statement's column of amounts, to compare.")
+    amount: FieldName | Literal[""] | None = Field(
+        None,
+        description="Names the column of amounts. By default it is the one that is named like the job's "
+        "amount field. With an empty name, amounts are not compared.",
+    )
+    amount_sign: Literal["positive", "negative"] | None = Field(
+        None, description="Says how a posting is signed, beside its record. The opposite sign is a return."
+    )
+    amount_unit: Literal["major", "minor"] | None = Field(
+        None, description="With minor, amounts are in the minor unit of the job's currency, such as cents."
+    )
+    status: FieldName | None = Field(None, description="Names the column that says what became of a payment.")
+    posted: Values = Field([], description="These values of the status say that it was applied.")
+    refused: Values = Field([], description="These values of the status say that it was never applied.")
+    returned: Values = Field([], description="These values of the status say that it was taken back.")
+    waiting: Values = Field([], description="These values of the status say that it has no result yet.")
+    records_at: str | None = Field(
+        None,
+        pattern=r"^/.{0,1024}$",
+        description="Points to the list of rows in a JSON statement, such as /data.",
+    )
+
+    @model_validator(mode="after")
+    def _gives_each_value_one_meaning(self) -> Self:
+        values = [
+            each for saying in SAYINGS for each in {v.strip().casefold() for v in getattr(self, saying)}
+        ]
+        if twice := [value for value in values if values.count(value) > 1]:
+            raise ValueError(f"the status {twice[0]!r} is in two lists")
+        return self
+
+
+class JobStatement(StatementOptions, JobInput):
+    """A job's usual options for `reconcile`."""
+
+
+class ReconcileOptions(StatementOptions, FileOptions):
     since: date | None = Field(None, description="The statement has nothing that was sent before this day.")
     until: date | None = Field(None, description="The statement has nothing that was sent after this day.")
-    apply: bool = Field(
-        False,
-        description="Set listed doubts to succeeded; and listed pending records, where the database forgot.",
+    apply: bool = Field(False, description="Gives the records the states that the statement proves.")
+    dry_run: bool = Field(False, description="Changes no record, and says what `apply` would settle.")
+    keep: bool | None = Field(
+        None, description="Keeps the findings with the acceptance. By default, all but a dry run's are kept."
     )
-    dry_run: bool = Field(False, description="Change nothing, and say what `apply` would settle.")
-    limit: int = Field(1000, ge=0, le=20_000, description="How many of each finding to list.")
+    limit: int = Field(1000, ge=0, le=20_000, description="The answer lists this many of each finding.")
 
     @model_validator(mode="after")
     def _has_a_day(self) -> Self:
@@ -40,57 +86,99 @@ class ReconcileOptions(FileOptions):
 class Finding(StrEnum):
     IN_DOUBT_LISTED = "in_doubt_listed"
     IN_DOUBT_NOT_LISTED = "in_doubt_not_listed"
+    ACCEPTED_LISTED = "accepted_listed"
+    ACCEPTED_NOT_LISTED = "accepted_not_listed"
+    LISTED_REFUSED = "listed_refused"
+    LISTED_RETURNED = "listed_returned"
+    LISTED_WAITING = "listed_waiting"
     SUCCEEDED_NOT_LISTED = "succeeded_not_listed"
+    SUCCEEDED_NOT_POSTED = "succeeded_not_posted"
     LISTED_NOT_SUCCEEDED = "listed_not_succeeded"
     LISTED_TWICE = "listed_twice"
     AMOUNT_DIFFERS = "amount_differs"
+    UNKNOWN_STATUS = "unknown_status"
     AMBIGUOUS = "ambiguous"
     NOT_IN_ACCEPTANCE = "not_in_acceptance"
 
     @property
     def words(self) -> str:
-        return _WORDS[self]
+        return (_ALWAYS_COUNTED | _OF_LATER_RESULTS)[self]
+
+    @property
+    def is_always_counted(self) -> bool:
+        return self in _ALWAYS_COUNTED
 
 
-_WORDS = {
+_ALWAYS_COUNTED = {
     Finding.IN_DOUBT_LISTED: "in doubt and listed",
     Finding.IN_DOUBT_NOT_LISTED: "in doubt and not listed",
     Finding.SUCCEEDED_NOT_LISTED: "succeeded but not listed",
-    Finding.LISTED_NOT_SUCCEEDED: "listed but failed or pending",
+    Finding.LISTED_NOT_SUCCEEDED: "listed but failed, returned or pending",
     Finding.LISTED_TWICE: "listed twice",
     Finding.AMOUNT_DIFFERS: "amounts that differ",
     Finding.AMBIGUOUS: "records that the match cannot tell apart",
     Finding.NOT_IN_ACCEPTANCE: "rows of no record in this acceptance",
+}
+_OF_LATER_RESULTS = {
+    Finding.ACCEPTED_LISTED: "accepted and listed",
+    Finding.ACCEPTED_NOT_LISTED: "accepted and not listed",
+    Finding.LISTED_REFUSED: "listed as refused",
+    Finding.LISTED_RETURNED: "listed as returned",
+    Finding.LISTED_WAITING: "in doubt and listed as waiting",
+    Finding.SUCCEEDED_NOT_POSTED: "succeeded but listed as refused or waiting",
+    Finding.UNKNOWN_STATUS: "listed with a status that is in no list",
 }
 
 
 class Item(Model):
     """A record, or a row of the statement that has none."""
 
-    # By the record's field names.
-    match: dict[str, str]
-    execution_id: int | None
-    seq: int | None
-    # Before `apply`.
-    state: str | None
-    amount: Amount | None
-    # How many of the statement's rows match, and the first of them, counting from 1 below the header.
-    listed: int
-    row: int | None
-    listed_amount: Amount | None
+    match: dict[str, str] = Field(description="These are the values of the match, by the record's fields.")
+    execution_id: int | None = Field(description="The record is in this round.")
+    seq: int | None = Field(description="This is the record's number.")
+    state: str | None = Field(description="The record had this state before `apply`.")
+    amount: Amount | None = Field(description="This is the record's amount.")
+    listed: int = Field(description="This many of the statement's rows match.")
+    row: int | None = Field(description="This is the first of those rows, counting from 1 below the header.")
+    listed_amount: Amount | None = Field(description="The statement has this amount.")
+    listed_status: str | None = Field(None, description="The statement has this status.")
+    settled_as: str | None = Field(None, description="`apply` has given the record this state.")
 
 
 class Reconciliation(Model):
-    # After `apply`. A statement may cover more than this acceptance, so rows of no record do not count.
-    agrees: bool
-    records: int
-    statement_rows: int
-    amounts_compared: bool
-    # The records that this call set to succeeded.
-    settled: int
-    # The job's other acceptances that a row of an `ambiguous` record may be from.
-    shared_with: list[int]
-    counts: dict[Finding, int]
-    items: dict[Finding, list[Item]]
-    # Of a dry run.
-    preview: Preview | None = None
+    agrees: bool = Field(description="After `apply`, nothing differs. Rows of no record do not count.")
+    records: int = Field(description="The acceptance has this many records.")
+    statement_rows: int = Field(description="The statement has this many rows.")
+    amounts_compared: bool = Field(description="The statement has a column of amounts, which was compared.")
+    nothing_matched: bool = Field(
+        False, description="No row matches any record, so no record is reported as not listed."
+    )
+    opposite_signs: int = Field(
+        0, description="This many rows have their record's opposite sign, and were not taken for returns."
+    )
+    settled: int = Field(description="This call has given this many records a new state.")
+    settled_as: dict[str, int] = Field({}, description="These are the same records, by their new state.")
+    shared_with: list[int] = Field(
+        description="A row of an `ambiguous` record may be from one of these other acceptances of the job."
+    )
+    counts: dict[Finding, int] = Field(
+        description="These are whole counts. A finding about a later result is here only if it was found."
+    )
+    items: dict[Finding, list[Item]] = Field(description="These are the first of each finding.")
+    made_at: datetime | None = Field(None, description="The findings were kept at this time.")
+    made_by: str | None = Field(None, description="This caller made the comparison.")
+    preview: Preview | None = Field(None, description="A dry run says here what `apply` would settle.")
+
+    def warnings(self) -> list[str]:
+        """What a reader must know to judge the findings."""
+        others = ", ".join(map(str, self.shared_with))
+        told = {
+            "No row of the statement matches any record, so the match is probably wrong. If it is right, "
+            "the statement has none of these records.": self.nothing_matched,
+            "The statement's amounts have the opposite sign. If it writes postings that way, set the amount "
+            "sign to negative.": self.opposite_signs,
+            "Amounts were not compared.": not self.amounts_compared,
+            f"Some rows may be postings of acceptance {others}. Match by more fields, or say which days the "
+            "statement covers.": self.shared_with,
+        }
+        return [text for text, applies in told.items() if applies]

@@ -1,5 +1,7 @@
 """Decisions on records, by an operator or from the service's books. Each is kept as a note."""
 
+from typing import Any, cast
+
 from asyncpg import Record
 
 from centercut_shared.contracts.execution import ACTIVE, Resolution
@@ -36,16 +38,18 @@ async def lock_execution(transaction: Connection, execution_id: int) -> Record:
     return execution
 
 
-async def confirm_doubts(
-    transaction: Connection, execution_id: int, seqs: list[int], actor: str, note: str
+async def settle_doubts(
+    transaction: Connection, execution_id: int, seqs: list[int], state: str, actor: str, note: str
 ) -> list[int]:
-    """Sets to succeeded those that are still in doubt, and gives them. It takes the locks itself."""
+    """Gives the state to those that are still in doubt, and returns them. It takes the locks itself."""
     execution = await lock_execution(transaction, execution_id)
-    resolution = Resolution.model_construct(state="succeeded", records=seqs, note=note)
+    resolution = Resolution.model_construct(
+        state=cast(Any, state), records=seqs, note=note
+    )  # Also `accepted`.
     plan, is_active = Plan.from_stored(execution["plan"]), execution["status"] in ACTIVE
-    confirmed = await decide_doubts(transaction, execution_id, plan, resolution, is_active=is_active)
-    await keep_notes(transaction, execution_id, confirmed, actor, resolution)
-    return confirmed
+    settled = await decide_doubts(transaction, execution_id, plan, resolution, is_active=is_active)
+    await keep_notes(transaction, execution_id, settled, actor, resolution)
+    return settled
 
 
 async def skip_pending(transaction: Connection, execution_id: int, plan: Plan, seqs: list[int]) -> list[int]:

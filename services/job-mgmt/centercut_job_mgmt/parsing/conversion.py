@@ -9,6 +9,7 @@ from centercut_job_mgmt.parsing.fields import HALF_A_PAIR, Fields, Record
 from centercut_job_mgmt.parsing.messages import Origins, ParseRequest, Reading, Refusal, Summary
 from centercut_job_mgmt.parsing.readers import Readers, settled
 from centercut_job_mgmt.parsing.source import Unpacked, unpacked
+from centercut_job_mgmt.parsing.statement import convert_statement
 
 
 def convert(request: ParseRequest, upload: IO[bytes], rows: IO[bytes]) -> Summary | Refusal:
@@ -16,7 +17,7 @@ def convert(request: ParseRequest, upload: IO[bytes], rows: IO[bytes]) -> Summar
     faults = Faults()
     try:
         with unpacked(upload, request.reading.format, request.max_bytes) as content:
-            summary = _convert(request, content, CopyRows(request, rows), faults)
+            summary = _convert(request, content, rows, faults)
         if not faults.entries:
             return summary
     except Fault as fault:
@@ -26,9 +27,12 @@ def convert(request: ParseRequest, upload: IO[bytes], rows: IO[bytes]) -> Summar
     return faults.refusal()
 
 
-def _convert(request: ParseRequest, content: Unpacked, output: CopyRows, faults: Faults) -> Summary:
-    reading, fields = settled(request.reading, content), Fields(request.rules)
+def _convert(request: ParseRequest, content: Unpacked, rows: IO[bytes], faults: Faults) -> Summary:
+    reading = settled(request.reading, content)
     _refuse_broken_pipe(reading, content)
+    if request.statement:
+        return convert_statement(request.statement, reading, content, rows, faults)
+    fields, output = Fields(request.rules), CopyRows(request, rows)
     readers = Readers(reading, fields, faults)
     check_and_write(readers.records(content), content.file.tell, fields, output, faults)
     summary = output.summary(list(readers.columns), readers.table.origins if readers.table else Origins())

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 from centercut_job_mgmt.parsing import limits
@@ -17,6 +18,7 @@ from centercut_job_mgmt.parsing.table import within_bounds
 
 DELIMITERS = ",;\t|"
 _declared_delimiter = re.compile(r'"?sep=([,;\t|])"?\s*', re.IGNORECASE).fullmatch
+_without_space_after_quote = partial(re.compile(r'"[ \t]+(?=[,;|\r\n]|$)').sub, '"')
 
 csv.field_size_limit(2 * limits.RECORD_CHARACTERS)
 
@@ -26,10 +28,12 @@ class Dialect:
     delimiter: str
     # Every delimiter is followed by a space, which is then no part of the cell.
     spaced: bool = False
+    # Text may follow a closing quote, such as the tab with which some exports keep a number as it is.
+    is_lenient: bool = False
 
 
 def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
-    line, size = 1, 0
+    line, size, of_row = 1, 0, list[str]()
 
     def lines() -> Iterator[str]:
         nonlocal size
@@ -40,13 +44,20 @@ def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
             for piece in chain(["" if _declared_delimiter(first) else first], pieces):
                 if (size := size + len(piece)) > longest:
                     raise record_too_long(line, "; is a quote not closed?")
+                if dialect.is_lenient:
+                    of_row.append(piece)
                 yield piece
 
     # Strict: otherwise an unclosed quote silently swallows the rows that follow it.
-    reader = csv.reader(lines(), delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True)
+    read = partial(csv.reader, delimiter=dialect.delimiter, skipinitialspace=dialect.spaced)
+    reader = read(lines(), strict=not dialect.is_lenient)
     try:
         for cells in reader:
             last = reader.line_num
+            if of_row:
+                if last > line:
+                    next(read(map(_without_space_after_quote, of_row), strict=True))
+                of_row.clear()
             if last > line and joins_rows(cells, dialect.delimiter, spaced=dialect.spaced):
                 cause = f"quotes join lines {line} to {last} into one row, though each looks like a record"
                 raise Fault(f"{cause}; write out what ditto marks stand for, or remove the quotes", line)
@@ -57,11 +68,14 @@ def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
         raise Fault(f"a quote is not closed, or text follows its end ({error}); {advice}", line) from None
 
 
-def find_dialect(text: Text, reading: Reading, names: Names) -> Dialect:
+def find_dialect(text: Text, reading: Reading, names: Names, *, is_lenient: bool = False) -> Dialect:
+    def head(delimiter: str) -> list[Row]:
+        return _head(text, Dialect(delimiter, is_lenient=is_lenient), reading)
+
     with text.decoding():
         declared = _declared_delimiter(next(text.lines()))
-    delimiter = reading.delimiter or (declared[1] if declared else _find_delimiter(text, reading, names))
-    return Dialect(delimiter, delimiter != "\t" and _is_spaced(_head(text, Dialect(delimiter), reading)))
+    delimiter = reading.delimiter or (declared[1] if declared else _find_delimiter(head, reading, names))
+    return Dialect(delimiter, delimiter != "\t" and _is_spaced(head(delimiter)), is_lenient)
 
 
 def _is_spaced(head: list[Row]) -> bool:
@@ -71,9 +85,9 @@ def _is_spaced(head: list[Row]) -> bool:
     return bool(below) and all(rows[0]) and 2 * sum(below) > len(below)
 
 
-def _find_delimiter(text: Text, reading: Reading, names: Names) -> str:
+def _find_delimiter(head: Callable[[str], list[Row]], reading: Reading, names: Names) -> str:
     usual = "\t" if reading.format == "tsv" else ","
-    fits = {each: _fit(_head(text, Dialect(each), reading), names, reading) for each in DELIMITERS}
+    fits = {each: _fit(head(each), names, reading) for each in DELIMITERS}
     best = [each for each in DELIMITERS if fits[each] == max(fits.values())]
     is_table = max(fits.values())[1] and (max(fits.values())[0] or not reading.columns)
     if len(best) > 1 and is_table and not (usual == "\t" and usual in best):

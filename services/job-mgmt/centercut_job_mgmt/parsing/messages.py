@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -51,11 +51,40 @@ class Rules(Struct, kw_only=True):
     needed: dict[str, str] = {}
 
 
+# How a column is compared with a record's value. With "words", the value stands within its text.
+KeyKind: TypeAlias = Literal["text", "words", "number", "amount", "date", "date-time"]
+
+
+class StatementKey(Struct):
+    column: str
+    kind: KeyKind
+    is_signed: bool = True
+    # For words: the lengths that the records' values have.
+    lengths: list[int] = []
+
+
+class StatementColumns(Struct, kw_only=True):
+    """What to read of a statement."""
+
+    keys: list[StatementKey]
+    # The columns that must be there, and why.
+    needed: dict[str, str]
+    amount: str | None = None
+    is_negative: bool = False
+    minor_digits: int = 0
+    status: str | None = None
+    # What each value of the status says, by its case-folded spelling.
+    says: dict[str, str] = {}
+    records_at: str | None = None
+
+
 class ParseRequest(Struct):
     reading: Reading
     rules: Rules
     execution_id: int
     max_bytes: int
+    # For a statement, in place of the rules.
+    statement: StatementColumns | None = None
 
 
 class Summary(Struct, tag=True):

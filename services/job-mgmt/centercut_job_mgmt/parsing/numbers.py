@@ -38,6 +38,18 @@ class StoredNumber(str):
     """The plain digits of a number that the file stores as one, to which no separator applies."""
 
 
+class Doubtful(str):
+    """A workbook's cell that is a fault once it proves to be part of a record, and not of a title."""
+
+    def __new__(cls, text: str, reason: str, *, only_as_amount: bool = False) -> "Doubtful":
+        cell = super().__new__(cls, text)
+        cell.reason, cell.only_as_amount = reason, only_as_amount
+        return cell
+
+    reason: str
+    only_as_amount: bool
+
+
 def looks_computed(digits: str) -> bool:
     """Whether a number has as many digits as a float, like a third. No currency has over eight decimals."""
     whole, _, fraction = digits.lstrip("-").partition(".")

@@ -44,10 +44,20 @@ class Parquet:
         except _DAMAGE as error:
             raise _damaged(error) from None
         # pandas stores a frame's row numbers as a column.
-        self._places = [at for at, name in enumerate(stored) if not name.startswith("__index_level_")]
-        self.columns = fields.names.of_columns([stored[at] for at in self._places], None)
+        self._stored = {at: name for at, name in enumerate(stored) if not name.startswith("__index_level_")}
+        self._places, self.columns = [*self._stored], [*self._stored.values()]
+
+    def some_columns(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each row's line and values. The other columns are not looked at."""
+        self._places = [at for at, name in self._stored.items() if is_wanted(name)]
+        self.columns = [self._stored[at] for at in self._places]
+        return ((line, dict(zip(self.columns, row, strict=True))) for line, row in self._rows())
 
     def records(self) -> Iterator[Record]:
+        self.columns = self._fields.names.of_columns(self.columns, None)
+        return self._records()
+
+    def _records(self) -> Iterator[Record]:
         if not self._fields.has_columns(self.columns, None, self._faults):
             return
         names, omitted = self.columns, self._fields.omitted_when_null(self.columns)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -13,12 +13,15 @@ from centercut_job_mgmt.parsing.faults import Fault, Faults, PastLimit
 from centercut_job_mgmt.parsing.fields import Fields, Record
 from centercut_job_mgmt.parsing.fixed_width import FixedWidth, LineLayout
 from centercut_job_mgmt.parsing.messages import Reading
-from centercut_job_mgmt.parsing.numbers import StoredNumber
+from centercut_job_mgmt.parsing.numbers import Doubtful, StoredNumber
 from centercut_job_mgmt.parsing.source import Text, Unpacked, first_bytes
 from centercut_job_mgmt.parsing.table import RowSource, Table
 from centercut_job_mgmt.parsing.totals_rows import checked_for_totals
 from centercut_shared.formats.input_files import Format
 from centercut_shared.formats.spreadsheet import LEDGER_PREFIX
+
+if TYPE_CHECKING:
+    from centercut_job_mgmt.parsing.parquet import Parquet
 
 _FOR_ALL = ("decimal_separator", "date_order")
 _FOR_TABLES = ("header_line", "last_line", "columns", "totals_row")
@@ -58,6 +61,14 @@ def settled(given: Reading, content: Unpacked) -> Reading:
 def _is_export(content: Unpacked) -> bool:
     """Whether it is centercut's own export, which is not written as the job's usual files are."""
     return LEDGER_PREFIX.encode() in first_bytes(content.file, 2**16).partition(b"\n")[0]
+
+
+def parquet_file(content: Unpacked, reading: Reading, fields: Fields, faults: Faults) -> "Parquet":
+    if not find_spec("pyarrow"):
+        raise Fault("is Parquet, which job-mgmt reads only when installed as centercut[parquet]")
+    from centercut_job_mgmt.parsing.parquet import Parquet
+
+    return Parquet(content, reading, fields, faults)
 
 
 class Readers:
@@ -104,7 +115,7 @@ class Readers:
 
     def _workbook_records(self, content: Unpacked) -> Iterator[Record]:
         # Imported here: most uploads are text, and each starts a process.
-        from centercut_job_mgmt.parsing.workbook import Doubtful, Sheet
+        from centercut_job_mgmt.parsing.workbook import Sheet
 
         fields = self._fields
         fields.choose_readers(self._reading, point_is_usual=False)
@@ -125,14 +136,11 @@ class Readers:
                 yield line, values, exact
 
     def _parquet_records(self, content: Unpacked) -> Iterator[Record]:
-        if not find_spec("pyarrow"):
-            raise Fault("is Parquet, which job-mgmt reads only when installed as centercut[parquet]")
-        from centercut_job_mgmt.parsing.parquet import Parquet
-
         self._fields.choose_readers(self._reading, point_is_usual=True)
-        file = Parquet(content, self._reading, self._fields, self._faults)
+        file = parquet_file(content, self._reading, self._fields, self._faults)
+        records = file.records()
         self.columns = dict.fromkeys(file.columns)
-        return file.records()
+        return records
 
     def _json_records(self, file: Text, faults: Faults) -> Iterator[Record]:
         read = json_records.ArrayReader if self._reading.format == "json" else json_records.read_lines

@@ -24,7 +24,7 @@ from centercut_job_mgmt.parsing.faults import Fault, Faults, PastLimit, quoted
 from centercut_job_mgmt.parsing.header import HEAD_ROWS, Row
 from centercut_job_mgmt.parsing.messages import Reading
 from centercut_job_mgmt.parsing.names import Names
-from centercut_job_mgmt.parsing.numbers import StoredNumber, looks_computed
+from centercut_job_mgmt.parsing.numbers import Doubtful, StoredNumber, looks_computed
 from centercut_job_mgmt.parsing.source import Unpacked, open_archive
 
 # A spreadsheet keeps 15 digits of a number. Below the second bound, those include four decimals.
@@ -35,16 +35,8 @@ _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 _DIGIT_PLACES = re.compile(r"[0#?][0#?,]*(?:\.([0#?]*))?|\.([0#?]+)")
 
 
-class Doubtful(str):
-    """A cell that is a fault once it proves to be part of a record, and not of a title."""
-
-    def __new__(cls, text: str, reason: str, *, only_as_amount: bool = False) -> "Doubtful":
-        cell = super().__new__(cls, text)
-        cell.reason, cell.only_as_amount = reason, only_as_amount
-        return cell
-
-    reason: str
-    only_as_amount: bool
+class Unreadable(Doubtful):
+    """A cell that has no value to give, such as an error."""
 
 
 def cell_name(row: int, column: int) -> str:
@@ -148,20 +140,31 @@ class Sheet:
     def rows(self, faults: Faults) -> Iterator[Row]:
         for row, column in self._without_result:
             faults.add(f"{cell_name(row, column)} {_NO_RESULT}", row + 1)
-        broken, left = {row for row, _ in self._without_result}, (self._sheet.start or (0, 0))[1]
+        broken = {row + 1 for row, _ in self._without_result}
+        for line, texts in self.lenient_rows():
+            if line in broken:
+                continue
+            if unreadable := [text for text in texts if type(text) is Unreadable]:
+                faults.add(unreadable[0].reason, line)
+            else:
+                yield line, texts
+
+    def lenient_rows(self) -> Iterator[Row]:
+        """Every row. A cell with a fault is `Doubtful`, for a reader that may not need it."""
+        left = (self._sheet.start or (0, 0))[1]
         rows: Iterator[Sequence[object]] = (
             self._sheet.iter_rows(preserve_errors=True) if self._sheet.start else iter(())
         )
         anchors = dict.fromkeys(self._merged.values(), "")
         for row, cells in enumerate(rows):
-            if not self._is_read(row + 1) or row in broken:
+            if not self._is_read(row + 1):
                 continue
             texts: list[str] = []
-            try:
-                texts.extend(map(text_of, cells))
-            except ValueError as error:
-                faults.add(f"{cell_name(row, left + len(texts))} {error}", row + 1)
-                continue
+            while len(texts) < len(cells):
+                try:
+                    texts.extend(map(text_of, cells[len(texts) :]))
+                except ValueError as error:
+                    texts.append(Unreadable("?", f"{cell_name(row, left + len(texts))} {error}"))
             self._mark_doubts(texts, row, left, anchors)
             yield row + 1, texts
 

@@ -1,5 +1,5 @@
 -- name: acceptance
-SELECT a.*, e.total, d.spec AS dto
+SELECT a.*, e.total, d.spec AS dto, j.spec AS job
 FROM acceptances a
 JOIN executions e ON e.acceptance_id = a.id AND e.round_no = 1
 JOIN jobs j ON j.id = a.job_id

@@ -1,6 +1,7 @@
 """The fields of each kind of definition, as its form shows them."""
 
 from centercut_shared.contracts.attention import AttentionKind
+from centercut_shared.contracts.reconciliation import SAYINGS
 from centercut_web_admin.definitions.form import (
     ANY,
     CODES,
@@ -87,6 +88,23 @@ _INPUT = [
     choice("input.date_order", "Date order", _AS_SHOWN | {"dmy": "Day first", "mdy": "Month first"}),
     Field("input.sheet", "Sheet", hint="Of a workbook, by name."),
     choice("input.hidden_rows", "Hidden rows", {"": "Refuse them", "send": "Send", "leave_out": "Leave out"}),
+]
+_STATEMENT = [
+    Field("statement.match", "Match by", LINES, "FIELD, FIELD=COLUMN or FIELD~COLUMN, one a line."),
+    Field("statement.amount", "Amount column", hint="Empty: the one that is named like the amount field."),
+    choice(
+        "statement.amount_sign",
+        "Sign of a posting",
+        {"": "Not stated", "positive": "As in the record", "negative": "The opposite"},
+    ),
+    choice(
+        "statement.amount_unit",
+        "Unit of amounts",
+        {"": "Not stated", "major": "As in the record", "minor": "The minor unit, such as cents"},
+    ),
+    Field("statement.status", "Status column", hint="It says what became of each payment."),
+    *(Field(f"statement.{saying}", f"Values that mean {saying}", LINES, "One a line.") for saying in SAYINGS),
+    Field("statement.records_at", "List of rows", hint="In a JSON statement, such as /data."),
 ]
 _ADVANCED = [
     choice(
@@ -186,6 +204,7 @@ JOB_FORM = Form(
         "Basic": _BASIC,
         "Execution": _EXECUTION,
         "Input": _INPUT,
+        "Statement": _STATEMENT,
         "Advanced": _ADVANCED,
         "Error reprocessing": _ERRORS,
         "Parallel process": _PARALLEL,

@@ -10,9 +10,7 @@ from centercut.documents import parse_exactly
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.approval import SampleRecord, change_in_percent
 from centercut_shared.contracts.base import MAX_INT, JobId
-from centercut_shared.contracts.problems import Invalid
-from centercut_shared.contracts.reading import FileOptions
-from centercut_shared.contracts.reconciliation import Finding
+from centercut_shared.contracts.reconciliation import SAYINGS, JobStatement
 from centercut_shared.contracts.results import PresentState
 from centercut_shared.formats.input_files import typed_amount, typed_count
 from centercut_shared.platform.access import Role
@@ -20,7 +18,7 @@ from centercut_web_admin.definitions.editors import names_of
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import cells, link, records, render
 from centercut_web_admin.session import Posted, SignedIn, done
-from centercut_web_admin.transfers import posted_file, respell_totals
+from centercut_web_admin.transfers import Download, posted_file, respell_totals
 
 router = page_router()
 
@@ -160,18 +158,20 @@ def reconcile(
 ) -> Response:
     """Shows the findings or, held to those, settles the doubts. The body is the statement."""
     session.require(Role.OPERATOR)
-    file, options = posted_file(
-        request, ["match", "amount", "since", "until", "seen", *FileOptions.model_fields]
-    )
-    match = options.pop("match", "")
-    if not (matches := [part.strip() for part in match.split(",") if part.strip()]):
-        raise Invalid.field("match", "name the field by which a record is found in the statement")
+    file, options = posted_file(request, ["since", "until", "seen", *JobStatement.model_fields, "last_line"])
+    for name in options.keys() & {"match", *SAYINGS}:
+        options[name] = [part.strip() for part in options[name].split(",") if part.strip()]
     client = session.client if dry_run else session.client.as_seen(options.pop("seen", ""))
-    found = client.reconcile(
-        job_id, acceptance_no, file, matches, apply=True, dry_run=dry_run, limit=FINDINGS_LISTED, **options
-    )
+    options |= {"apply": True, "dry_run": dry_run, "keep": True, "limit": FINDINGS_LISTED}
+    found = client.reconcile(job_id, acceptance_no, file, **options)
     if dry_run:
-        return JSONResponse({"preview": render(request, "findings.html", found=found, findings=Finding)})
+        download = link("jobs", job_id, "acceptances", acceptance_no, "findings")
+        return JSONResponse({"preview": render(request, "findings.html", found=found, download=download)})
     verdict = "The books agree." if found.agrees else "Other differences remain."
     latest = session.client.totals(job_id, acceptance_no).execution_id
-    return done(f"Set {records(found.settled)} to succeeded. {verdict}", link("executions", latest))
+    return done(f"Settled {records(found.settled)}. {verdict}", link("executions", latest))
+
+
+@router.get(ACCEPTANCE + "/findings")
+def download_findings(session: SignedIn, job_id: JobId, acceptance_no: AcceptanceNo) -> Response:
+    return Download(session.client.export_findings(job_id, acceptance_no))
