@@ -19,17 +19,18 @@ def lost(run):
 
 
 def excess_doubt(run):
-    """Beyond the bank's own: one per thread of a node that was killed or frozen, or of all at a hold."""
+    """Beyond the bank's own: one call per thread of a node that was killed or frozen, or of all at a hold."""
     spoilt, by_node, excuses = Counter(run.bank.spoilt), Counter(), run.excuses
     for line in run.operator.doubts:
         spoilt[line["seq"]] -= 1
         by_node[line["node"]] += spoilt[line["seq"]] < 0
     # One other node may have been away, with its threads spread over the rest.
     most_threads = ceil(THREADS / (NODES - 1))
+    size = run.variety.records_in_call
     unexplained = sum(
-        max(0, doubts - excuses.crashes[node] * most_threads) for node, doubts in by_node.items()
+        max(0, doubts - excuses.crashes[node] * most_threads * size) for node, doubts in by_node.items()
     )
-    return max(0, unexplained - excuses.holds * THREADS) + excuses.needless_holds
+    return max(0, unexplained - excuses.holds * THREADS * size) + excuses.needless_holds
 
 
 def out_of_order(run):

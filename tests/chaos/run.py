@@ -16,7 +16,7 @@ from tests.chaos.site import LEASE_S, NODE_SECRET, Site
 from tests.harness.receiver import Receiver, numbered
 
 KEYS = 101
-RECORDS_PER_FAULT = 170
+CALLS_PER_FAULT = 170
 
 
 def run_seed(seed, variety, faults, folder, sabotage=None):
@@ -25,7 +25,7 @@ def run_seed(seed, variety, faults, folder, sabotage=None):
         run = Run(stack, seed, variety, folder, is_released="upgrade" in faults)
         if sabotage:
             SABOTAGES[sabotage](run.site.system)
-        run.start((len(faults) + 2) * RECORDS_PER_FAULT)
+        run.start((len(faults) + 2) * CALLS_PER_FAULT * variety.records_in_call)
         run.inflict(faults)
         run.finish()
         return run.judge()
@@ -49,13 +49,18 @@ class Run:
             "idempotent": variety.idempotent,
             "inquiry_url": f"{url}/{{n}}" if variety.inquiry else None,
         }
+        if variety.batch_size:
+            key = {"field": "/n", "equals": "{n}"}
+            service["batch"] = {"size": variety.batch_size, "status": "/status", "key": key}
         job = {"threads": THREADS, "max_rate": variety.max_rate, "records_per_call": 40, "total_rounds": 2}
         if variety.sequential:
             job |= {"division": "sequential", "sequence_key": "key"}
         if not self._is_released:
             job["pace"] = variety.pace
         self.job, self.count = system.define(url, service, **job), count
-        self.bank.rejecting_execution = system.register(self.job, numbered(count, keys=KEYS))
+        self.bank.rejecting_execution = system.register(
+            self.job, numbered(count, keys=KEYS * variety.records_in_call)
+        )
         self.operator = Operator(self.site, self.bank, self.excuses, self.job)
 
     def inflict(self, faults):
@@ -88,7 +93,7 @@ class Run:
 
     def _calls_flow(self):
         """Past the first call of each thread, which may have been marked before the fault."""
-        goal = len(self.bank.posted) + THREADS * 3 // 2
+        goal = len(self.bank.posted) + THREADS * 3 // 2 * self.variety.records_in_call
         return self.operator.attend_until(lambda: len(self.bank.posted) > goal and not self.bank.mishaps)
 
     def finish(self):

@@ -32,6 +32,13 @@ def test_a_short_fault_run_keeps_every_promise(tmp_path):
     assert broken(counts) == {}
 
 
+def test_batches_keep_every_promise_when_a_node_is_killed_or_frozen(tmp_path):
+    variety = Variety(sequential=True, idempotent=True, batch_size=5)
+    counts = run_seed(2, variety, ["kill node", "freeze node"], tmp_path)
+
+    assert (counts["faults"], broken(counts)) == (2, {})
+
+
 @pytest.mark.parametrize(
     ("safeguard", "fault"),
     [("mark", "kill node"), ("fence", "freeze node"), ("loss-check", "lossy failover and restart")],

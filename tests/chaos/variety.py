@@ -17,17 +17,27 @@ class Variety:
     idempotent: bool = False
     inquiry: bool = False
     timeout_s: int = TIMEOUT_S
+    # None for a bank that takes one record in a call.
+    batch_size: int | None = None
 
     @classmethod
     def of(cls, seed):
         """Each of its bits turns one thing on, in an order that mixes them within the first few seeds."""
         sequential, max_rate, adaptive, idempotent, inquiry = (seed * 11 >> bit & 1 for bit in range(5))
         pace = "adaptive" if adaptive else "fixed"
-        return cls(bool(sequential), 30 if max_rate else None, pace, bool(idempotent), bool(inquiry))
+        # Every fifth seed begins on the last release, which has no batches.
+        batch_size = (None, 3, None, 10, None)[seed % 5]
+        rate = 30 if max_rate else None
+        return cls(bool(sequential), rate, pace, bool(idempotent), bool(inquiry), batch_size=batch_size)
+
+    @property
+    def records_in_call(self):
+        return self.batch_size or 1
 
     def __str__(self):
         switches = ("sequential", "max_rate", "idempotent", "inquiry")
-        return " ".join([self.pace, *(name for name in switches if getattr(self, name))])
+        batches = [f"batches of {self.batch_size}"] if self.batch_size else []
+        return " ".join([self.pace, *(name for name in switches if getattr(self, name)), *batches])
 
 
 # For a run without a safeguard. A bank that knows idempotency keys would hide what comes of that, and so

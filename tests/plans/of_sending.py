@@ -50,13 +50,13 @@ async def walking(db):
         assert await journal.is_stored(db, outcome)
 
 
-@guard(ALL, "lanes.lengths lanes.join")
+@guard(ALL, "lanes.lengths lanes.key_counts lanes.join")
 async def making_lanes(db):
     def all_into_one(lengths):
         assert len(lengths) == LANES
         return dict.fromkeys(range(1, LANES), 0)
 
-    await lanes.make_once(db, NEW, by_key=True, joins=all_into_one)
+    await lanes.make_once(db, NEW, by_key=True, joins=all_into_one, joins_by_keys=True)
 
 
 @guard(FEW, "lanes.cut")
@@ -79,7 +79,7 @@ async def following_up(db):
 @guard(FEW, "doubts.learn doubts.give_up doubts.late")
 async def settling_one_doubt(db):
     finding = doubts.Finding(NEARLY_DONE_BY_KEY, IN_DOUBT, "node", Verdict("succeeded", 200), "found")
-    await doubts.give_up_recheck(db, NEARLY_DONE_BY_KEY, IN_DOUBT)
+    await doubts.give_up_rechecks(db, NEARLY_DONE_BY_KEY, [IN_DOUBT])
     await doubts.report_late(db, finding, 1, holds=False)
     await doubts.learn(db, finding, "inquiry")
 
@@ -87,9 +87,18 @@ async def settling_one_doubt(db):
 @guard(FEW, "doubts.learn doubts.give_up doubts.late")
 async def settling_one_doubt_of_many(db):
     finding = doubts.Finding(BAD, MANY // 2 + 2, "node", Verdict("succeeded", 200), "found")
-    await doubts.give_up_recheck(db, BAD, finding.seq)
+    await doubts.give_up_rechecks(db, BAD, [finding.seq])
     await doubts.report_late(db, finding, 1, holds=False)
     await doubts.learn(db, finding, "inquiry")
+
+
+@guard(FEW, "doubts.whole_batches")
+async def reading_a_batch_in_doubt(db):
+    seq = MANY // 2 + 2
+    await db.execute(
+        "UPDATE outcomes SET turn = 1, batch = $3 WHERE execution_id = $1 AND seq = $2", BAD, seq, [seq]
+    )
+    assert len(await doubts.whole_batches(db, BAD, [seq])) == 1
 
 
 REOPEN = """

@@ -91,11 +91,17 @@ async def test_a_time_out_tells_a_handshake_from_an_answer_that_never_came(recei
 
 
 async def test_a_large_body_another_script_and_an_empty_header_arrive(receiver):
-    client = client_for({"url": receiver.url.replace("//", "//é.") + "/é?q=ü", "headers": {"X-Empty": ""}})
+    client = client_for(
+        {
+            "url": receiver.url.replace("//", "//é.") + "/é?q=ü",
+            "headers": {"X-Empty": "", "User-Agent": "{idempotency_key}"},
+        }
+    )
     record = '{"n": "%s"}' % ("x" * 1_000_000)
 
     assert (await client.send(client.prepare(1, record))).status == 200
     [call] = receiver.calls
+    assert call.headers.getall("User-Agent") == [call.headers["Idempotency-Key"]]
     assert call.headers["Host"].startswith("xn--9ca.localhost")
     assert (call.path, call.body, call.headers["X-Empty"]) == ("/apply/%C3%A9?q=%C3%BC", record.encode(), "")
 

@@ -10,6 +10,7 @@ from tests.simulation.network import Reply, Request
 BANK_MISHAPS = {"bank hangs": 1, "bank is busy": 4, "500 before acting": 2, "503 after acting": 2}
 _ODDS_OF_MISHAP = 0.05
 _REFUSED_SHARE = 0.03
+_ODDS_OF_ODD_RESULT = 0.01
 
 
 @dataclass(eq=False)
@@ -27,8 +28,16 @@ class Decision:
     key: str
 
 
-def record_of(request):
-    return int(request.headers["x-centercut-record"]) if request.method == "POST" else None
+def _items_of(request):
+    """Each record of a call, with its idempotency key as `once`."""
+    if request.method != "POST":
+        return []
+    body = json.loads(request.body)
+    return body if isinstance(body, list) else [body | {"once": request.headers["idempotency-key"]}]
+
+
+def records_of(request):
+    return [int(item["n"]) for item in _items_of(request)]
 
 
 class Bank:
@@ -51,7 +60,7 @@ class Bank:
         coming = (
             each for each in self._world.network.on_the_way if each.url == self._scenario.service["url"]
         )
-        return {record_of(request) for request in (*coming, *self._at_work)} - {None}
+        return {n for request in (*coming, *self._at_work) for n in records_of(request)}
 
     def accept(self, request, respond):
         self.visits.append(visit := Visit(request, self._clock.now))
@@ -67,8 +76,10 @@ class Bank:
         self._clock.at(self._clock.now + seconds, self._answer, visit, mishap, respond)
 
     def _is_at_work_on_key(self, request):
-        keys = (other.headers["idempotency-key"] for other in self._at_work if other.method == "POST")
-        return self._scenario.service["idempotent"] and request.headers["idempotency-key"] in keys
+        if not self._scenario.service["idempotent"]:
+            return False
+        keys = {item["once"] for other in self._at_work for item in _items_of(other)}
+        return any(item["once"] in keys for item in _items_of(request))
 
     def _answer(self, visit, mishap, respond):
         request, visit.answered_at = visit.request, self._clock.now
@@ -79,16 +90,34 @@ class Bank:
         elif status := {"conflict": 409, "bank is busy": 429, "500 before acting": 500}.get(mishap):
             respond(Reply(status, headers=wait))
         else:
-            reply = self._decide(request)
+            reply = (
+                self._decide_batch(request)
+                if "batch" in self._scenario.service
+                else self._decide(request, *_items_of(request))
+            )
             respond(Reply(503, headers=wait) if mishap == "503 after acting" else reply)
 
     def _look_up(self, name):
         is_there = name == "health" or self.times_posted.get(int(name))
         return Reply(200, b'{"found": true}') if is_there else Reply(404)
 
-    def _decide(self, request):
+    def _decide_batch(self, request):
+        """It is too busy for some items. Results that name their records are shuffled, lost and repeated."""
+        chance, results = self._link.chance, []
+        for item in _items_of(request):
+            reply = (
+                Reply(429, b"{}") if chance.random() < _ODDS_OF_ODD_RESULT else self._decide(request, item)
+            )
+            results.append({"n": item["n"], "status": reply.status, **json.loads(reply.body)})
+        if "key" in self._scenario.service["batch"]:
+            odds = [_ODDS_OF_ODD_RESULT, 1, _ODDS_OF_ODD_RESULT]
+            results = [each for result in results for each in [result] * chance.choices(range(3), odds)[0]]
+            chance.shuffle(results)
+        return Reply(207, json.dumps(results).encode())
+
+    def _decide(self, request, record):
         """A refusal is not remembered: the same record may be posted when it comes again."""
-        record, key = json.loads(request.body), request.headers["idempotency-key"]
+        key = record["once"]
         execution_id, receipt = int(request.headers["x-centercut-execution"]), next(self._world.numbers)
         decision = Decision(self._clock.now, execution_id, int(record["n"]), record["key"])
         if not (self._scenario.service["idempotent"] and key in self._receipts):

@@ -1,11 +1,12 @@
 """The seven promises. Each check yields what breaks one: the bank's books against what the ledger said."""
 
+import json
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from math import inf
 
-from tests.simulation.bank import record_of
+from tests.simulation.bank import records_of
 from tests.simulation.network import Refused, Reply
 
 _RECEIPT = re.compile(r'"receipt": (\d+)')
@@ -40,9 +41,8 @@ def _dropped_answers(evidence):
     texts = [row["response"] or "" for row in evidence.states] + [row["note"] for row in evidence.notes]
     stored, dropped = set(_RECEIPT.findall(" ".join(texts))), defaultdict(list)
     for request in evidence.bank.sent:
-        receipt = isinstance(request.heard, Reply) and _RECEIPT.search(request.heard.body.decode())
-        if receipt and receipt[1] not in stored:
-            dropped[request.caller].append(record_of(request))
+        if isinstance(request.heard, Reply) and set(_RECEIPT.findall(request.heard.body.decode())) - stored:
+            dropped[request.caller].append(records_of(request))
     for process, records in dropped.items():
         if len(records) > evidence.scenario.job["threads"] * process.was_killed:
             yield f"{process.name} dropped its answers for records {records}"
@@ -51,9 +51,9 @@ def _dropped_answers(evidence):
 def excess_doubt(evidence):
     """A doubt needs a call that got no clear answer, or a thread of a node that had lost the database."""
     excuses = Counter(
-        (int(request.headers["x-centercut-execution"]), record_of(request))
+        (int(request.headers["x-centercut-execution"]), n)
         for request in evidence.bank.sent
-        if _is_unclear(request.heard)
+        for n in _left_unclear(request)
     )
     processes = {process.name: process for process in evidence.world.processes}
     for lease in evidence.leases:
@@ -61,7 +61,8 @@ def excess_doubt(evidence):
         troubles = processes[lease["process"]].troubles
         is_held = any(hold["written_by"] == lease["ended_by"] for hold in evidence.holds)
         if is_held or any(begin <= lease["ended_at"] and end >= silent_from for begin, end in troubles):
-            excuses[lease["ended_by"], lease["name"]] += min(lease["lanes"], evidence.scenario.job["threads"])
+            calls = min(lease["lanes"], evidence.scenario.job["threads"])
+            excuses[lease["ended_by"], lease["name"]] += calls * evidence.scenario.batch_size
     for row in evidence.states:
         if row["state"] == "in_doubt" and not _was_forgotten_refusal(evidence, row):
             is_rescued = row["error_code"] == "NODE_LOST"
@@ -76,8 +77,15 @@ def _was_forgotten_refusal(evidence, row):
     return row["error_code"] in ("OUTCOME_FORGOTTEN", "RESOLVED_FAILED") and any(is_refused)
 
 
-def _is_unclear(heard):
-    return heard.status in (409, 500, 503) if isinstance(heard, Reply) else not isinstance(heard, Refused)
+def _left_unclear(request):
+    """The records of a call that got no clear answer."""
+    heard = request.heard
+    if isinstance(heard, Reply) and heard.status == 207:
+        return set(records_of(request)) - {int(result["n"]) for result in json.loads(heard.body)}
+    is_unclear = (
+        heard.status in (409, 500, 503) if isinstance(heard, Reply) else not isinstance(heard, Refused)
+    )
+    return records_of(request) if is_unclear else []
 
 
 def out_of_order(evidence):

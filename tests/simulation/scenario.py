@@ -11,6 +11,8 @@ from tests.simulation.network import NETWORK_MISHAPS
 EVERY_FAULT = (*FAULTS, *DATABASE_MISHAPS, *NETWORK_MISHAPS, *BANK_MISHAPS)
 # Undisturbed, the bank's latency lets about so many records through in a second.
 _USUAL_RATE = 60
+# By turns, in a row whose length is odd, so that each meets parallel and sequential jobs.
+_BATCH_SIZES = (None, 3, 10, None, None, 1, 4)
 
 
 @dataclass
@@ -29,6 +31,17 @@ class Scenario:
     mishaps_per_call: float
     # They end then at the latest.
     storm_s: float = 90
+
+    @property
+    def batch_size(self):
+        return self.service.get("batch", {}).get("size", 1)
+
+
+def _in_batches(size, *, is_keyed):
+    batch = {"size": size, "status": "/status"} | (
+        {"key": {"field": "/n", "equals": "{n}"}} if is_keyed else {}
+    )
+    return {"body": {"n": "{n}", "key": "{key}", "once": "{idempotency_key}"}, "batch": batch}
 
 
 def scenario_of(seed):
@@ -53,11 +66,13 @@ def scenario_of(seed):
         "inquiry_url": chance.choice([None, None, "http://bank/debits/{n}"]),
         "health_url": chance.choice([None, None, "http://bank/health"]),
     }
+    if size := _BATCH_SIZES[seed % len(_BATCH_SIZES)]:
+        service |= _in_batches(size, is_keyed=seed % 3 > 0)
     return Scenario(
         seed,
         job,
         service,
-        records=300,
+        records=600 if size else 300,
         keys=chance.choice([5, 23, 101]),
         nodes=chance.choice([2, 3]),
         lease_s=chance.choice([2, 3]),

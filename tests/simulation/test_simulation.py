@@ -34,12 +34,12 @@ def short(seed, **changes):
 
 @pytest.fixture(scope="module")
 def results(cluster):
-    """Of a parallel job, and of a sequential one with a rate."""
-    return [simulate(cluster, scenario) for scenario in (short(4), short(3))]
+    """Of a parallel job, of a sequential one with a rate, and of one in batches."""
+    return [simulate(cluster, scenario) for scenario in (short(4), short(3), short(1, records=150))]
 
 
 def test_every_promise_is_kept_under_faults(results):
-    assert [(result.broken, result.faults.total() > 20) for result in results] == [({}, True)] * 2
+    assert [(result.broken, result.faults.total() > 20) for result in results] == [({}, True)] * 3
 
 
 def test_a_seed_replays_exactly_as_the_first_run_of_a_process_with_other_hashes(

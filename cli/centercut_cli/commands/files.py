@@ -93,7 +93,8 @@ def tell_dry_run(found: DryRun, as_json: bool, spell: Spelling) -> None:
     say(f"The file is valid: {size_of(found)}. Nothing was registered. Its first records:")
     say(*(f"  {exact_json.encode(record).decode()}" for record in found.first_records))
     for request in found.first_requests[:_REQUESTS_SHOWN]:
-        say(f"Request {request.seq}, as it would go out:", *(f"  {line}" for line in request.lines()))
+        what = f"Request {request.seq}" if request.records == 1 else f"A call of {request.records:,} records"
+        say(f"{what}, as it would go out:", *(f"  {line}" for line in request.lines()))
     for line in side_effects(found):
         say(line)
     if found.refusal:

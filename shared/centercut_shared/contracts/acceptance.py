@@ -16,6 +16,7 @@ class RequestPreview(Model):
     """Secrets stay `${CENTERCUT_SECRET_NAME}`, and the idempotency key is a sample."""
 
     seq: int = Field(description="The record's place in its file, from 1.")
+    records: int = Field(default=1, description="How many records it carries. `seq` is the first of them.")
     method: str = Field(description="The HTTP method.")
     url: str | None = Field(default=None, description="The URL.")
     headers: dict[str, str] = Field(default={}, description="The headers.")

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from centercut_shared.contracts.access import Department
 from centercut_shared.contracts.addresses import HeaderTemplates, ProxyUrl, SecretReference, Url, UrlTemplate
 from centercut_shared.contracts.base import STORED, Code, Count, Document
+from centercut_shared.contracts.batching import Batch
 from centercut_shared.contracts.job import Rate
 from centercut_shared.contracts.problems import FieldError, blaming
 from centercut_shared.contracts.replies import Conditions, Pointer, ReplyRule, ResultRule
@@ -176,6 +177,11 @@ class OnlineService(Document):
     proxy: ProxyUrl | None = None
     body_format: BodyFormat = "json"
     body: ExactJson = None
+    batch: Batch | None = Field(
+        default=None,
+        exclude_if=lambda batch: batch is None,
+        description="Sends many records in one call. `body` is then the template of one item.",
+    )
     timeout_s: float = Field(default=30, gt=0, le=1800)
     idempotent: bool = False
     idempotency_window_s: Seconds = 86400
@@ -273,10 +279,35 @@ class OnlineService(Document):
                 check_formats(template)
         return self
 
+    @model_validator(mode="after")
+    def _can_take_batches(self) -> Self:
+        if self.batch is None:
+            return self
+        if self.method == "GET" or self.body_format not in ("json", "xml"):
+            raise FieldError("batch", "needs a method with a body, and json or xml as the body_format")
+        for field, templates in (("url", [self.url]), ("headers", self.headers.values())):
+            if names := [name for template in templates for name in fields_in(template)]:
+                raise FieldError(field, f"is the same for a whole batch, so it cannot hold {{{names[0]}}}")
+        with blaming("batch.body"):
+            check_body(self.batch.body, self.body_format)
+            if (
+                self.body_format == "json"
+                and self.batch.body is not None
+                and "{items}" not in strings_in(self.batch.body)
+            ):
+                raise ValueError('must have "{items}" as a whole value, with no other text around it')
+        if self.body_format == "xml" and self.body.startswith("<?xml"):
+            raise FieldError("body", "is one item of a batch, so its XML declaration belongs in batch.body")
+        return self
+
+    @property
+    def batch_size(self) -> int:
+        return self.batch.size if self.batch else 1
+
     @property
     def content_type(self) -> str:
         """Unless `headers` name another. A SOAP 1.2 server refuses the type of SOAP 1.1."""
-        if self.body_format == "xml" and _SOAP_1_2.search(self.body):
+        if self.body_format == "xml" and _SOAP_1_2.search((self.batch or self).body):
             return "application/soap+xml; charset=utf-8"
         return CONTENT_TYPES[self.body_format]
 
@@ -307,12 +338,12 @@ class OnlineService(Document):
     def _as_question(self, url: str, method: str, **parts: Any) -> Self:
         """A question has no body but its own: that of a record might be taken for the payment."""
         return self.model_copy(
-            update={"url": url, "method": method, "body": "", "body_format": "text"} | parts
+            update={"url": url, "method": method, "body": "", "body_format": "text", "batch": None} | parts
         )
 
     def record_fields(self) -> set[str]:
         """The fields that a record needs for its request to be filled in."""
-        templates = self.url, *self.headers.values(), *strings_in(self.body)
+        templates = self.url, *self.headers.values(), *strings_in([self.body, self._batch_key])
         return {name for template in templates for name in fields_in(template)}
 
     def formatted_fields(self) -> list[RecordField]:
@@ -334,12 +365,17 @@ class OnlineService(Document):
     def to_stored(self) -> dict[str, Any]:
         return self.to_document(exclude_defaults=True) | self.syntax_mark
 
+    @property
+    def _batch_key(self) -> str | None:
+        return self.batch.key.equals if self.batch and self.batch.key else None
+
     def _templates(self) -> Iterator[tuple[str, str]]:
         """Each text that may have placeholders, after the field that holds it."""
         fields = {
             "url": self.url,
             "headers": self.headers,
             "body": self.body,
+            "batch": [self.batch and self.batch.body, self._batch_key],
             "inquiry_url": self.inquiry_url,
             "inquiry_found": self.inquiry_found and self.inquiry_found.values,
             "follow_up": self.follow_up and self.follow_up.templates,

@@ -34,6 +34,10 @@ class Plan(Storable):
         return self.service.idempotent or self.service.can_be_asked
 
     @property
+    def batch_size(self) -> int:
+        return self.service.batch_size
+
+    @property
     def is_adaptive(self) -> bool:
         return self.job.pace == "adaptive"
 

@@ -1,7 +1,10 @@
 """What the engine learns of a record in doubt. Whatever does not settle it is kept as advice."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
+
+from asyncpg import Record
 
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import bulk
@@ -41,8 +44,14 @@ async def report_late(transaction: Connection, finding: Finding, turn: int, *, h
     await transaction.execute(SQL["late"], *finding.columns, turn, state, holds, *extras)
 
 
-async def give_up_recheck(transaction: Connection, execution_id: int, seq: int) -> None:
-    await transaction.execute(SQL["give_up"], execution_id, seq)
+async def whole_batches(transaction: Connection, execution_id: int, seqs: list[int]) -> list[list[Record]]:
+    """The batches that begin at any of these records and are still wholly in doubt, each as it was sent."""
+    rows = await transaction.fetch(SQL["whole_batches"], execution_id, seqs)
+    return [list(batch) for _, batch in groupby(rows, lambda row: row["first_seq"])]
+
+
+async def give_up_rechecks(transaction: Connection, execution_id: int, seqs: list[int]) -> None:
+    await transaction.execute(SQL["give_up"], execution_id, seqs)
 
 
 async def set_rechecks(transaction: Connection, execution_id: int, after: int, *, are_due: bool) -> int:

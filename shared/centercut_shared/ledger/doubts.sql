@@ -10,8 +10,28 @@ WITH settled AS (
 INSERT INTO outcome_notes (execution_id, seq, source, actor, state, note)
 VALUES ($1, $2, $8, $3, (SELECT state::text FROM settled), $7);
 
+-- name: whole_batches
+-- The records of each batch that begins at one of these seqs, if all are still in doubt from that very call.
+-- Once one of them is decided, it may have gone another way, and the batch must never be sent again.
+SELECT first.seq AS first_seq, r.seq, r.key, r.amount::text, r.body
+FROM unnest($2::integer[]) AS given (seq)
+CROSS JOIN LATERAL (
+    SELECT seq, turn, batch FROM outcomes WHERE execution_id = $1 AND seq = given.seq AND batch IS NOT NULL
+      AND cardinality(batch) = (
+          SELECT count(*) FROM unnest(batch) AS member (seq)
+          WHERE (SELECT o.state = 'in_doubt' AND o.turn = outcomes.turn FROM outcomes o
+                 WHERE o.execution_id = $1 AND o.seq = member.seq))
+    LIMIT 1
+) first
+CROSS JOIN unnest(first.batch) WITH ORDINALITY AS member (seq, place)
+CROSS JOIN LATERAL (SELECT * FROM records WHERE execution_id = $1 AND seq = member.seq LIMIT 1) r
+ORDER BY first.seq, member.place;
+
 -- name: give_up
-UPDATE outcomes SET recheck = false WHERE execution_id = $1 AND seq = $2 AND recheck;
+UPDATE outcomes SET recheck = false
+WHERE ctid = ANY(ARRAY(
+    SELECT (SELECT ctid FROM outcomes WHERE execution_id = $1 AND seq = given.seq AND recheck)
+    FROM unnest($2::integer[]) AS given (seq)));
 
 -- name: late
 -- A fenced thread may settle the doubt that the rescuer raised over its own attempt. For a doubt that

@@ -13,6 +13,8 @@ from centercut_shared.platform.witness import Receipt
 
 SQL = load_queries(__file__)
 MAX_CHUNK_BYTES = 256 * 1024
+# A chunk of batches may be larger, so that long records still fill their calls.
+_MOST_TIMES_LARGER = 32
 
 
 class Outcome(Struct, omit_defaults=True, gc=False):
@@ -32,6 +34,7 @@ class Outcome(Struct, omit_defaults=True, gc=False):
     resend_until: float | None = None
     captured: str | None = None
     by_rule: bool = False
+    batch: Sequence[int] | None = None
     next_seq: int | None = None
 
 
@@ -45,7 +48,8 @@ class LaneChange(Struct, gc=False):
     cursor: int
     remaining: int
     release: bool
-    # Its entry's place in the batch.
+    batch: Sequence[int] | None = None
+    # Its entry's place in the write.
     position: int = 0
 
 
@@ -56,10 +60,12 @@ class Written(Struct, gc=False):
     late_successes: int
 
 
-async def read_chunk(db: Database, order: ChunkOrder, *, by_key: bool) -> list[Record]:
+async def read_chunk(db: Database, order: ChunkOrder, *, by_key: bool, batch_size: int = 1) -> list[Record]:
     """Empty if the execution has moved on from the order's revision."""
     place = order.execution_id, order.revision, by_key, order.lane, order.cursor
-    return await db.fetch(SQL["read_chunk"], *place, order.limit, MAX_CHUNK_BYTES)
+    return await db.fetch(
+        SQL["read_chunk"], *place, order.limit, MAX_CHUNK_BYTES * min(batch_size, _MOST_TIMES_LARGER)
+    )
 
 
 async def write(

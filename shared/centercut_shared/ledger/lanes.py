@@ -15,8 +15,14 @@ Joins = Callable[[dict[int, int]], dict[int, int]]
 
 
 async def make_once(
-    transaction: Connection, execution_id: int, *, by_key: bool, joins: Joins = lambda _: {}
+    transaction: Connection,
+    execution_id: int,
+    *,
+    by_key: bool,
+    joins: Joins = lambda _: {},
+    joins_by_keys: bool = False,
 ) -> None:
+    """With `joins_by_keys`, `joins` is told how many keys each lane has, in place of its length."""
     if await transaction.fetchval(SQL["has_lanes"], execution_id):
         return
     if not by_key:
@@ -24,7 +30,9 @@ async def make_once(
         return
     rows = await transaction.fetch(SQL["lengths"], execution_id, timeout=BULK_TIMEOUT_S)
     lengths = {row[0]: row[1] for row in rows}
-    if hosts := joins(lengths):
+    if joins_by_keys:
+        rows = await transaction.fetch(SQL["key_counts"], execution_id, timeout=BULK_TIMEOUT_S)
+    if hosts := joins({row[0]: row[1] for row in rows}):
         by_number = [hosts.get(lane, lane) for lane in range(max(hosts) + 1)]
         await transaction.execute(SQL["join"], execution_id, list(hosts), by_number, timeout=BULK_TIMEOUT_S)
     for lane, host in hosts.items():

@@ -9,6 +9,10 @@ SELECT id, 2147483647, total FROM executions WHERE id = $1;
 -- name: lengths
 SELECT lane, count(*) FROM records WHERE execution_id = $1 AND lane IS NOT NULL GROUP BY lane;
 
+-- name: key_counts
+SELECT lane, count(*)
+FROM (SELECT DISTINCT lane, key FROM records WHERE execution_id = $1 AND lane IS NOT NULL) keys GROUP BY lane;
+
 -- name: join
 -- Each lane in $2 goes to the lane that $3 has at its number. No join, which statistics could make quadratic.
 UPDATE records SET lane = ($3::integer[])[lane + 1] WHERE execution_id = $1 AND lane = ANY($2::integer[]);

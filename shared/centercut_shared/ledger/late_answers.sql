@@ -43,7 +43,7 @@ LOCK TABLE owners IN EXCLUSIVE MODE;
 
 -- name: is_marked
 WITH RECURSIVE chain AS (
-    SELECT mark AS seq FROM lanes WHERE execution_id = $1 AND owner_id IS NOT NULL
+    SELECT unnest(coalesce(batch, ARRAY[mark])) AS seq FROM lanes WHERE execution_id = $1 AND owner_id IS NOT NULL
     UNION ALL
     SELECT (SELECT next_seq FROM outcomes o WHERE o.execution_id = $1 AND o.seq = c.seq)
     FROM chain c WHERE c.seq IS NOT NULL

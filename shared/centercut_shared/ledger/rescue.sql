@@ -12,17 +12,17 @@ RETURNING id, name;
 DELETE FROM owners RETURNING id, name;
 
 -- name: lost_marks
--- Follows each lane's chain of marks. Every link but the last has an outcome.
+-- Follows each lane's chain of marks. Every link but the last has an outcome. A batch is a chain of one link.
 WITH RECURSIVE chain AS (
-    SELECT execution_id, mark AS seq, turn, claimed_at, owner_id
-    FROM lanes WHERE owner_id = ANY($1) AND mark IS NOT NULL
+    SELECT execution_id, seq, turn, claimed_at, owner_id, CASE WHEN seq = mark THEN batch END AS batch
+    FROM lanes, unnest(coalesce(batch, ARRAY[mark])) AS seq WHERE owner_id = ANY($1) AND mark IS NOT NULL
     UNION ALL
     SELECT c.execution_id,
            (SELECT next_seq FROM outcomes o WHERE o.execution_id = c.execution_id AND o.seq = c.seq),
-           c.turn, c.claimed_at, c.owner_id
+           c.turn, c.claimed_at, c.owner_id, NULL
     FROM chain c WHERE c.seq IS NOT NULL
 )
-SELECT c.execution_id, c.seq, c.turn, 'in_doubt' AS state, 'NODE_LOST' AS error_code,
+SELECT c.execution_id, c.seq, c.turn, c.batch, 'in_doubt' AS state, 'NODE_LOST' AS error_code,
        ($2::text[])[array_position($1, c.owner_id)] AS node,
        r.amount::text, r.key, s.idempotent OR s.inquiry_url IS NOT NULL OR s.follow_up IS NOT NULL AS recheck,
        to_json(CASE WHEN s.idempotent THEN c.claimed_at + make_interval(secs => s.idempotency_window_s) END)
@@ -39,7 +39,7 @@ UPDATE executions SET owner_id = NULL WHERE status IN ('running', 'stopping') AN
 
 -- name: free_lanes
 -- The cursor stays where the chunk began; the next walk passes over the records that have outcomes.
-UPDATE lanes SET owner_id = NULL, mark = NULL WHERE owner_id = ANY($1);
+UPDATE lanes SET owner_id = NULL, mark = NULL, batch = NULL WHERE owner_id = ANY($1);
 
 -- name: read_clock
 UPDATE clock SET read_at = clock_timestamp() WHERE read_at <= clock_timestamp() RETURNING true;

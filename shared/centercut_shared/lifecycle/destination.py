@@ -34,6 +34,9 @@ def destination_of(job: Job, service: OnlineService) -> dict[str, Any]:
         **service.to_document(include=_OF_SERVICE, exclude_defaults=True),
         **job.to_document(include=_OF_JOB, exclude_defaults=True),
     }
+    if service.batch:
+        # Its other fields say how many go at once and how the reply is read.
+        destination["batch"] = service.batch.to_document(include={"body"})
     if service.uses_minor_units:
         destination["currency"] = job.currency
     if _PRIVATE_NODES.fullmatch(job.processing_service):

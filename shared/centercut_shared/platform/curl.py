@@ -55,12 +55,12 @@ class Client:
         most_bytes: int,
         options: Options | None = None,
     ) -> None:
-        """`headers` go with each request. A body is read up to `most_bytes`, and a connection is used again
-        if it has been idle for less than `idle_s`.
+        """`headers` go with each request that has none of the same name. All names are in lower case.
+
+        A body is read up to `most_bytes`. A connection that has been idle for `idle_s` is not used again.
         """
         # An empty Expect keeps libcurl from asking for leave to send a large body.
-        self._headers = {name.lower(): value for name, value in headers.items()}
-        self._header_lines = [*_lines(self._headers.items()), b"expect:"]
+        self._header_lines = {"expect": b"expect:"} | _lines(headers.items())
         self._most_bytes = most_bytes
         self._options = {
             **_ALWAYS,
@@ -71,13 +71,6 @@ class Client:
         self._pump: _Pump | None = None
         self._spare: list[_Transfer] = []
 
-    def _with_own_headers(self, headers: Headers) -> list[bytes]:
-        """A request's header, named in lower case, takes the place of the client's."""
-        given = dict(headers)
-        if self._headers.keys().isdisjoint(given):
-            return self._header_lines + _lines(given.items())
-        return [*_lines((self._headers | given).items()), b"expect:"]
-
     async def request(
         self, method: str, url: str, headers: Headers, body: bytes | None, timeout_s: float
     ) -> Response | Failure:
@@ -86,7 +79,7 @@ class Client:
             self._spare.pop() if self._spare else _Transfer(self._options | pump.options, self._most_bytes)
         )
         try:
-            transfer.prepare(method, url, self._with_own_headers(headers), body, timeout_s)
+            transfer.prepare(method, url, [*(self._header_lines | _lines(headers)).values()], body, timeout_s)
             return transfer.result(await pump.start(transfer.handle))
         finally:
             pump.forget(transfer.handle)
@@ -281,9 +274,9 @@ class _Pump:
         return 0
 
 
-def _lines(headers: Headers) -> list[bytes]:
+def _lines(headers: Headers) -> dict[str, bytes]:
     """To libcurl, `name:` means that the header is left out, and `name;` that it is empty."""
-    return [(f"{name}: {value}" if value else f"{name};").encode() for name, value in headers]
+    return {name: (f"{name}: {value}" if value else f"{name};").encode() for name, value in headers}
 
 
 @lru_cache(maxsize=1024)

@@ -8,7 +8,7 @@ from centercut_shared.contracts.replies import ReplyRule, Verdict
 from centercut_shared.replies.content import Page, Path, Reply, path_of, pointer_to, text_of
 from centercut_shared.replies.keeping import Keeper, stored_reply
 from centercut_shared.replies.rules import Rule, rules_of_call, rules_of_follow_up
-from centercut_shared.replies.signs import PAGE, UNREADABLE, Signs
+from centercut_shared.replies.signs import PAGE, UNCLEAR, UNREADABLE, Signs
 
 NO_CODE = "NO_RESULT_CODE"
 # Verdicts that are no outcome: the service did not take the call.
@@ -24,6 +24,10 @@ class Judge:
         self._rules = rules_of_call(service)
         self._result_rules = rules_of_follow_up(service)
         self._code_path = path_of(service.code_field)
+        # Being listed is then a sign of a refusal, unless a status of its own says otherwise.
+        self._lists_failures = (
+            service.batch and service.batch.lists_only_failures and not service.batch.status
+        )
         self._codes_to_reprocess = frozenset(job.reprocess_error_codes if job else ())
 
     def verdict(self, reply: Reply, sent: bytes = b"") -> Verdict:
@@ -108,7 +112,9 @@ class Judge:
             return Verdict("failed", error_code=code, by_rule=True)
         if service.success_codes:
             return _unclear(code or NO_CODE)
-        return _unclear(sign.code) if sign else Verdict("succeeded")
+        if sign or self._lists_failures:
+            return _unclear(sign.code if sign else UNCLEAR)
+        return Verdict("succeeded")
 
     def _by_status(self, reply: Reply) -> Verdict:
         status = reply.status

@@ -6,6 +6,7 @@ from urllib.parse import quote_plus
 
 import msgspec
 
+from centercut_shared.contracts.batching import ITEMS
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats import exact_json
 from centercut_shared.formats.placeholders import RecordField, parse
@@ -33,6 +34,21 @@ def prepare_body(service: OnlineService, exec_param: object, around: Surrounding
         pieces = pieces_of(parse(body), escape, around)
     fill = Template(pieces, "the body").fill
     return lambda _, values: fill(values)
+
+
+def prepare_batch_body(
+    service: OnlineService, around: Surroundings
+) -> Callable[[list[bytes], Values], bytes]:
+    """The function that puts a call's items into its body."""
+    assert service.batch
+    if service.body_format == "json":
+        fill = Template(_json(service.batch.body or "{items}", around), "the body").fill
+        return lambda items, values: fill({**values, ITEMS: b"[%b]" % b",".join(items)})
+    pieces = pieces_of(parse(service.batch.body), template.in_xml, around)
+    # The items are XML already.
+    as_they_are = Slot(ITEMS, template.as_json)
+    fill = Template((as_they_are if isinstance(p, Slot) and p.name else p for p in pieces), "the body").fill
+    return lambda items, values: fill({**values, ITEMS: b"".join(items)})
 
 
 def _record_as_json(param: bytes | None, record: str, values: Values) -> bytes:

@@ -1,6 +1,9 @@
 """An online service's templates, prepared once for all the records of a start."""
 
+import hashlib
+from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from msgspec import Struct
 
@@ -8,7 +11,7 @@ from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats.placeholders import Secret, parse, split_url
 from centercut_shared.requests import template
-from centercut_shared.requests.bodies import prepare_body, read_values
+from centercut_shared.requests.bodies import prepare_batch_body, prepare_body, read_values
 from centercut_shared.requests.template import (
     Piece,
     Surroundings,
@@ -26,12 +29,19 @@ _LEAVES_PATH = {b"", b".", b"..", b"%2e", b".%2e", b"%2e.", b"%2e%2e"}
 
 
 class Request(Struct, gc=False):
+    """A call, or one item of a call."""
+
+    # Of its first record.
     seq: int
     key: str
     url: str
     # Those that differ from record to record.
     headers: list[tuple[str, str]]
     body: bytes
+    # Those of a batch.
+    items: Sequence["Request"] = ()
+    # The text by which a batch's result names this item.
+    label: str | None = None
 
 
 class UrlTemplate:
@@ -68,20 +78,48 @@ class Requests:
         }
         self.fixed_headers["x-log-level"] = job.log_level
         is_verbatim = service.body is None and service.body_format == "json" and not self._headers
-        self._verbatim_to = self._url.fixed if is_verbatim else None
+        self._label: Template | None = None
+        # What the items may take of a body, each with the comma after it.
+        self.room = template.MAX_BYTES
+        if batch := service.batch:
+            self._batch_body = prepare_batch_body(service, around)
+            self.room = batch.max_bytes + 1 - len(self._batch_body([], values_of("{}", str(UUID(int=0)))))
+            if batch.key:
+                self._label = Template(
+                    pieces_of(parse(batch.key.equals), template.as_text, around), "batch.key"
+                )
+        self._is_batched = batch is not None
+        self._verbatim_to = self._url.fixed if is_verbatim and not self._label else None
 
     def of(self, seq: int, key: str, record: str) -> Request:
-        """Makes the record's request, or raises `UnfitRecord`."""
+        """Makes the record's request, or its item of a batch. Raises `UnfitRecord`."""
         if self._verbatim_to:
-            return Request(seq, key, self._verbatim_to, [], self._body(record, _NO_VALUES))
-        return self.of_values(seq, key, values_of(record, key), record)
+            request = Request(seq, key, self._verbatim_to, [], self._body(record, _NO_VALUES))
+        else:
+            request = self.of_values(seq, key, values_of(record, key), record)
+        if self._is_batched and len(request.body) >= self.room:
+            raise UnfitRecord(
+                "REQUEST_TOO_LARGE", "The record alone makes a body larger than batch.max_bytes."
+            )
+        return request
 
     def of_values(self, seq: int, key: str, values: Values, record: str = "") -> Request:
         """`record` is needed only where it is sent as it stands."""
-        url = self._url.fixed or self._url.fill(values)
-        return Request(
-            seq, key, url, self.headers(values) if self._headers else [], self._body(record, values)
+        url, headers = (
+            self._url.fixed or self._url.fill(values),
+            self.headers(values) if self._headers else [],
         )
+        label = self._label.fill(values).decode() if self._label else None
+        return Request(seq, key, url, headers, self._body(record, values), label=label)
+
+    def call_of(self, items: Sequence[Request]) -> Request:
+        """Only the same items, in the same order, give a batch the same idempotency key."""
+        if not self._is_batched:
+            return items[0]
+        digest = hashlib.sha256(" ".join([item.key for item in items]).encode()).digest()
+        values = values_of("{}", key := str(UUID(bytes=digest[:16], version=4)))
+        body = self._batch_body([item.body for item in items], values)
+        return Request(items[0].seq, key, self._url.fill(values), self.headers(values), body, items)
 
     def headers(self, values: Values) -> list[tuple[str, str]]:
         """Those that differ from record to record."""
@@ -91,6 +129,40 @@ class Requests:
             headers.append((name, text.decode()))
             room -= len(text)
         return headers
+
+
+class NextCall:
+    """Gathers the items of one call."""
+
+    def __init__(self, size: int, room: int) -> None:
+        self.items: list[Request] = []
+        # The sequence keys of its records.
+        self.keys: set[str | None] = set()
+        self._labels: set[str | None] = set()
+        self._size = size
+        self._room = self._whole_room = room
+
+    def fits(self, item: Request) -> bool:
+        """Two items with one label could not be told apart by their results."""
+        return len(item.body) < self._room and (item.label is None or item.label not in self._labels)
+
+    def add(self, item: Request, key: str | None) -> bool:
+        """Says whether the call is full."""
+        self.items.append(item)
+        if len(self.items) == self._size:
+            return True
+        self._room -= len(item.body) + 1
+        self._labels.add(item.label)
+        if key is not None:
+            self.keys.add(key)
+        return False
+
+    def take(self) -> list[Request]:
+        """Returns the items, and is empty again."""
+        items, self.items, self._room = self.items, [], self._whole_room
+        self.keys.clear()
+        self._labels.clear()
+        return items
 
 
 def values_of(record: str, key: str) -> Values:

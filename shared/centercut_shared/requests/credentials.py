@@ -14,7 +14,7 @@ Place = tuple[str, ...]
 Replace = Callable[[Place, str], str]
 
 # The fields that are sent or run as they are written, and so may hold a credential at any depth.
-CONTENT = ("body", "exec_param", "command")
+CONTENT = ("body", "batch", "exec_param", "command")
 
 # In a body, `key` and `token_type` are ordinary data. So a name counts only by how it ends.
 _NAME = (

@@ -45,6 +45,7 @@ SQL = load_queries(__file__)
 _INSTEAD = {
     "headers": "write ${CENTERCUT_SECRET_NAME}",
     "body": "write ${CENTERCUT_SECRET_NAME}",
+    "batch": "write ${CENTERCUT_SECRET_NAME}",
     "exec_param": "write ${CENTERCUT_SECRET_NAME} in the online service's body",
     "command": "give it to the container as a variable, through the pod template",
 }

@@ -9,13 +9,14 @@ from fastapi import Response
 from centercut_job_mgmt.access.redaction import for_dry_run
 from centercut_job_mgmt.intake.registration import COMPARING_IDLE_S, Registration, amount_of
 from centercut_job_mgmt.intake.upload import SQL
+from centercut_job_mgmt.parsing.copy_rows import SHOWN_RECORDS
 from centercut_shared.contracts.acceptance import DryRun, RequestPreview
 from centercut_shared.contracts.job import Job, decimals_of
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats.value_formats import NO_CURRENCY
 from centercut_shared.platform.access import Caller
 from centercut_shared.platform.database import Database
-from centercut_shared.requests.building import Request, Requests
+from centercut_shared.requests.building import NextCall, Request, Requests, values_of
 from centercut_shared.requests.signing import HmacSigner
 from centercut_shared.requests.template import MAX_BYTES, Surroundings, UnfitRecord
 
@@ -51,7 +52,7 @@ async def dry_run(db: Database, caller: Caller, registration: Registration) -> R
         corrects=admission.corrects,
     )
     # Encoded here, since the model would round the records' numbers.
-    records = {"first_records": [msgspec.Raw(body) for body in kept.first_records]}
+    records = {"first_records": [msgspec.Raw(body) for body in kept.first_records[:SHOWN_RECORDS]]}
     return Response(
         msgspec.json.encode(answer.model_dump(mode="json") | records), media_type="application/json"
     )
@@ -67,7 +68,7 @@ async def first_requests(
     """Builds the requests that would be made of these records, as this caller may see them.
 
     `day` and `currency` are those of their acceptance. The list ends early once it is as large as one
-    request may be.
+    request may be. Of batches, it has the first.
     """
     row = await db.fetchrow(SQL["definitions"], job_id)
     assert row is not None
@@ -77,21 +78,34 @@ async def first_requests(
         return [RequestPreview(seq=1, method=service.method, fault=f"The online service {NO_CURRENCY}.")]
     requests = Requests(for_dry_run(caller, service), for_dry_run(caller, job), around)
 
-    def preview(seq: int, record: str) -> RequestPreview:
-        try:
-            request = requests.of(seq, _SAMPLE_KEY % seq, record)
-        except UnfitRecord as unfit:
-            return RequestPreview(seq=seq, method=service.method, fault=f"{unfit.code}: {unfit}")
-        headers = requests.fixed_headers | dict(request.headers) | _added_by_node(service, request)
-        body = None if service.method == "GET" else request.body.decode()
-        return RequestPreview(seq=seq, method=service.method, url=request.url, headers=headers, body=body)
+    def preview(request: Request) -> RequestPreview:
+        return RequestPreview(
+            seq=request.seq,
+            records=len(request.items) or 1,
+            method=service.method,
+            url=request.url,
+            headers=requests.fixed_headers | dict(request.headers) | _added_by_node(service, request),
+            body=None if service.method == "GET" else request.body.decode(),
+        )
 
-    previews, room = [], MAX_BYTES
-    for seq, record in enumerate(records, 1):
-        previews.append(await asyncio.to_thread(preview, seq, record))
-        if (room := room - len(previews[-1].model_dump_json())) < 0:
-            break
-    return previews
+    def previews() -> list[RequestPreview]:
+        shown, room, call = [], MAX_BYTES, NextCall(service.batch_size, requests.room)
+        for seq, record in enumerate(records, 1):
+            try:
+                item = requests.of(seq, _SAMPLE_KEY % seq, record)
+            except UnfitRecord as unfit:
+                shown.append(RequestPreview(seq=seq, method=service.method, fault=f"{unfit.code}: {unfit}"))
+                continue
+            key = job.sequence_key and bytes(values_of(record, "").get(job.sequence_key, b"")).decode()
+            if not service.batch:
+                shown.append(preview(item))
+                if (room := room - len(shown[-1].model_dump_json())) < 0:
+                    break
+            elif key not in call.keys and call.fits(item) and call.add(item, key):
+                break
+        return [preview(requests.call_of(call.items)), *shown[:SHOWN_RECORDS]] if call.items else shown
+
+    return await asyncio.to_thread(previews)
 
 
 def _added_by_node(service: OnlineService, request: Request) -> dict[str, str]:

@@ -48,7 +48,9 @@ async def read_rules(db: Queryable, job_id: str) -> Rules:
         raise Invalid.field("currency", f"the online service {job.online_service} {NO_CURRENCY}")
     return Rules(
         sequence_key=job.sequence_key,
-        lanes=min(16384, max(1024, 16 * job.threads)),
+        # A call holds one record of a key, so batches need many keys in each lane.
+        lanes=max(64, job.threads) if service.batch_size > 1 else min(16384, max(1024, 16 * job.threads)),
+        batch_size=service.batch_size,
         amount_field=job.amount_field,
         id_field=job.id_field,
         service_fields=sorted(service.record_fields()),

@@ -55,6 +55,7 @@ def _escape(text: bytes) -> bytes:
 
 
 SHOWN_RECORDS = 10
+_MOST_SHOWN_BYTES = 16 * 2**20
 
 _NULL = b"\\N"
 _DIGEST_BYTES = 16
@@ -82,6 +83,7 @@ class CopyRows:
         self._amount_field = rules.amount_field
         self._total, self._count, self._digest = Decimal(0), 0, 0
         self._first_records: list[str] = []
+        self._records_to_show = max(SHOWN_RECORDS, rules.batch_size)
         self._lines = Lines()
 
     def add(self, batch: Sequence[Record]) -> int:
@@ -93,7 +95,9 @@ class CopyRows:
         self._digest += _digest_of(records)
         self._total = total
         self._lines.add(self._count + 1, lines)
-        self._first_records += map(bytes.decode, bodies[: SHOWN_RECORDS - len(self._first_records)])
+        self._first_records += map(bytes.decode, bodies[: self._records_to_show - len(self._first_records)])
+        if self._count < self._records_to_show and sum(map(len, self._first_records)) > _MOST_SHOWN_BYTES:
+            self._records_to_show = max(SHOWN_RECORDS, len(self._first_records))
         # JSON has no raw tab or line end, so the backslash is all that COPY needs escaped.
         escaped = b"\n".join(bodies).replace(b"\\", b"\\\\").split(b"\n")
         rows = zip(count(self._count + 1), *placed, amounts, escaped, strict=False)

@@ -37,6 +37,8 @@ class Rules(Struct, kw_only=True):
 
     sequence_key: str | None = None
     lanes: int = 1024
+    # A dry run shows a whole batch.
+    batch_size: int = 1
     amount_field: str | None = None
     id_field: str | None = None
     service_fields: list[str] = []

@@ -28,6 +28,16 @@ async def lock_own(transaction: Connection, execution_id: int, owner_id: int) ->
     return execution
 
 
+async def _make_lanes_once(transaction: Connection, execution_id: int, plan: Plan) -> None:
+    size = plan.batch_size
+    joins = (
+        partial(sizes.joins_for_batches, size=size)
+        if size > 1
+        else partial(sizes.joins, threads=plan.job.threads)
+    )
+    await lanes.make_once(transaction, execution_id, by_key=plan.by_key, joins=joins, joins_by_keys=size > 1)
+
+
 async def prepare(db: Database, execution_id: int, owner_id: int) -> bool:
     """After a start, make its lanes. After a resume, go back for what was resolved or is still in doubt.
 
@@ -40,8 +50,7 @@ async def prepare(db: Database, execution_id: int, owner_id: int) -> bool:
             if execution["prepared"]:
                 return False
             plan = Plan.from_stored(execution["plan"])
-            joins = partial(sizes.joins, threads=plan.job.threads)
-            await lanes.make_once(transaction, execution_id, by_key=plan.by_key, joins=joins)
+            await _make_lanes_once(transaction, execution_id, plan)
             if execution["starts"] > 1:
                 are_due = plan.can_settle_doubt
                 if after := await doubts.set_rechecks(transaction, execution_id, after, are_due=are_due):

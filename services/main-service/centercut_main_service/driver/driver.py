@@ -17,7 +17,7 @@ from centercut_main_service.driver.lookout import LOOK_EVERY_S, Lookout
 from centercut_main_service.driver.node_directory import NodeDirectory
 from centercut_main_service.driver.pacing import Pacing
 from centercut_main_service.driver.shares import ServiceShare
-from centercut_main_service.driver.sizes import ChunkLimit
+from centercut_main_service.driver.sizes import ChunkLimit, in_whole_batches
 from centercut_shared.contracts.chunk import ChunkOrder, Halt, Trouble
 from centercut_shared.contracts.execution import Reason, ReasonCode, Status
 from centercut_shared.contracts.plan import Plan
@@ -62,9 +62,9 @@ class Driver:
         self._owner_id: int = execution["owner_id"]
         self._plan = Plan.from_stored(execution["plan"])
         self._plan_text: str | None = None
-        self._chunk_limit = ChunkLimit()
+        self._chunk_limit = ChunkLimit(self._plan.batch_size)
         self._wake = asyncio.Event()
-        self._lanes = LaneQueue(self._db, self._id, self._owner_id, self._plan.by_key)
+        self._lanes = LaneQueue(self._db, self._id, self._owner_id, self._plan.by_key, self._plan.batch_size)
         self._calls = ChunkCalls(line, self._wake)
         self._node_watch = NodeWatch(now, runtime.settings.no_node_patience_s)
         self._share = ServiceShare(self._db, self._id, self._owner_id)
@@ -229,7 +229,9 @@ class Driver:
         longest, is_try = self._chunk_limit.within(job.records_per_call), self._pacing.is_trying
         limit, least = longest, self._chunk_limit.least
         if limits.trial_budget:
-            limit = min(limit, ceil(limits.trial_budget / job.threads))
+            limit = min(
+                limit, in_whole_batches(ceil(limits.trial_budget / job.threads), self._plan.batch_size)
+            )
         while (
             not self._is_stopping
             and lanes.has_free_lane

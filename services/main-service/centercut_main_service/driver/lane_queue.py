@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from math import ceil
 
 from asyncpg import Record
 
@@ -36,10 +37,13 @@ class LaneQueue:
     An orphan keeps its thread's place until the database shows it free, so that `threads` holds.
     """
 
-    def __init__(self, db: Database, execution_id: int, owner_id: int, by_key: bool) -> None:
+    def __init__(
+        self, db: Database, execution_id: int, owner_id: int, by_key: bool, batch_size: int = 1
+    ) -> None:
         self._db = db
         self._fence = execution_id, owner_id
         self._by_key = by_key
+        self._batch_size = batch_size
         self._free: list[tuple[int, int, int, Lane]] = []
         self._free_records = 0
         self._out = 0
@@ -57,7 +61,9 @@ class LaneQueue:
     @property
     def most_at_once(self) -> int:
         """How many threads could find work."""
-        return self.occupied + (len(self._free) if self._by_key else self._free_records)
+        return self.occupied + (
+            len(self._free) if self._by_key else ceil(self._free_records / self._batch_size)
+        )
 
     async def load(self) -> None:
         """Raises every free lane's turn, which voids the orders of any earlier driver."""
@@ -85,7 +91,9 @@ class LaneQueue:
         if not self._by_key:
             ahead = min(self._free_records + lane.remaining, most_records or 2**31)
             # A lane that was cut for this many threads is not cut again as the end draws near.
-            if lane.cut_for < threads and (sizes := parts(lane.remaining, ahead, threads, least, limit)):
+            if lane.cut_for < threads and (
+                sizes := parts(lane.remaining, ahead, threads, least, limit, self._batch_size)
+            ):
                 await self._cut(lane, sizes, threads)
                 lane = pop()
         self._out += 1

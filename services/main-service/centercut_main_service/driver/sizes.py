@@ -12,17 +12,23 @@ _QUICK_S, _SLOW_S = 1, 4
 # From this many records on, a lane of keys is worth a chunk of its own.
 _SHORT_LANE = 16
 _SHORT_JOINED, _LONGEST_JOINED = 8, 64
+# A chunk of batches has about so many records, but a few calls at least.
+_RECORDS_IN_BATCHES, _LEAST_BATCHES = 2500, 4
 
 
 class ChunkLimit:
     """Grows while chunks come back quickly, up to the job's `records_per_call`."""
 
-    def __init__(self) -> None:
+    def __init__(self, batch_size: int = 1) -> None:
+        self._batch_size = batch_size
         self._records = _LEAST_LIMIT
         # The fewest records that are worth a chunk.
         self.least = 1
 
     def within(self, records_per_call: int) -> int:
+        """Where the service takes batches, `records_per_call` counts those."""
+        if (size := self._batch_size) > 1:
+            return size * min(records_per_call, max(_LEAST_BATCHES, _RECORDS_IN_BATCHES // size))
         self._records = max(_LEAST_LIMIT, min(self._records, records_per_call))
         return min(self._records, records_per_call)
 
@@ -35,7 +41,11 @@ class ChunkLimit:
             self._records = max(self._records, 2 * records)
 
 
-def parts(records: int, ahead: int, threads: int, least: int, most: int) -> list[int]:
+def in_whole_batches(records: int, batch_size: int) -> int:
+    return ceil(records / batch_size) * batch_size
+
+
+def parts(records: int, ahead: int, threads: int, least: int, most: int, batch_size: int = 1) -> list[int]:
     """What to cut from the front of a lane of `records`; none if a thread may have it whole.
 
     Each part is a thread's share of what is then `ahead`. So whenever they begin, all threads end together.
@@ -44,7 +54,7 @@ def parts(records: int, ahead: int, threads: int, least: int, most: int) -> list
     # Near the end, the calls' times may be known better by the next round of threads.
     count = max(threads, min(_PARTS_AT_ONCE, ahead // most // 2))
     while len(sizes) < count and cut < min(ahead, _MOST_RECORDS_AT_ONCE):
-        size = min(most, max(least, ceil((ahead - cut) / threads)))
+        size = min(most, in_whole_batches(max(least, ceil((ahead - cut) / threads)), batch_size))
         if cut + size >= records:
             break
         sizes.append(size)
@@ -68,6 +78,20 @@ def joins(lengths: dict[int, int], threads: int) -> dict[int, int]:
         room -= lengths[lane]
         ahead -= lengths[lane]
     return joined
+
+
+def joins_for_batches(key_counts: dict[int, int], size: int) -> dict[int, int]:
+    """Like `joins`. A call holds one record of a key, so a lane needs `size` keys to fill its calls."""
+    groups: list[list[int]] = []
+    keys = size
+    # Joining rewrites the lane's records, which is not worth it for one that nearly fills its calls.
+    for lane in sorted(lane for lane, count in key_counts.items() if count < 0.9 * size):
+        if keys >= size:
+            groups.append([])
+            keys = 0
+        groups[-1].append(lane)
+        keys += key_counts[lane]
+    return {lane: group[0] for group in groups for lane in group[1:]}
 
 
 def _joined_size(share: int) -> int:

@@ -23,6 +23,7 @@ from centercut_shared.replies.content import Reply
 
 # As much of a reply as is read, to find its result code. The rest is dropped with the connection.
 MAX_REPLY_BYTES = 256 * 1024
+_BYTES_A_RESULT, _MOST_BYTES_A_BATCH = 32 * 1024, 32 * 2**20
 # A server sends these alerts only while it shakes hands, so it has read no request.
 _REFUSED_CERTIFICATE = re.compile(r"alert (\w* ?certificate ?\w*|unknown ca|access denied)")
 _REFUSED_BY_PROXY = "proxy authorization required"
@@ -61,7 +62,9 @@ class Transport:
         options: curl.Options | None = None,
     ) -> None:
         self._timeout_s = service.timeout_s
-        self._most_bytes = MAX_REPLY_BYTES
+        self._most_bytes = max(
+            MAX_REPLY_BYTES, min(service.batch_size * _BYTES_A_RESULT, _MOST_BYTES_A_BATCH)
+        )
         self._roots: IO[bytes] | None = None
         try:
             tls_options = self._tls_options(service.tls or Tls())

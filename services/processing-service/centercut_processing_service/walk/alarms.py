@@ -3,12 +3,21 @@
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
+from centercut_shared.contracts.batching import BATCH_REFUSED, BATCH_UNREADABLE
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
 from centercut_shared.contracts.pace import DEAD_END_STATUSES
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import dead_ends
 from centercut_shared.platform.database import UNREACHABLE, Database
 from centercut_shared.replies.content import Reply
+
+_MOST_BATCHES_IN_A_ROW = 3
+_ADVICE_ON_BATCHES: dict[str | None, str] = {
+    BATCH_REFUSED: "the service refuses whole batches, which leaves their records in doubt; check url and "
+    "batch.body, and set batch.all_or_nothing if it then applies none of them",
+    BATCH_UNREADABLE: "the replies to batches have no result for each item, which leaves their records in "
+    "doubt; check batch.results and batch.key",
+}
 
 
 class ServiceDown(Interrupted):
@@ -51,6 +60,13 @@ class Alarms:
             verdict.error_code == "TIMEOUT" or verdict.http_status == 504
         )
         self._meter.doubts_in_a_row += 1
+        if advice := _ADVICE_ON_BATCHES.get(verdict.error_code):
+            # The service answers, so this is no outage. But each further call would add a batch of doubts.
+            if self._meter.doubts_in_a_row >= _MOST_BATCHES_IN_A_ROW:
+                raise Interrupted(
+                    Trouble.MISCONFIGURED, f"{advice}. The last reply: HTTP {verdict.http_status}"
+                )
+            return
         if verdict.retry_after_s or self._is_try or self._meter.doubts_in_a_row > 1:
             raise ServiceDown(Trouble.BUSY, f"calls end in {verdict.error_code}", verdict.retry_after_s)
         await self._check_health()

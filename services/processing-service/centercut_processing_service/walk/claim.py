@@ -1,6 +1,7 @@
 """One thread's hold on a lane, and all that it writes to the journal."""
 
 import asyncio
+from collections.abc import Sequence
 
 from asyncpg import Record
 
@@ -12,7 +13,10 @@ from centercut_shared.ledger.journal import LaneChange, Outcome
 
 
 class Claim:
-    """The first write takes the lane. An outcome is written with the next mark, as one row."""
+    """The first write takes the lane. An outcome is written with the next mark.
+
+    A single record's mark is part of the outcome before it, so the two are one row. A batch's is in the lane.
+    """
 
     def __init__(self, journal: JournalWriter, order: ChunkOrder) -> None:
         self._journal = journal
@@ -26,8 +30,9 @@ class Claim:
         self.turn = order.turn + 1
         self.cursor = order.cursor
         self.remaining = order.remaining
-        # The record that is, or may be, marked and has no outcome yet.
-        self.marked: int | None = None
+        # The records that are, or may be, marked and have no outcome yet.
+        self.marked: set[int] = set()
+        self._is_batch = False
 
     @property
     def was_granted(self) -> bool:
@@ -53,39 +58,44 @@ class Claim:
         holds: bool = False,
         recheck: bool = False,
         resend_until: float | None = None,
+        batch: Sequence[int] | None = None,
     ) -> None:
         seq = record["seq"]
         key = None if verdict.state in ("succeeded", "accepted") else record["key"]
         outcome = Outcome(
             self._order.execution_id, seq, self.turn, verdict.state, record["amount"], call_us,
             verdict.http_status, verdict.response, verdict.error_code, key, holds, recheck, resend_until,
-            verdict.captured, verdict.by_rule,
+            verdict.captured, verdict.by_rule, batch,
         )  # fmt: skip
         self._outcomes.append(outcome)
-        if seq == self.marked:
-            self._marked_outcome, self.marked = outcome, None
+        if seq in self.marked:
+            self.marked.remove(seq)
+            self._marked_outcome = None if self._is_batch else outcome
 
     def advance(self, seq: int) -> None:
         self.cursor = seq
         self.remaining -= 1
 
-    async def mark(self, seq: int | None) -> None:
-        """Make "about to send `seq`" durable, with all that was noted; None only stores the notes."""
+    async def mark(self, seq: int | None, batch: Sequence[int] | None = None) -> None:
+        """Make "about to send `seq`" durable, with all that was noted; None only stores the notes.
+
+        `batch` has all seqs of the call, if that is a batch.
+        """
         if self._held is None and self._outcomes:
             await self._take()
-        change = None
+        change, marked = None, set() if seq is None else set(batch or (seq,))
         if self._marked_outcome:
             self._marked_outcome.next_seq = seq
-        elif self._held is None or seq != self.marked:
-            change = self._lane_change(seq)
-        self.marked = seq
+        elif self._held is None or marked != self.marked:
+            change = self._lane_change(seq, batch)
+        self.marked, self._is_batch = marked, batch is not None
         await self._commit(change)
 
     async def release(self) -> None:
         if self._held is None and self._outcomes:
             await self._take()
         await self._commit(self._lane_change(None, release=True))
-        self.marked = None
+        self.marked = set()
 
     async def _take(self) -> None:
         """Outcomes are fenced by their writer, not their lane, so none goes out with a claim."""
@@ -93,11 +103,13 @@ class Claim:
         await self._commit(self._lane_change(None))
         self._outcomes = noted
 
-    def _lane_change(self, mark: int | None, *, release: bool = False) -> LaneChange:
+    def _lane_change(
+        self, mark: int | None, batch: Sequence[int] | None = None, *, release: bool = False
+    ) -> LaneChange:
         order = self._order
         # Only a release moves the stored cursor, so that it never passes an unwritten outcome.
         position = (self.cursor, self.remaining) if release else (order.cursor, order.remaining)
-        return LaneChange(order.execution_id, order.lane, self.turn, mark, *position, release)
+        return LaneChange(order.execution_id, order.lane, self.turn, mark, *position, release, batch)
 
     async def _commit(self, change: LaneChange | None) -> None:
         committed = self._new_future()

@@ -7,13 +7,12 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 
 from asyncpg import Record
-from prometheus_client import Counter
 
 from centercut_processing_service.call.client import ServiceClient
 from centercut_processing_service.interruptions import Interrupted
-from centercut_processing_service.walk.call_times import CALL_TIMES
 from centercut_processing_service.walk.lag import Lag
 from centercut_processing_service.walk.meter import Meter
+from centercut_processing_service.walk.metrics import METRICS
 from centercut_processing_service.walk.throttle import Pacer, Throttle
 from centercut_processing_service.walk.traced_calls import TracedCalls
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
@@ -22,9 +21,6 @@ from centercut_shared.contracts.pace import Readings, Terms
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.platform.database import Database
 
-RECORDS = Counter(
-    "centercut_records", "Records by the first outcome that this node gave them.", ["job", "state"]
-)
 _KEEP_IDLE_S = 30
 
 _READ_PLAN = """
@@ -52,9 +48,8 @@ class LocalExecution:
         self.walking, self.most_walking = 0, MAX_THREADS
         self.last_call_at = float("-inf")
         self.last_used_at = time.monotonic()
-        self.call_times = CALL_TIMES.of_job(plan.job_id)
-        states = ("succeeded", "accepted", "failed", "in_doubt", "held")
-        self.counters = {state: RECORDS.labels(plan.job_id, state) for state in states}
+        self.call_times = METRICS.call_times[plan.job_id]
+        self.counts = METRICS.records[plan.job_id]
         # The plan's `send_until` on the monotonic clock.
         self.closes_at = float("inf")
         self.busy_until = 0.0

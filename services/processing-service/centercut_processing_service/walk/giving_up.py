@@ -57,8 +57,9 @@ class GivingUp:
     def _log_answers(self) -> None:
         """A thread's earlier answers were stored with its later marks. The reply itself stays out."""
         for chunk, order in self._chunks.values():
-            if chunk.last_call and (order.execution_id, chunk.last_call[0]) not in self._logged:
-                seq, verdict = chunk.last_call
+            for seq, verdict in chunk.last_call:
+                if (order.execution_id, seq) in self._logged:
+                    continue
                 self._logged.add((order.execution_id, seq))
                 answer = {
                     "state": verdict.state,

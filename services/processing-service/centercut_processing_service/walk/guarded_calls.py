@@ -1,7 +1,9 @@
 """The steps between a thread and each of its calls: pace, token, mark, hours, lease."""
 
 import time
+from collections.abc import Sequence
 
+from centercut_processing_service.call.batches import Verdicts
 from centercut_processing_service.interruptions import ChunkOutdated, Interrupted
 from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.executions import LocalExecution
@@ -23,21 +25,24 @@ class GuardedCalls:
         self.epoch = execution.epoch
         self.call_s = 0.0
 
-    async def send(self, request: Request, *, resend_by: float | None = None) -> Verdict:
-        """Raises `Interrupted` if the record was not taken. A resend is in doubt already: no mark."""
+    async def send(self, request: Request, *, resend_by: float | None = None) -> Verdicts:
+        """Raises `Interrupted` if no record was taken. A resend is in doubt already: no mark."""
         execution, client = self._execution, self._execution.client
+        mark = request.seq if resend_by is None else None
+        batch = [item.seq for item in request.items] if request.items and mark else None
         may_renew = True
         while True:
-            await self.clear_for_call(request.seq if resend_by is None else None)
+            await self.clear_for_call(mark, batch)
             if resend_by is not None and time.monotonic() > resend_by:
-                return Verdict("in_doubt", None, "not sent again", "IDEMPOTENCY_WINDOW_PASSED")
+                too_late = Verdict("in_doubt", None, "not sent again", "IDEMPOTENCY_WINDOW_PASSED")
+                return [too_late] * (len(request.items) or 1), None
             token = client.token
             execution.meter.sent += 1
             began = execution.last_call_at = time.monotonic()
             exchange = await execution.send(request)
             self.call_s = time.monotonic() - began
             try:
-                verdict = client.judge.of_exchange(exchange, request.body)
+                verdicts, refusal_of_some = client.verdicts(exchange, request)
             except Interrupted as refusal:
                 execution.meter.refused[self.epoch] += refusal.trouble == Trouble.BUSY
                 if not (token and may_renew and refusal.trouble == Trouble.UNAUTHORIZED):
@@ -46,9 +51,11 @@ class GuardedCalls:
                 await client.replace_token(token)
             else:
                 execution.call_times.observe(self.call_s)
-                return verdict
+                if refusal_of_some:
+                    execution.meter.refused[self.epoch] += refusal_of_some.trouble == Trouble.BUSY
+                return verdicts, refusal_of_some
 
-    async def clear_for_call(self, mark: int | None) -> None:
+    async def clear_for_call(self, mark: int | None, batch: Sequence[int] | None = None) -> None:
         """Returns with nothing left to await: the call must follow at once."""
         throttle, claim, client = self.throttle, self._claim, self._execution.client
         self.epoch = self._execution.epoch
@@ -60,7 +67,7 @@ class GuardedCalls:
             if not client.is_ready:
                 await client.get_ready()
             began = time.monotonic()
-            await claim.mark(mark)
+            await claim.mark(mark, batch)
             self._execution.meter.marking_s += time.monotonic() - began
             if mark is not None and claim.is_outdated:
                 raise ChunkOutdated

@@ -67,9 +67,13 @@ CREATE TABLE lanes (
     claimed_at timestamptz,
     -- "About to send" this seq. Its outcome's `next_seq` holds the next mark, and so on.
     mark integer,
+    -- All seqs of the marked call, if the online service takes batches. The first is `mark`.
+    batch integer[],
     PRIMARY KEY (execution_id, lane),
     CONSTRAINT only_owners_mark CHECK (mark IS NULL OR owner_id IS NOT NULL)
 ) WITH (fillfactor = 70);
+-- Stops a rescuer of 0.2.0, which would free the lane with only the first record of its batch in doubt.
+ALTER TABLE lanes ADD CONSTRAINT batch_has_mark CHECK (batch IS NULL OR mark IS NOT NULL) NOT VALID;
 CREATE INDEX lanes_by_owner ON lanes (owner_id) WHERE owner_id IS NOT NULL;
 
 -- The transaction that adds a value cannot use it, so the schema compares the last two as text.
@@ -105,6 +109,8 @@ CREATE TABLE outcomes (
     captured json,
     -- A failure that a rule of the online service declared. Any other with a 2xx may mean "pending".
     by_rule boolean NOT NULL DEFAULT false,
+    -- On the first record of a batch that was left in doubt as a whole: all its seqs, for a resend.
+    batch integer[],
     PRIMARY KEY (execution_id, seq)
 );
 CREATE INDEX outcomes_unsuccessful ON outcomes (execution_id, state, seq) WHERE state <> 'succeeded';

@@ -78,14 +78,15 @@ BEGIN
 
     IF new_outcomes IS NOT NULL THEN
         INSERT INTO outcomes (execution_id, seq, turn, amount, state, call_us, http_status, response,
-                              error_code, key, holds, recheck, resend_until, next_seq, node, captured, by_rule)
+                              error_code, key, holds, recheck, resend_until, next_seq, node, captured, by_rule,
+                              batch)
         SELECT execution_id, seq, turn, amount, state, call_us, http_status, response, error_code, key,
                holds IS TRUE, recheck IS TRUE, now() + make_interval(secs => resend_until - node_clock),
-               next_seq, node_name, captured::json, by_rule IS TRUE
+               next_seq, node_name, captured::json, by_rule IS TRUE, batch
         FROM json_to_recordset(new_outcomes::json) AS o (
             execution_id bigint, seq integer, turn integer, amount numeric, state outcome_state, call_us integer,
             http_status smallint, response text, error_code text, key text, holds boolean, recheck boolean,
-            resend_until float8, captured text, by_rule boolean, next_seq integer);
+            resend_until float8, captured text, by_rule boolean, batch integer[], next_seq integer);
     END IF;
     IF moves IS NULL THEN
         RETURN refused;
@@ -93,10 +94,10 @@ BEGIN
 
     FOR m IN SELECT * FROM json_to_recordset(moves::json) AS given (
         position integer, execution_id bigint, lane integer, turn integer, mark integer, cursor integer,
-        remaining integer, release boolean)
+        remaining integer, release boolean, batch integer[])
     LOOP
         UPDATE lanes l
-        SET turn = m.turn, mark = m.mark, cursor = m.cursor, remaining = m.remaining,
+        SET turn = m.turn, mark = m.mark, batch = m.batch, cursor = m.cursor, remaining = m.remaining,
             owner_id = CASE WHEN NOT m.release THEN writer END,
             claimed_at = CASE WHEN l.owner_id IS NULL THEN now() ELSE l.claimed_at END
         WHERE l.execution_id = m.execution_id AND l.lane = m.lane
