@@ -35,7 +35,7 @@ def test_each_role_reaches_its_routes_and_no_others(system, tokens, role):
 
 
 def test_a_viewer_gets_no_record_and_only_an_admin_gets_header_values(system, receiver, tokens):
-    names = marked.lay_out(system, receiver)
+    names = marked.lay_out(system, receiver) | {"seq": 2}
     stopped_job = marked.stop_for_want_of_a_service(system, receiver)
     paths = [route[4:] for route in LEAST_ROLE if route.startswith("GET ") and route != "GET /tokens"]
     urls = [path.format(**names | {"name": "node-0"} if "nodes" in path else names) for path in paths]

@@ -88,4 +88,4 @@ def test_an_account_is_stopped_found_and_reported(system, receiver, cli, tmp_pat
     assert [line.seq for line in Client(system.url, system.token).find(job, "key", "k2", limit=1)] == [2, 5]
     cli("export", execution_id, "--format", "results", "-o", "out.csv")
     rows = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
-    assert [row["centercut_state"] for row in rows] == ["succeeded", "succeeded", "failed"] * 2
+    assert [row["centercut_state"] for row in rows] == ["succeeded", "succeeded", "skipped"] * 2

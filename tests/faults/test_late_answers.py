@@ -75,7 +75,7 @@ class Night:
 
     def assert_all_paid_once(self):
         self.receiver.assert_each_once(range(1, 5))
-        totals = self.system.get("/results", job_id=self.job)["items"]
+        totals = self.system.get("/results", job_id=self.job)["dates"]
         assert sum(each["counts"]["succeeded"] for each in totals) == 4
 
 

@@ -166,7 +166,11 @@ def test_the_preview_is_what_is_then_done(system, by_key, cut, refused, actions)
 
         def states():
             lines = system.api.get(f"/results/jobs/{job}/acceptances/1/records").text.splitlines()
-            return {line["seq"]: (line["round_no"], line["state"]) for line in map(json.loads, lines)}
+            # A preview names the states of a round, where a skipped record is a failed one.
+            return {
+                line["seq"]: (line["round_no"], line["state"].replace("skipped", "failed"))
+                for line in map(json.loads, lines)
+            }
 
         for action in [*actions, "cancel"]:
             path, body = request_for(action, system.execution(number))

@@ -64,7 +64,7 @@ def _date(day: date, currencies: Sequence[Record], tallies: Mapping[int, Sequenc
         return present.add_up(present.each_payment_once((row for each in part for row in tallies[each]), ids))
 
     by_currency = [
-        CurrencyAmounts(currency=row["currency"], amounts=amounts, cancelled=amounts.cancelled)
+        CurrencyAmounts(currency=row["currency"], amounts=amounts, cancelled=amounts.cancelled or None)
         for row in currencies
         if (amounts := add_up(row["ids"]).amounts)
     ]
