@@ -26,7 +26,7 @@ def bodies(count: int) -> Iterator[bytes]:
 
 
 def checked(url: str, count: int, measure: Callable[[], float]) -> float:
-    """The rate, provided that the stub received exactly `count` calls."""
+    """The rate, provided that the stub received exactly `count` records."""
     stub = url.rpartition("/")[0]
     before = posts_received(stub)
     seconds = measure()
@@ -34,9 +34,12 @@ def checked(url: str, count: int, measure: Callable[[], float]) -> float:
     return count / seconds
 
 
-def bare_loop(url: str, count: int, threads: int) -> float:
+def bare_loop(url: str, count: int, threads: int, batch_size: int | None = None) -> float:
     """One process that stores nothing, with its bodies ready in memory."""
-    ready = iter(list(bodies(count)))
+    records = list(bodies(count))
+    if batch_size:
+        records = [b"[%b]" % b",".join(records[at : at + batch_size]) for at in range(0, count, batch_size)]
+    ready = iter(records)
 
     async def thread(session: aiohttp.ClientSession) -> None:
         for body in ready:

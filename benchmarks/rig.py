@@ -25,7 +25,7 @@ def rig(**settings: object) -> Iterator[Rig]:
         temporary_postgres(**settings) as postgres,
         tempfile.TemporaryDirectory() as folder,
         running_stub() as stub,
-        System(new_database(postgres), Path(folder)) as system,
+        System(new_database(postgres), Path(folder), env={"CENTERCUT_SECRET_KEY": "benchmark"}) as system,
     ):
         for setting in ("fsync", "synchronous_commit"):
             assert system.sql(f"SHOW {setting}")[0][0] == "on"

@@ -1,8 +1,12 @@
-"""An online service too cheap to be the bottleneck. `POST /N` answers after N ms; `/count` counts them."""
+"""An online service too cheap to be the bottleneck. `/count` says how many records it has taken.
+
+`POST /N` answers after N ms. `/batch` takes a list of records, as does `/limited`, with a limit on calls.
+"""
 
 import asyncio
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -15,6 +19,8 @@ from tests.harness.waiting import free_port, until
 _HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
 _OK = _HEAD % (13, b'{"code":"OK"}')
 _REFUSED = _HEAD.replace(b"200 OK", b"422 Unprocessable") % (19, b'{"code":"NO_FUNDS"}')
+_BUSY = _HEAD.replace(b"200 OK", b"429 Too Many Requests") % (2, b"{}")
+CALLS_A_SECOND, _BURST = 100, 10
 _JSON = b'{"result":{"state":"BOOKED","id":"T20270101000042"}}'
 _XML = b"""<?xml version="1.0" encoding="UTF-8"?>
 <s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/">
@@ -29,6 +35,8 @@ _AT_ONCE = {
 
 class Stub(asyncio.Protocol):
     posts = 0
+    # The limit's bucket is full at this time.
+    full_at = 0.0
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         self._transport = transport
@@ -39,12 +47,18 @@ class Stub(asyncio.Protocol):
         self._parser.feed_data(data)
 
     def on_url(self, url: bytes) -> None:
-        self._url = url
+        self._url, self._body = url, b""
+
+    def on_body(self, part: bytes) -> None:
+        self._body += part
 
     def on_message_complete(self) -> None:
         if self._url == b"/count":
             count = b"%d" % Stub.posts
             self._write(_HEAD % (len(count), count))
+            return
+        if self._url in (b"/batch", b"/limited"):
+            self._write(self._take_batch() if self._url == b"/batch" or self._is_within_limit() else _BUSY)
             return
         Stub.posts += 1
         if answer := _AT_ONCE.get(self._url):
@@ -53,6 +67,17 @@ class Stub(asyncio.Protocol):
             self._write(_REFUSED if Stub.posts % 2 else _OK)
         else:
             asyncio.get_running_loop().call_later(int(self._url[1:]) / 1000, self._answer_late)
+
+    def _take_batch(self) -> bytes:
+        Stub.posts += (count := self._body.count(b"{"))
+        results = b"[%b]" % b",".join([b'{"code":"OK"}'] * count)
+        return _HEAD % (len(results), results)
+
+    def _is_within_limit(self) -> bool:
+        now = time.monotonic()
+        if has_room := Stub.full_at - now <= (_BURST - 1) / CALLS_A_SECOND:
+            Stub.full_at = max(Stub.full_at, now) + 1 / CALLS_A_SECOND
+        return has_room
 
     def _answer_late(self) -> None:
         if not self._transport.is_closing():

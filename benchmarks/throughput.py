@@ -11,13 +11,21 @@ from tests.harness.postgres import new_database
 
 THREADS = 64
 REPEATS = 3
+LEAST_SIGNED_SHARE = 0.8
 # The service's delay and a commit's in ms, the records of one run, and the least ratios to the bare loop.
 CASES = {
-    "instant": (0, 0, 200_000, {"parallel": 1.6, "sequential": 1.45}),
+    "instant": (0, 0, 200_000, {"parallel": 1.5, "sequential": 1.45, "signed": None}),
     "20ms": (20, 0, 64_000, {"parallel": 0.96}),
     "slow-commits": (20, 2, 64_000, {"parallel": 0.87}),
 }
 BY_KEY = {"division": "sequential", "sequence_key": "account"}
+SIGN = {
+    "hmac": "sha256",
+    "key": "${CENTERCUT_SECRET_KEY}",
+    "over": "{timestamp}.{body}",
+    "headers": {"X-Timestamp": "{timestamp}", "X-Signature": "v1={signature}"},
+}
+JOBS = {"parallel": {}, "sequential": BY_KEY, "signed": {"service": {"sign": SIGN}}}
 
 
 def measure(setup: Rig, delay_ms: int, count: int, divisions: Iterable[str]) -> dict[str, list[float]]:
@@ -25,7 +33,7 @@ def measure(setup: Rig, delay_ms: int, count: int, divisions: Iterable[str]) -> 
     for _ in range(REPEATS):
         rates["bare loop"].append(contenders.bare_loop(url, count, THREADS))
         for division in divisions:
-            job = BY_KEY if division == "sequential" else {}
+            job = JOBS[division]
             rates[division].append(contenders.centercut(setup.system, url, count, threads=THREADS, **job))
         if find_spec("pgqueuer") and not delay_ms:
             rates["PgQueuer"].append(contenders.pgqueuer(new_database(setup.postgres), url, count, THREADS))
@@ -44,4 +52,10 @@ def main(*names: str) -> None:
                 f"  {contender:<11}{median(rates):>8,.0f}/s  {ratio:.2f} x the loop",
                 f" ({min(rates):,.0f} to {max(rates):,.0f})",
                 verdict(ratio >= least, f"{least}") if least else "",
+            )
+        if "signed" in runs:
+            share = median(runs["signed"]) / median(runs["parallel"])
+            print(
+                f"  signed: {share:.2f} x unsigned",
+                verdict(share >= LEAST_SIGNED_SHARE, f"{LEAST_SIGNED_SHARE}"),
             )

@@ -97,7 +97,7 @@ async def test_a_large_body_another_script_and_an_empty_header_arrive(receiver):
             "headers": {"X-Empty": "", "User-Agent": "{idempotency_key}"},
         }
     )
-    record = '{"n": "%s"}' % ("x" * 1_000_000)
+    record = '{"n":"%s"}' % ("x" * 1_000_000)
 
     assert (await client.send(client.prepare(1, record))).status == 200
     [call] = receiver.calls

@@ -5,6 +5,7 @@ import re
 import ssl
 import string
 from collections.abc import Mapping
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -126,8 +127,13 @@ class Transport:
 
 
 def in_ascii(url: str) -> str:
-    """The URL as it is sent. libcurl makes the IDNA form of a host that is written so."""
-    return url if url.isascii() else quote(url, safe=string.punctuation)
+    """The URL as it is sent, if its host or its own text is in another script."""
+    if url.isascii():
+        return url
+    host = urlsplit(url).netloc
+    with suppress(UnicodeError):  # No such name can be found, which the call then reports.
+        url = url.replace(host, host.encode("idna").decode(), 1)
+    return quote(url, safe=string.punctuation)
 
 
 def _proxy_options(proxy: str | None, url: str) -> curl.Options:

@@ -19,6 +19,7 @@ from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger.journal import read_chunk
 from centercut_shared.ledger.states import TAKEN
 from centercut_shared.platform.database import Database
+from centercut_shared.replies.signs import PAGE
 from centercut_shared.requests.building import NextCall, Request
 from centercut_shared.requests.template import UnfitRecord
 
@@ -179,7 +180,9 @@ class Chunk:
         service, is_due = self._plan.service, self._plan.can_settle_doubt
         records = [record for record, _ in doubts]
         resend_until, batch = None, None
-        if service.idempotent and len(doubts) >= len(request.items):
+        # The service would only repeat an unclear reply. A page may have come from a gateway.
+        is_unclear = any(verdict.is_unclear and verdict.error_code != PAGE for _, verdict in doubts)
+        if service.idempotent and len(doubts) >= len(request.items) and not is_unclear:
             resend_until = time.monotonic() - self._calls.call_s + service.idempotency_window_s
             batch = [item.seq for item in request.items] or None
         for record, verdict in doubts:
