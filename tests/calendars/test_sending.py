@@ -1,12 +1,12 @@
 """A job's hours bind every way of starting it."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from tests.engine.test_automatic_execution import let_the_clock_act, reaches
-from tests.harness.receiver import numbered
+from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import until
 
 # Where it is about noon, so that no test meets a midnight.
@@ -92,3 +92,19 @@ def test_a_schedule_shows_its_next_times_and_keeps_its_target(system, receiver):
     assert f"schedule {job}" in system.call("DELETE", f"/jobs/{job}", expect=409)["detail"]
     for fault in ({"calendar": "none"}, {"target": "chain:none"}, {"lv2": "other"}):
         system.put(path, schedule | fault, expect=422)
+
+
+def test_a_retry_is_made_and_started_at_its_time(system, receiver, set_today):
+    refusals = {1: reply(422)}
+    receiver.behave = lambda call: refusals.pop(call.n, None) or (reply(422) if call.n == 2 else None)
+    now = datetime.now(ZONE)
+    times = [f"{now + timedelta(seconds=4):%H:%M:%S}", "+2 09:00"]
+    job = system.define(receiver.url, calendar=set_today(is_open=True), retry_at=times)
+    system.run(job, numbered(2))
+
+    def last_due():
+        due = system.get("/executions", job_id=job)["items"][-1]["next_round_at"]
+        return due and datetime.fromisoformat(due)
+
+    until(lambda: last_due() == datetime.combine(now.date() + timedelta(days=2), time(9), ZONE))
+    assert not system.get("/attention", job_id=job)["items"]

@@ -6,13 +6,21 @@ from decimal import Decimal
 
 from centercut_shared.contracts.results import OPEN_STATES, PRESENT_STATES
 from tests.operator.bank import Payment
+from tests.operator.night import moving_due_or_listed
 from tests.operator.office import ACTIVE, RESUMABLE, THREADS, require
 
 
 def check(office):
     """What centercut shows is compared with the books only if nothing moved while it was read."""
     executions, paid = office.executions(), office.bank.paid
-    for promise in (none_twice, none_withdrawn, none_after_a_cancel, in_order, within_bounds):
+    for promise in (
+        none_twice,
+        none_withdrawn,
+        none_after_a_cancel,
+        in_order,
+        within_bounds,
+        moving_due_or_listed,
+    ):
         promise(office, executions)
     if any(each["status"] in ACTIVE for each in executions):
         return

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
+from enum import Enum, auto
 from typing import Any
 
 from asyncpg import Record
 
+from centercut_shared.contracts.approval import ApprovalState
 from centercut_shared.contracts.attention import AttentionItem, AttentionKind
 from centercut_shared.platform.database import Connection
 from centercut_shared.platform.settings import Settings
@@ -16,13 +18,37 @@ from centercut_shared.platform.settings import Settings
 GRACE = timedelta(seconds=5)
 
 
+class Outlook(Enum):
+    """What becomes of an acceptance if nobody does anything."""
+
+    # It is being sent, or its results are being fetched.
+    MOVING = auto()
+    # It goes on by itself: at a time, or after other work that does.
+    DUE = auto()
+    # A person is to start it, and still has time.
+    AWAITS_START = auto()
+    HALTED = auto()
+    # No round is left to come.
+    OVER = auto()
+
+
+@dataclass(frozen=True)
+class Prospect:
+    outlook: Outlook
+    # What halts one that would otherwise go on by itself.
+    obstacle: str | None = None
+    # Set if it is halted for want of an approval.
+    approval: ApprovalState | None = None
+
+
 @dataclass(frozen=True)
 class Scene:
     transaction: Connection
     settings: Settings
     now: datetime
-    # The latest round of each acceptance to look at: see `rounds` in review.sql.
+    # The latest round of each acceptance to look at: see `rounds` in prospects.sql.
     rounds: Sequence[Record]
+    prospects: Mapping[int, Prospect]
     run_ids: Set[int]
     # The acceptances that have completed a round since the last review.
     completed: Set[int]

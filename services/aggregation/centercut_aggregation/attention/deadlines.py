@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from asyncpg import Record
 
-from centercut_aggregation.attention.concern import GRACE, Concern, Scene, of_round
-from centercut_aggregation.attention.rules import DISABLED, has_ended
+from centercut_aggregation.attention.concern import GRACE, Concern, Outlook, Scene, of_round
+from centercut_aggregation.attention.prospects import DISABLED
 from centercut_aggregation.results import due_at, due_times, read_result
 from centercut_shared.contracts.attention import AttentionKind as Kind
 from centercut_shared.contracts.calendar import stored_calendar
@@ -19,12 +19,18 @@ SQL = load_queries(__file__)
 
 # A forecast that has said "late" must find this much slack to be taken back, or it would flap.
 SLACK = 1.2
+# An overrun is listed only if it is seen this soon, and not when something touches an old acceptance.
+_NEWS_FOR = timedelta(hours=1)
 
 
 async def find_missing_files(scene: Scene) -> AsyncIterator[Concern]:
     """Checks each deadline once for its file. The item stays until one comes, or the deadline changes."""
     transaction, zone = scene.transaction, scene.settings.time_zone
-    met = [_occurrence(row, due) for row in scene.rounds if (due := _due(row, scene))]
+    met = [
+        _occurrence(row, due)
+        for row in scene.rounds
+        if not row["is_correction"] and (due := _due(row, scene))
+    ]
     await transaction.execute(SQL["end_missing"], met)
     for job in await transaction.fetch(SQL["take_passed"], scene.now):
         times = due_times(job, zone)
@@ -32,7 +38,7 @@ async def find_missing_files(scene: Scene) -> AsyncIterator[Concern]:
         if moment and moment <= scene.now:
             since = times.last_before(moment) or job["next_at"]
             files = await transaction.fetch(SQL["files_around"], job["job_id"], since)
-            if not any(due_at(file, zone) == moment for file in files):
+            if not _has_come([file for file in files if due_at(file, zone) == moment]):
                 yield Concern(
                     kind=Kind.NO_FILE,
                     occurrence=_occurrence(job, moment),
@@ -52,21 +58,44 @@ async def find_missing_files(scene: Scene) -> AsyncIterator[Concern]:
         await transaction.execute(SQL["set_next"], job["job_id"], following)
 
 
+def _has_come(files: list[Record]) -> bool:
+    """A correction stands for the day's file only if it replaces one that was meant for the same deadline."""
+    return not all(file["is_cancelled"] for file in files) and not all(
+        file["is_correction"] for file in files
+    )
+
+
 async def find_late(scene: Scene) -> AsyncIterator[Concern]:
+    """A forecast and the fact are two items, so that to acknowledge the first does not hide the second."""
     for row in scene.rounds:
-        if has_ended(row) or not (due := _due(row, scene)):
+        if not (due := _due(row, scene)):
             continue
-        occurrence = f"{row['acceptance_id']}/{due.timestamp():.0f}"
-        if due <= scene.now:
-            verdict = "It was not finished by"
-        elif await _will_miss(row, due, scene, was_late=f"{Kind.LATE}/{occurrence}" in scene.items):
-            verdict = "At its present rate it will not be finished by"
-        else:
-            continue
-        advice = f"{verdict} {_told(due, due_times(row, scene.settings.time_zone))}"
+        passed = f"{row['acceptance_id']}/{due.timestamp():.0f}"
+        forecast, told = f"{passed}/forecast", _told(due, due_times(row, scene.settings.time_zone))
         part = "unmended" if row["has_round_due"] else "pending"
-        advice += "; {records} still to send." if row[part] else "."
-        yield of_round(row, Kind.LATE, advice, part, occurrence=occurrence, since=min(due, scene.now))
+        ending = "; {records} still to send." if row[part] else "."
+        if scene.prospects[row["acceptance_id"]].outlook == Outlook.OVER:
+            if _has_overrun(row, due, scene, is_listed=f"{Kind.LATE}/{passed}" in scene.items):
+                advice = f"It began in time, but was finished only after {told}."
+                yield of_round(
+                    row, Kind.LATE, advice, "succeeded", occurrence=passed, since=due, polled=False
+                )
+        elif due <= scene.now:
+            advice = f"It was not finished by {told}{ending}"
+            yield of_round(row, Kind.LATE, advice, part, occurrence=passed, since=due)
+        elif await _will_miss(row, due, scene, was_late=f"{Kind.LATE}/{forecast}" in scene.items):
+            advice = f"At its present rate it will not be finished by {told}{ending}"
+            yield of_round(row, Kind.LATE, advice, part, occurrence=forecast, since=scene.now)
+
+
+def _has_overrun(row: Record, due: datetime, scene: Scene, *, is_listed: bool) -> bool:
+    """Whether it was under way at its deadline. That stays listed, since it may have happened unseen."""
+    is_news = row["ended_at"] and scene.now - row["ended_at"] < _NEWS_FOR
+    return bool(
+        (is_listed or is_news)
+        and row["first_started_at"]
+        and row["first_started_at"] <= due < row["ended_at"]
+    )
 
 
 async def _will_miss(row: Record, due: datetime, scene: Scene, *, was_late: bool) -> bool:

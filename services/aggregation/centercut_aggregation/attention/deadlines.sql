@@ -16,9 +16,9 @@ FOR UPDATE OF d SKIP LOCKED;
 -- name: files_around
 -- A file that came before the last deadline ($2), and is dated before it too, cannot be meant for this one.
 SELECT a.processing_date, a.registered_at AS came_at, d.spec AS deadline, d.set_at AS deadline_set_at,
-       calendar_of(job_id) AS calendar
+       calendar_of(job_id) AS calendar, a.cancelled_at IS NOT NULL AS is_cancelled, is_correction(a.id)
 FROM acceptances a JOIN deadlines d USING (job_id)
-WHERE job_id = $1 AND a.cancelled_at IS NULL
+WHERE job_id = $1
   AND greatest(a.registered_at, a.processing_date) > $2::timestamptz - interval '2 days'
 ORDER BY a.acceptance_no DESC;
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from prometheus_client import Gauge
 
-from centercut_aggregation.attention import deadlines, of_contradictions, of_schedules, rules
+from centercut_aggregation.attention import deadlines, of_contradictions, of_schedules, prospects, rules
 from centercut_aggregation.attention.concern import Concern, Scene, item_of
 from centercut_aggregation.gauges import fill
 from centercut_shared.platform.database import Connection, Database, load_queries
@@ -20,9 +20,8 @@ UNPROMPTED_EVERY_S = 3
 FINDERS = (
     rules.find_hold,
     rules.find_no_node,
-    rules.find_in_rounds,
+    prospects.find,
     of_contradictions.find,
-    rules.find_unapproved,
     rules.find_failed_runs,
     rules.find_waiting_runs,
     rules.find_failing_notifiers,
@@ -63,10 +62,11 @@ class Reviewer:
         if changes["taken"] == MAX_CHANGES:
             self.has_backlog.set()
         acceptance_ids, run_ids = changes["acceptance_ids"], changes["run_ids"]
-        rounds = await transaction.fetch(SQL["rounds"], acceptance_ids) if acceptance_ids else []
+        rounds = await prospects.rounds_of(transaction, acceptance_ids)
         items = {row["key"]: row for row in await transaction.fetch(SQL["items"], acceptance_ids, run_ids)}
         now, completed = changes["now"], set(changes["completed"])
-        return Scene(transaction, self.settings, now, rounds, set(run_ids), completed, items)
+        found = await prospects.find_prospects(transaction, rounds, now, self.settings.time_zone)
+        return Scene(transaction, self.settings, now, rounds, found, set(run_ids), completed, items)
 
 
 async def _store(scene: Scene, found: Mapping[str, Concern]) -> None:

@@ -14,6 +14,7 @@ $$;
 CREATE FUNCTION is_own_item(item attention_items, run runs, targets text[], lv2 text[]) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT targets IS NULL
-        OR CASE WHEN item.run_id IS NULL THEN 'job:' || item.job_id = ANY(targets)
+        OR CASE WHEN item.kind = 'schedule_missed' THEN split_part(item.key, '/', 4) = ANY(targets)
+                WHEN item.run_id IS NULL THEN 'job:' || item.job_id = ANY(targets)
                 ELSE is_own_run(run, targets, lv2) END
 $$;
