@@ -5,10 +5,7 @@ import dagster as dg
 from centercut import Client
 
 
-@dg.op(
-    config_schema={"day": str},
-    retry_policy=dg.RetryPolicy(max_retries=10, delay=2, backoff=dg.Backoff.EXPONENTIAL),
-)
+@dg.op(config_schema={"day": str}, retry_policy=dg.RetryPolicy(max_retries=30, delay=10))
 def send_debits(context):
     day = context.op_config["day"]
     with Client() as client:
