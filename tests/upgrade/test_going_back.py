@@ -46,11 +46,19 @@ def test_the_last_release_runs_on_this_schema(postgres, tmp_path, receiver):
         desk.register(debits(1, 2, 3))
         desk.approve()
         begun = system.wait(system.start(desk.job, stop_after=1))
+        system.put("/calendars/always", {"weekend": []})
+        timed = [
+            system.define(bank.url, **job) for job in ({"calendar": "always"}, {"cutoff": {"at": "23:59:59"}})
+        ]
+        for job in timed:
+            system.register(job, [{"n": 9}])
         office, later = accept_two_and_return_one(system, provider)
 
         system.change_to(LAST)
 
         assert system.schema() == HEAD
+        for job in timed:
+            assert "newer release" in system.post("/executions", {"job_id": job}, expect=409)["detail"]
         assert system.resume(begun["id"])["status"] == "processing_completed"
         assert sorted(call.headers["X-Debit"] for call in bank.calls) == ["debit 1", "debit 2", "debit 3"]
         assert_sends_neither_again(office, later)

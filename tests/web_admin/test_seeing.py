@@ -54,6 +54,7 @@ def test_an_acceptance_from_skipping_before_the_start_to_what_still_failed(syste
     first = system.get("/executions", job_id=job)["items"][0]["id"]
     watching = tab.context.new_page()
     watching.goto(f"/admin/executions/{first}/records?state=failed")
+    tab.dialog.get_by_label("Out of hours").check()
     tab.confirm("Start")
     expect(watching.locator("#records tbody tr")).to_have_count(3)
     watching.close()

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from centercut_aggregation.record_reader import WALK_INDEXES
 from centercut_shared.contracts.base import MAX_INT
-from centercut_shared.contracts.calendar import stored_calendar
+from centercut_shared.contracts.calendar import Calendar, stored_calendar
 from centercut_shared.contracts.deadline import Deadline, DueTimes
 from centercut_shared.contracts.execution import ACTIVE, ENDED, Counts, Status
 from centercut_shared.contracts.problems import NotFound
@@ -169,7 +169,8 @@ def due_at(row: Record, zone: ZoneInfo) -> datetime | None:
 
 
 def due_times(row: Record, zone: ZoneInfo) -> DueTimes:
-    return DueTimes(Deadline.from_stored(row["deadline"]), stored_calendar(row["calendar"]), zone)
+    calendar = Calendar.from_stored(row["calendar"]) if row["calendar"] else stored_calendar(None)
+    return DueTimes(Deadline.from_stored(row["deadline"]), calendar, zone)
 
 
 @router.get("/{execution_id}/errors")
