@@ -2,8 +2,6 @@
 
 from typing import Any, cast
 
-from asyncpg import Record
-
 from centercut_shared.contracts.execution import ACTIVE, Resolution
 from centercut_shared.contracts.job import SKIPPED
 from centercut_shared.contracts.plan import Plan
@@ -31,18 +29,12 @@ async def decide_doubts(
     return seqs
 
 
-async def lock_execution(transaction: Connection, execution_id: int) -> Record:
-    await transaction.execute(SQL["lock_acceptance"], execution_id)
-    execution = await transaction.fetchrow(SQL["lock_execution"], execution_id)
-    assert execution is not None
-    return execution
-
-
 async def settle_doubts(
     transaction: Connection, execution_id: int, seqs: list[int], state: str, actor: str, note: str
 ) -> list[int]:
-    """Gives the state to those that are still in doubt, and returns them. It takes the locks itself."""
-    execution = await lock_execution(transaction, execution_id)
+    """Gives the state to those that are still in doubt, and returns them. The caller has locked it."""
+    execution = await transaction.fetchrow(SQL["execution"], execution_id)
+    assert execution is not None
     resolution = Resolution.model_construct(
         state=cast(Any, state), records=seqs, note=note
     )  # Also `accepted`.
@@ -94,8 +86,7 @@ async def confirm_pending(transaction: Connection, execution_id: int, seqs: list
 async def confirm_listed(
     transaction: Connection, execution_id: int, seqs: list[int], actor: str, note: str
 ) -> list[int]:
-    """Nothing, unless the execution needs reconciling. It takes the locks itself."""
-    await lock_execution(transaction, execution_id)
+    """Nothing, unless the execution needs reconciling. The caller has locked it."""
     if not await transaction.fetchval("SELECT needs_reconciling($1)", execution_id):
         return []
     confirmed = await confirm_pending(transaction, execution_id, seqs)

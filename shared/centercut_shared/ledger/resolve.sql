@@ -1,9 +1,5 @@
--- name: lock_acceptance
--- The lock order is acceptance, execution.
-SELECT FROM acceptances WHERE id = (SELECT acceptance_id FROM executions WHERE id = $1) FOR NO KEY UPDATE;
-
--- name: lock_execution
-SELECT status, plan FROM executions WHERE id = $1 FOR NO KEY UPDATE;
+-- name: execution
+SELECT status, plan FROM executions WHERE id = $1;
 
 -- name: resolve_doubts
 -- While it runs, a doubt that is due for a recheck may have a resend in flight: that one is left alone.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from centercut_shared.ledger import late_changes
+from centercut_shared.ledger import corrections, late_changes
 from centercut_shared.ledger.resolve import confirm_listed, settle_doubts
 from centercut_shared.ledger.states import State
 from centercut_shared.ledger.touched import Survey
@@ -21,6 +21,7 @@ async def settle(transaction: Connection, actor: str, note: str, condition: Cond
         await lock_execution(transaction, execution_id)
         if state == State.IN_DOUBT:
             done = await settle_doubts(transaction, execution_id, seqs, proven, actor, note)
+            await corrections.withdraw(transaction, execution_id)
         elif state == State.PENDING:
             done = await confirm_listed(transaction, execution_id, seqs, actor, note)
         else:
