@@ -70,7 +70,7 @@ def test_a_correction_of_yesterdays_file_is_not_todays_file(system, receiver):
     system.wait(system.start(job))
     system.sql("UPDATE acceptances SET registered_at = now() - interval '1 day' WHERE job_id = $1", job)
     system.sql("UPDATE deadlines SET set_at = now() - interval '3 days' WHERE job_id = $1", job)
-    system.register(job, payments(1, first=2), processing_date=days_ago(1))
+    system.register(job, payments(1, first=2), processing_date=days_ago(1), allow_duplicate=True)
     system.sql("UPDATE deadlines SET next_at = $2 WHERE job_id = $1", job, hour_ago(system))
 
     assert "no_file" in kinds(system, job)

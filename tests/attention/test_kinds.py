@@ -196,7 +196,7 @@ def test_a_healthy_night_lists_nothing_until_its_only_node_is_drained(alone, rec
     everything, only_completed = hook_of(alone), hook_of(alone, kinds=["completed"])
 
     alone.register(later, payments(1), processing_date=days_ago(1))
-    alone.register(later, payments(2), processing_date=days_ago(-3))
+    alone.register(later, payments(2, first=2), processing_date=days_ago(-3))
     alone.register(chained, payments(3), processing_date=days_ago(0))
     run = alone.post("/runs", {"target": "chain:night"})["id"]
 

@@ -125,7 +125,7 @@ def test_an_edited_copy_goes_only_under_a_label_and_a_crash_costs_one_doubt_a_th
 
     # With two more rows, as a spreadsheet saves it: no leading zeros, and a column of remarks.
     (shell.folder / "pay.csv").write_text("N,Key,Seen\n" + "".join(f"{n},k{n % 5},x\n" for n in range(13)))
-    assert "11 of these 13 records" in shell.run(*command, *by_key, expect=1)
+    assert "11 of its 13 records" in shell.run(*command, *by_key, expect=1)
 
     write_rows(shell.folder / "more.csv", range(11, 13))
     with (shell.folder / "more.csv").open() as more:

@@ -74,7 +74,7 @@ def test_an_edited_file_that_no_longer_fits_the_old_operation_is_not_resent(shel
         return shell.run("run", "pay.csv", "--service", "bank.yaml", *options, **how)
 
     run("debit", "n,sum\n1,5\n2,5\n", "--amount-field", "sum")
-    assert "cannot be compared" in run("debitV2", "n,Sum\n1,5\n2,5\n3,\n", expect=1)
+    assert "--operation debit" in run("debitV2", "n,Sum\n1,5\n2,5\n3,\n", expect=1)
     assert len(receiver.calls) == 2
 
     run("notify", "n,text\n1,hello\n")

@@ -39,8 +39,8 @@ def test_stop_lets_calls_finish_and_resume_sends_only_the_rest(system, receiver)
 
 def test_start_needs_exactly_one_match_and_an_enabled_idle_job(system, receiver):
     job, execution_id = start_held(system, receiver)
-    system.register(job, numbered(1), processing_date="2020-01-01")
-    system.register(job, numbered(2), processing_date="2020-01-02")
+    system.register(job, numbered(1), processing_date="2020-01-01", allow_duplicate=True)
+    system.register(job, numbered(2), processing_date="2020-01-02", allow_duplicate=True)
 
     def refusal(**fields):
         return system.post("/executions", {"job_id": job, **fields}, expect=409)["detail"]
@@ -76,7 +76,7 @@ def test_a_retried_start_gets_the_first_answer(system, receiver):
 
 def test_executions_are_listed_by_page_and_filter(system, receiver):
     job = system.define(receiver.url)
-    ids = [system.register(job, numbered(n), processing_date=f"2020-01-0{n}") for n in (1, 2, 3)]
+    ids = [system.register(job, [{"n": n}], processing_date=f"2020-01-0{n}") for n in (1, 2, 3)]
     system.post(f"/executions/{ids[1]}/cancel")
 
     def listed(**params):

@@ -29,7 +29,7 @@ LINES = '{"account": 7, "amount": 1.5e2, "to": [{"a": null}]}\n{"account": "\\u0
 ROWS = [["account", "name", "amount"], [1001, "=A2", 1 / 3], ["1002", date(2026, 3, 4), 2.5], [3, None, 1]]
 PIECES = [*(bytes([byte]) for byte in b'",;\t|\n\r\0 -+.09Ee\\{}[]<>\xff\x1a'), "김²٣".encode(), b"9" * 50]
 PIECES += [b"\xef\xbb\xbf", b"\xff\xfe", b"1E+999999999", b"NaN", b"Total", b"centercut_origin", b"\n" * 70]
-RULES = [Rules(), KEYED, TYPED, Rules(amount_field="amount", id_field="account", currency_decimals=2)]
+RULES = [Rules(), KEYED, TYPED, Rules(amount_field="amount", id_fields=["account"], currency_decimals=2)]
 OPTIONS = {
     "charset": ["cp949", "utf-16", "cp500", "utf-7", "idna", "hex"],
     "delimiter": ";\t",

@@ -65,7 +65,7 @@ def test_columns_do_not_turn_another_header_into_a_record():
     assert "has 3 cells" in refusal(ROWS, columns=COLUMNS[:2]).detail
 
 
-@pytest.mark.parametrize("role", ["sequence_key", "id_field", "path_fields", "query_fields"])
+@pytest.mark.parametrize("role", ["sequence_key", "id_fields", "path_fields", "query_fields"])
 def test_an_identifier_in_exponent_form_is_refused(role):
     rules = Rules(**{role: ["account"] if role.endswith("s") else "account"})
     for cell in ("1.23457E+11", '"1,23457E+11"', "1e+05"):

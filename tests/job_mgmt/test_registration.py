@@ -153,15 +153,10 @@ def test_concurrent_uploads_are_numbered_without_gaps_and_each_content_once(syst
 
 def test_the_same_records_are_refused_unless_the_call_says_why(system, job_id):
     first = upload(system, job_id, CSV, processing_date="2020-01-01")
-    for params in ({}, {"processing_date": "2020-01-01"}):
+    for params in ({}, {"processing_date": "2020-01-01"}, {"processing_date": "20200102"}):
         named = upload(system, job_id, CSV.replace(",", ";"), expect=409, **params)["errors"][0]
         assert (named["acceptance_no"], named["execution_id"]) == (1, first["execution_id"])
-    assert upload(system, job_id, CSV, processing_date="20200102")["acceptance_no"] == 2
-    assert (
-        upload(system, job_id, CSV, processing_date="2020-01-02", expect=409)["errors"][0]["acceptance_no"]
-        == 2
-    )
-    assert upload(system, job_id, CSV, allow_duplicate=True)["acceptance_no"] == 3
+    assert upload(system, job_id, CSV, allow_duplicate=True)["acceptance_no"] == 2
     assert upload(system, system.define(UNUSED_URL), CSV)["acceptance_no"] == 1
 
 

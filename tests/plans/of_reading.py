@@ -9,7 +9,7 @@ from centercut_job_mgmt.approval import routes
 from centercut_job_mgmt.parsing.messages import StatementKey
 from centercut_job_mgmt.reconciliation.comparison import StatementComparison, fitted
 from centercut_job_mgmt.reconciliation.terms import MatchedField
-from centercut_job_mgmt.repeats import store
+from centercut_job_mgmt.repeats import history, store
 from centercut_shared.contracts.reconciliation import ReconcileOptions
 from centercut_shared.ledger import corrections, present
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
@@ -70,6 +70,11 @@ async def looking_up_records(db):
     assert await db.fetch(search.SQL["acceptances"], job_id, None, None, 0, False)
     assert (await db.fetchrow(search.SQL["story"], job_id, 1, FAILED))["state"] == "failed"
     assert len(await search._lines(db, job_id, [(1, 5), (1, FAILED)])) == 2
+
+
+@guard(FEW, "history.bodies")
+async def reading_the_originals_of_corrections(db):
+    assert all(body for _, body in await db.fetch(history.SQL["bodies"], BAD, [1, 7]))
 
 
 @guard(ALL, "routes.largest exports.captured_names store.rows")

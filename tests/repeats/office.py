@@ -35,6 +35,10 @@ class Office:
     def upload(self, rows, expect=201, **options):
         return upload(self.system, self.job, as_csv(rows), expect=expect, **options)
 
+    def upload_as_seen(self, rows, etag):
+        options = {"content": as_csv(rows), "headers": {"Content-Type": "text/csv", "If-Match": etag}}
+        return self.system.api.post(f"/jobs/{self.job}/acceptances?skip_sent=true", **options)
+
     def send(self, failing=(), **fields):
         """Runs what is registered, and returns the execution's id."""
         self.receiver.behave = lambda call: reply(422, "NO") if int(call.n) in failing else None

@@ -68,20 +68,23 @@ def test_one_failure_twice_in_a_file_is_refused(office):
 
 def test_this_months_failure_is_no_repeat_of_last_months_success(office):
     office.run(ROWS, processing_date="2026-01-31")
-    february = office.run(ROWS, failing={2}, processing_date="2026-02-28")
+    february = office.run(ROWS, failing={2}, processing_date="2026-02-28", allow_duplicate=True)
     assert office.upload(office.export(february, "failed"))["corrects"] == 1
 
 
-def test_an_export_is_plain_input_to_another_job_and_with_allow_duplicate(office, new_office):
-    rows = office.export(office.run(ROWS))
-    other = new_office()
-    other.upload(debits([50]))
+def test_an_export_is_plain_input_only_to_another_service_and_with_allow_duplicate(office, new_office):
+    rows = office.export(office.run(ROWS), form="results")
+    same, other = new_office(), new_office()
+    other.system.redefine(f"/online-services/{other.job}", url=f"{office.receiver.url}/refunds")
+    for options in ({}, {"skip_sent": True}):
+        problem = same.upload(rows, 409, **options)
+        assert (problem["errors"][0]["other_job_id"], problem["remedies"]) == (office.job, [])
     assert other.upload(rows)["corrects"] == office.upload(rows, allow_duplicate=True)["corrects"] == 0
 
 
 def test_failures_that_come_again_in_a_copy_are_superseded_changed_or_not(office):
     first = office.run(ROWS, failing={2, 3})
-    office.run(edited(ROWS, 3, account="NEW"), skip_sent=True)
+    office.run(edited(ROWS, 3, account="NEW"), skip_sent=True, match="n")
     assert office.corrected_in(first) == {2: 2, 3: 2}
     office.reregister(first, 409)
     office.assert_posted(range(1, 11))
@@ -89,7 +92,7 @@ def test_failures_that_come_again_in_a_copy_are_superseded_changed_or_not(office
 
 def test_a_failure_that_a_copy_leaves_out_or_a_new_file_happens_to_have_stays(office):
     first = office.run(ROWS, failing={1})
-    office.upload(ROWS[1:] + debits([11]), skip_sent=True)
+    office.upload(debits([11]) + ROWS[1:], skip_sent=True, match="n")
     office.upload(debits([1, *range(20, 30)]))
     assert office.corrected_in(first) == {}
 

@@ -76,3 +76,27 @@ def test_a_few_taken_ids_are_all_found_in_a_long_history(new_office):
     office = new_office(id_field="n")
     office.upload(debits(range(60_000)))
     assert counts(office.upload(debits(range(59_900, 70_000)), 409))["shared"] == 100
+
+
+def test_an_id_may_have_several_fields(new_office):
+    office = new_office(id_field=["account", "due"])
+    office.upload(debits([1, 2], due="May"))
+    office.upload(debits([1, 2], due="June"))
+    assert counts(office.upload(debits([8, 3], due="May"), 409))["shared"] == 1
+    assert "also the id on line 2" in office.upload(debits([1, 8], due="July"), 422)["detail"]
+    office.upload(debits([1], due=""), 422)
+    office.upload(debits([1], due="July"), 422, match="n")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, "n"), ("n", None), ("n", "ref"), ("n", ["n", "account"])]
+)
+def test_no_change_of_the_id_after_a_purge_lets_a_copy_through(new_office, before, after):
+    office = new_office(id_field=before)
+    office.run(ROWS)
+    office.purge(1)
+    office.system.redefine(f"/jobs/{office.job}", id_field=after)
+    copy = debits(range(1, 11), amount="1") if before else debits([1], amount="1") + debits(range(2, 11))
+    name = "ref" if after == "ref" else "n"
+    office.upload([{name: row.pop("n")} | row for row in copy], 409)
+    office.upload([{name: row.pop("n")} | row for row in debits([11, 12])])

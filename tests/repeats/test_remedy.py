@@ -52,26 +52,33 @@ def test_none_for_a_row_that_only_looks_new(office, rows):
     assert remedies(office, rows) == []
 
 
-def test_none_for_a_file_that_is_older_than_those_compared(office):
+def test_a_file_of_any_age_is_offered_its_failures(office):
     office.run(ROWS, failing={2})
     for n in range(10):
         office.upload(debits([100 + n]))
-    assert remedies(office, ROWS) == []
+    assert [each["text"] for each in remedies(office, ROWS)] == [
+        "Register only the 1 record that was not sent"
+    ]
 
 
-def test_none_where_a_file_of_another_date_may_have_sent_the_failure(office):
+def test_none_where_a_file_of_another_date_has_sent_the_failure(office):
     office.run(ROWS, failing={2}, processing_date="2026-01-30")
     office.run(debits([2]), processing_date="2026-01-31")
     assert remedies(office, ROWS, processing_date="2026-01-30") == []
 
 
 @pytest.mark.parametrize("id_field", [None, "n"])
-def test_none_that_would_send_a_skipped_record(new_office, id_field):
+def test_a_skipped_record_stays_out(new_office, id_field):
     office = new_office(id_field=id_field)
-    office.upload(ROWS)
-    execution_id = office.send(stop_after=3)
-    office.system.post(f"/executions/{execution_id}/resolve", {"records": [10], "state": "failed"})
-    assert remedies(office, ROWS) == []
+    first = office.upload(ROWS)["execution_id"]
+    office.system.post(f"/executions/{first}/resolve", {"records": [10], "state": "failed"})
+    office.send(failing={2})
+    export = office.export(first)
+    office.upload(export[9:], 409)
+    assert office.upload(export, 200, dry_run=True, skip_sent=True)["records"] == 1
+    (remedy,) = remedies(office, ROWS)
+    follow(office, remedy, ROWS)
+    office.assert_posted(range(1, 10))
 
 
 def test_none_that_would_be_refused(office):
@@ -93,4 +100,4 @@ def test_none_by_an_id_that_a_purged_file_is_not_known_by(office):
     office.run(ROWS)
     office.purge(1)
     office.system.redefine(f"/jobs/{office.job}", id_field="n")
-    assert remedies(office, ROWS) == []
+    assert remedies(office, edited(ROWS, 5, account="NEW")) == []

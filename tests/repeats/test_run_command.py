@@ -1,8 +1,13 @@
 """`centercut run` and `register` on the same comparison."""
 
+import json
+
 import pytest
 
 from centercut_cli.run.job import PrivateJob
+from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.lifecycle.destination import destination_digest
 from tests.cli.shell import Shell, invoke
 from tests.harness.receiver import reply
 from tests.repeats.office import as_csv, debits, edited
@@ -27,9 +32,33 @@ def test_run_replaces_a_trial_by_its_respelled_copy_and_minds_other_urls(shell, 
     file.write_text(as_csv(debits(range(1, 8), due="3/4/26")))
     command = ("run", file, "--url", receiver.url.replace("localhost", "LOCALHOST"))
     output = shell.run(*command, expect=1)
-    assert all(words in output for words in ("6 of these 7 records", "--skip-sent", "--label"))
+    assert all(words in output for words in ("6 of its 7 records", "--skip-sent", "--label"))
     shell.run(*command, "--skip-sent")
     receiver.assert_each_once(map(str, range(1, 8)))
+
+
+def test_run_goes_by_an_id_and_says_when_it_has_sent_nothing(shell, receiver):
+    file, command = shell.folder / "pay.csv", ("run", "pay.csv", "--url", receiver.url, "--id", "n")
+
+    def run(*options):
+        output = shell.run(*command, "--json", *options)
+        return json.loads(output[output.index("{") : output.rindex("}") + 1])
+
+    file.write_text(as_csv(ROWS))
+    first, again = run(), run()
+    assert (first["sent_now"], first["sent_before_at"]) == (6, None)
+    assert (again["sent_now"], again["sent_before_at"]) == (0, first["ended_at"])
+    file.write_text(as_csv(debits(range(1, 8), due="2026-03-05")))
+    assert run("--skip-sent")["sent_now"] == 1
+    receiver.assert_each_once(map(str, range(1, 8)))
+
+
+def test_run_takes_another_value_of_a_header_for_another_destination():
+    def destination(tenant):
+        job = PrivateJob("https://bank.example/pay", "", {"X-Tenant": tenant}, {}, {})
+        return destination_digest(Job(**job._job_spec()), OnlineService(**job._service_spec()))
+
+    assert destination("A") == destination("A") != destination("B")
 
 
 def test_run_leaves_no_trace_of_a_url_that_took_nothing(shell, receiver):
@@ -54,8 +83,8 @@ def test_register_says_what_is_shared(office, tmp_path):
     env = {"CENTERCUT_URL": office.system.url, "CENTERCUT_TOKEN": office.system.token}
     office.run(ROWS, failing={2})
     (file := tmp_path / "pay.csv").write_text(as_csv(edited(ROWS, 2, amount="9")))
-    for options, status in ((["--dry-run"], 0), ([], 1)):
+    for options, status in ((["--dry-run"], 1), ([], 1)):
         output = invoke("register", office.job, file, *options, env=env, expect=status).output
         assert all(words in output for words in ("acceptance 1", "5 shared, 1 changed"))
-    output = invoke("register", office.job, file, "--skip-sent", env=env).output
+    output = invoke("register", office.job, file, "--skip-sent", "--match", "n", env=env).output
     assert all(words in output for words in ("1 record, amount 9", "still to be sent: 5", "supersedes"))

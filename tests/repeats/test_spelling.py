@@ -7,30 +7,32 @@ from tempfile import TemporaryFile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from centercut_job_mgmt.repeats import hashing
-from centercut_job_mgmt.repeats.hashing import Basis, write_prints
+from centercut_job_mgmt.repeats import bases, hashing
+from centercut_job_mgmt.repeats.hashing import write_prints
 from centercut_job_mgmt.repeats.spelling import usual, usual_column
 from centercut_shared.ledger.fingerprints import entries
 
 
-def prints(records, columns, other=(), id_field=None):
+def prints(records, columns, id_field=None, minds_types=False):
     """The hash and the check value of each."""
+    basis = bases.of_ids("J", [id_field], columns) if id_field else bases.of_content("J", columns)
     with TemporaryFile() as rows, TemporaryFile() as output:
         for seq, record in enumerate(records, 1):
             body = json.dumps(record, ensure_ascii=False).replace("\\", "\\\\")
             rows.write(f"0\t{seq}\t0\t0\t0\t{body}\n".encode())
         rows.flush()
-        write_prints(Basis.of("J", id_field, columns, other).order(columns), rows.fileno(), output)
-        made = hashing.Prints(output)
+        report = write_prints(replace(basis.theirs, minds_types=minds_types), rows.fileno(), output)
+        made = hashing.Prints(output, report)
         found = [entry for bucket in made.buckets for entry in entries(*made.read(bucket))]
     return [entry[:2] for entry in sorted(found, key=lambda entry: entry[2])]
 
 
 def are_alike(one, other, id_field=None):
     (first,), (second,) = (
-        prints([one], [*one], [*other], id_field),
-        prints([other], [*other], [*one], id_field),
+        prints([one], [*one], id_field),
+        prints([other], [*other], id_field),
     )
     return first[0] == second[0] and (first[1] == second[1] or hashing.ANY_CHECK in (first[1], second[1]))
 
@@ -44,6 +46,14 @@ def are_alike(one, other, id_field=None):
         *(("2026-03-04", day) for day in ("4-Mar-26", "Mar 4, 2026", "2026. 3. 4.", "2026-03-04 00:00:00")),
         *(("2026-01-31", day) for day in ("1/31/2026", "31/01/26", "2026/1/31", "2026년 1월 31일")),
         *(("2026-03-04T14:05:00", time) for time in ("3/4/2026 14:05", "3/4/26 2:05 PM")),
+        *(
+            ("yes", True),
+            ("N", False),
+            ("1", True),
+            ("20260304", "2026-03-04"),
+            ('{"a": [1, 2]}', {"a": [1, 2]}),
+        ),
+        ("31.01.2026 09:30z", "2026-01-31T09:30:00Z"),
     ],
 )
 def test_a_respelled_value_is_the_same(one, other):
@@ -60,11 +70,6 @@ def test_a_respelled_value_is_the_same(one, other):
 )
 def test_another_value_makes_another_record(one, other):
     assert not are_alike({"account": "A", "amount": one}, {"account": "A", "amount": other})
-
-
-def test_an_added_column_makes_no_new_record_but_another_layout_does():
-    assert are_alike({"account": "A"}, {"account": "A", "checked": "yes"})
-    assert not are_alike({"account": "A", "fee": "1"}, {"account": "A", "refund": "1"})
 
 
 def test_an_id_is_the_same_as_a_number_and_without_its_zeros_but_not_in_another_case():
@@ -103,7 +108,8 @@ def test_a_fingerprint_does_not_depend_on_the_records_around_it(monkeypatch):
 def test_fingerprints_stay_as_they_are_stored():
     record = {"Id": "007", "amount": "1.234,50", "due": "04.03.2026", "paid": True, "name": " 김 "}
     made = prints([record], [*record]) + prints([record], [*record], id_field="id")
-    assert made == [(5332521640974456137, 3001126981), (499566431179015674, 1790921346)]
+    assert made == [(17068748476052524552, 1594309675), (499566431179015674, 1790921346)]
+    assert prints([record], [*record], minds_types=True) == [(5332521640974456137, 3001126981)]
 
 
 @pytest.mark.parametrize("most_fields", [3, 300])

@@ -42,7 +42,7 @@ def test_its_templates_send_the_same_bytes_also_after_a_get_and_a_put(released, 
     def requests(day):
         receiver.calls.clear()
         for job in jobs:
-            system.register(job, [RECORD], processing_date=day)
+            system.register(job, [RECORD], processing_date=day, allow_duplicate=True)
         for execution_id in [system.start(job) for job in jobs]:
             assert system.wait(execution_id)["status"] == "processing_completed"
         return {

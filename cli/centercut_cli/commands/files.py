@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import chain
 from tempfile import TemporaryFile
 from typing import Annotated, Any, BinaryIO, Literal, get_args, get_origin
 
@@ -13,13 +14,14 @@ from pydantic.fields import FieldInfo
 
 from centercut import Client, Refused
 from centercut.documents import exact_json
-from centercut_cli.commands.options import IdempotencyKey, JobArgument, in_place_of
+from centercut_cli.commands.options import IdempotencyKey, IfMatch, JobArgument, in_place_of
 from centercut_cli.terminal.output import STDIN, Failure, JsonOption, answer, name_of, plain, say, say_json
 from centercut_cli.terminal.remedies import (
     Spelling,
     as_command,
     failure_of,
     flag,
+    flags_for,
     remedy_lines,
 )
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
@@ -45,6 +47,7 @@ _FIELDS = UploadOptions.model_fields | {
     "charset": FieldInfo(description="Such as cp949. Default: UTF-8."),
 }
 _METAVARS = {"processing_date": "YYYY-MM-DD", "expect_amount": "SUM", "delimiter": "CHAR", "columns": "A,B,C"}
+_METAVARS |= {"match": "FIELDS", "compare_with": "JOBS"}
 _ALIASES = {"processing_date": ["--date"]}
 
 
@@ -88,25 +91,42 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
 
 
 def tell_dry_run(found: DryRun, as_json: bool, spell: Spelling) -> None:
+    """Shows what an upload would do. If it would be refused, that comes first, and the command fails."""
     if as_json:
-        return say_json(exact_json.encode(found.model_dump()).decode())
-    say(f"The file is valid: {size_of(found)}. Nothing was registered. Its first records:")
-    say(*(f"  {exact_json.encode(record).decode()}" for record in found.first_records))
-    for request in found.first_requests[:_REQUESTS_SHOWN]:
-        what = f"Request {request.seq}" if request.records == 1 else f"A call of {request.records:,} records"
-        say(f"{what}, as it would go out:", *(f"  {line}" for line in request.lines()))
-    for line in side_effects(found):
-        say(line)
-    if found.refusal:
+        say_json(exact_json.encode(found.model_dump()).decode())
+    elif found.refusal:
         say("It would be refused.", *found.refusal.splitlines(), *remedy_lines(found.remedies, spell))
-    return None
+        for line in flags_for(found.proposed_match):
+            say(line)
+    else:
+        say(f"The file is valid: {size_of(found)}. Nothing was registered. Its first records:")
+        say(*(f"  {exact_json.encode(record).decode()}" for record in found.first_records))
+        for request in found.first_requests[:_REQUESTS_SHOWN]:
+            is_single = request.records == 1
+            what = f"Request {request.seq}" if is_single else f"A call of {request.records:,} records"
+            say(f"{what}, as it would go out:", *(f"  {line}" for line in request.lines()))
+        for line in chain(side_effects(found), _about_identity(found)):
+            say(line)
+    if found.refusal:
+        raise typer.Exit(1)
 
 
 def side_effects(file: Acceptance | DryRun) -> Iterator[str]:
     if file.skipped:
-        yield f"Left out, since they are sent, in doubt or still to be sent: {file.skipped:,}."
+        yield f"Left out, since they are skipped, sent, in doubt or still to be sent: {file.skipped:,}."
+    if file.changed_after_sending:
+        yield f"Of those, changed after sending, which changes nothing: {file.changed_after_sending:,}."
+        for row in file.changed_rows or () if isinstance(file, Acceptance) else ():
+            yield f"  line {row.line or row.seq}: {', '.join(row.fields)}"
     if file.corrects:
         yield f"Earlier records that it supersedes, and that cannot be re-registered then: {file.corrects:,}."
+
+
+def _about_identity(found: DryRun) -> Iterator[str]:
+    yield from (f"  {row.in_words()}" for row in found.rows if row.changes)
+    if choices := " or ".join(",".join(fields) for fields in found.proposed_ids):
+        yield f"No two rows have the same {choices}."
+        yield "If that is never used for another payment, make it the job's id_field (for `run`: --id)."
 
 
 def size_of(file: Acceptance | DryRun) -> str:
@@ -136,6 +156,7 @@ def register(
     job: JobArgument,
     file: InputFile,
     idempotency_key: IdempotencyKey = None,
+    if_match: IfMatch = None,
     as_json: JsonOption = False,
     **upload: Any,
 ) -> None:
@@ -147,7 +168,7 @@ def register(
     try:
         if is_dry_run:
             return tell_dry_run(Client().dry_run(job, file, **upload), as_json, spell)
-        new = Client().register(job, file, idempotency_key=idempotency_key, **upload)
+        new = Client().as_seen(if_match).register(job, file, idempotency_key=idempotency_key, **upload)
     except Refused as refusal:
         raise failure_of(refusal, spell) from None
     return answer(

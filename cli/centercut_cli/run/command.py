@@ -12,7 +12,7 @@ from centercut_cli.commands.options import OutOfHours, Reconciled
 from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.local.supervisor import Setup
 from centercut_cli.local.system import NodeCount, local_system
-from centercut_cli.run.elsewhere import SentNote, unless_sent_to_another_operation
+from centercut_cli.run.elsewhere import SentNote
 from centercut_cli.run.job import PrivateJob, operation_of, parse_headers, service_of
 from centercut_cli.run.repeats import latest_round, try_out
 from centercut_cli.run.report import RowFiles, as_upload_flags, report
@@ -35,7 +35,7 @@ def _flag(name: str, text: str) -> Any:
     return typer.Option(name, help=text)
 
 
-@with_upload_options("processing_date", "allow_duplicate", "strict")
+@with_upload_options("processing_date", "allow_duplicate", "strict", "compare_with")
 def run(
     file: InputFile,
     url: Annotated[
@@ -51,6 +51,15 @@ def run(
         _option("--pace", "PACE", "adaptive finds what the service can spare; fixed uses all threads."),
     ] = "adaptive",
     key: Annotated[str | None, _option("--key", "FIELD", "Send each key's records in file order.")] = None,
+    id_fields: Annotated[
+        list[str] | None, _option("--id", "FIELD", "What identifies a record; several fields as a,b.")
+    ] = None,
+    id_period: Annotated[
+        Literal["always", "day", "month"] | None,
+        _option(
+            "--id-period", "PERIOD", "With day or month, the same id or file may come again in the next."
+        ),
+    ] = None,
     folder: Annotated[
         Path | None, _option("--dir", "D", "For the ledger. Default: one per URL in ~/.centercut/runs.")
     ] = None,
@@ -136,6 +145,8 @@ def run(
         "division": "parallel" if key is None else "sequential",
         "sequence_key": key,
         "amount_field": amount_field,
+        "id_field": [name.strip() for names in id_fields or () for name in names.split(",")] or None,
+        "id_period": id_period,
         "currency": currency,
         "max_rate": rate,
         "max_errors": max_errors,
@@ -168,16 +179,16 @@ def run(
                 upload["layout"] = _define_layout(client, upload["layout"])
             if dry_run:
                 return try_out(client, job_id, file, as_json, **upload)
-            others = [] if also_here or sent.exists else job.other_operations(client)
-            with unless_sent_to_another_operation(client, job_id, others, file, upload) as (source, options):
-                execution = latest_round(client, job_id, source, **options)
+            others = {} if also_here or sent.exists else job.other_operations(client)
+            execution = latest_round(client, job_id, file, others, **upload)
             resolve_once(client, execution, resolutions, folder)
+            before = client.execution(execution.id)
             sender = Sender(client, job, wishes, interrupts)
             with sent.kept_unless_nothing_goes(client, execution):
                 execution = sender.carry_on(execution)
             with interrupts.deferred():
                 execution = sender.with_remedies(execution)
-                code = report(client, execution, RowFiles(name_of(file), out_dir, folder), as_json)
+                code = report(client, before, execution, RowFiles(name_of(file), out_dir, folder), as_json)
     except Refused as refusal:
         raise failure_of(refusal, as_upload_flags) from None
     except KeyboardInterrupt:

@@ -11,7 +11,6 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
@@ -22,6 +21,7 @@ from centercut.discovery import default_folder
 from centercut.documents import Document, given
 from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.terminal.output import Failure
+from centercut_shared.contracts.execution import ACTIVE, Execution
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid, ProblemCode
@@ -67,10 +67,14 @@ class PrivateJob:
         host = re.sub(r"[^a-z0-9.-]", "_", urlsplit(self.url).hostname or "")[:60]
         return default_folder() / "runs" / f"{host}-{_digest(self._canonical_url)[:12]}"
 
-    def other_operations(self, client: Client) -> list[Self]:
-        """The other operations of this URL and label that the ledger knows."""
+    def other_operations(self, client: Client) -> dict[str, str]:
+        """By job id, the other operations of this URL and label, if any of their records may be applied."""
         candidates = {job.id: replace(self, operation=job.description) for job in client.jobs()}
-        return [other for job_id, other in candidates.items() if job_id == other.id != self.id]
+        return {
+            job_id: other.operation
+            for job_id, other in candidates.items()
+            if job_id == other.id != self.id and any(map(_has_begun, client.executions(job_id=job_id)))
+        }
 
     def node_env(self) -> dict[str, str]:
         values = {variable: _with_secrets(self.headers[name]) for name, variable in self._variables.items()}
@@ -131,6 +135,12 @@ class PrivateJob:
             "online_service": self.id,
             "processing_service": self.processing_service,
         }
+
+
+def _has_begun(execution: Execution) -> bool:
+    """One that was cut off may have made calls that no count shows."""
+    counts = execution.counts
+    return execution.status in ACTIVE or counts.succeeded + counts.accepted + counts.in_doubt > 0
 
 
 def parse_headers(options: list[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from centercut import Client, Refused
 from centercut.outages import patiently
 from centercut.results import all_rounds
 from centercut_cli.commands.files import side_effects, size_of, tell_dry_run
+from centercut_cli.run.elsewhere import sent_as
 from centercut_cli.run.report import as_upload_flags
 from centercut_cli.terminal.output import Failure, note, say
 from centercut_shared.contracts.execution import RESUMABLE, Execution, Status
@@ -14,19 +15,26 @@ from centercut_shared.contracts.problems import ProblemCode
 NEW_BATCH = "If these are new records that only look the same, such as next month's, name them with --label."
 
 
-def latest_round(client: Client, job_id: str, file: BinaryIO, **upload: Any) -> Execution:
+def latest_round(
+    client: Client, job_id: str, file: BinaryIO, operations: dict[str, str], **upload: Any
+) -> Execution:
     """The latest round of the file's acceptance, which is registered now if the ledger lacks it.
 
     With `skip_sent`, the file takes the place of the unfinished ones that it shares records with.
+    `operations` are the URL's others, by job id. Any of them may be this one under an older name.
     """
+
+    def register(**changes: Any) -> Execution | Refused:
+        return _register(client, job_id, file, operations, upload | changes)
+
     may_replace = upload["skip_sent"] and file.seekable()
     start = file.tell() if may_replace else 0
-    found = _register(client, job_id, file, upload | {"skip_sent": None} if may_replace else upload)
+    found = register(skip_sent=None) if may_replace else register()
     if may_replace and (isinstance(found, Refused) or found.status == Status.CANCELLED):
         for overlap in found.errors if isinstance(found, Refused) else ():
             _give_up_the_rest(client, _latest(client, job_id, overlap["acceptance_no"]))
         file.seek(start)
-        found = _register(client, job_id, file, upload | {"allow_duplicate": True})
+        found = register(allow_duplicate=True)
     if isinstance(found, Refused):
         found.add_note("Nothing was sent now. That file goes on if it is run as it was, with the same --key.")
         found.add_note(NEW_BATCH)
@@ -72,15 +80,19 @@ def refuse_old_repeats(client: Client, execution: Execution, *states: str) -> No
             )
 
 
-def _register(client: Client, job_id: str, file: BinaryIO, upload: dict[str, Any]) -> Execution | Refused:
+def _register(
+    client: Client, job_id: str, file: BinaryIO, operations: dict[str, str], upload: dict[str, Any]
+) -> Execution | Refused:
     """The latest round of these very records, or the refusal of a file that shares only some."""
     try:
-        new = client.register(job_id, file, strict=True, **upload)
+        new = client.register(job_id, file, strict=True, compare_with=[*operations] or None, **upload)
     except Refused as refusal:
-        if refusal.code != ProblemCode.REPEATED_FILE:
+        if refusal.code not in (ProblemCode.REPEATED_FILE, ProblemCode.CHANGED_ROWS):
             raise
         known = refusal.errors[0]
-        if "shared" in known:
+        if not known["is_exact_copy"]:
+            for other in filter(None, (overlap["other_job_id"] for overlap in refusal.errors)):
+                raise (sent_as(operations[other]) if other in operations else refusal) from None
             return refusal
         note(f"These records are known since {known['processing_date']}. None is sent twice.")
         return _latest(client, job_id, known["acceptance_no"])

@@ -24,16 +24,33 @@ from centercut_shared.contracts.results import AcceptanceTotals
 _ROW_WORDS = {"failed": "failed", "in_doubt": "in-doubt"}
 
 
-def report(client: Client, execution: Execution, row_files: "RowFiles", as_json: bool) -> ExitCode:
-    """Writes the files of rows, prints the summary, and gives the exit code."""
+def report(
+    client: Client, before: Execution, execution: Execution, row_files: "RowFiles", as_json: bool
+) -> ExitCode:
+    """Writes the files of rows, prints the summary, and gives the exit code.
+
+    `before` is the file's latest round as this command found it.
+    """
     totals = patiently(client.totals, *all_rounds(execution))
     files = dict(row_files.write(client, totals))
     ending = f"Status: {status_of(execution)}" + (f": {execution.reason}" if execution.reason else "")
     lines = ["", *totals_lines(totals), "", ending, *_about_rows(totals, files)]
     lines += remedy_lines(execution.remedies, as_flags)
     document = dict(execution) | {"acceptance": totals, "files": files, "dir": str(row_files.ledger)}
+    sent_now = _answered(execution) - (_answered(before) if before.id == execution.id else 0)
+    sent_at = before.ended_at or before.started_at
+    document |= {"sent_now": sent_now, "sent_before_at": sent_at}
+    if sent_at and not sent_now:
+        lines.append(
+            f"This command sent no record. Those above were sent on {sent_at.astimezone():%Y-%m-%d %H:%M}."
+        )
     answer(as_json, document, *lines, f"The ledger is in {row_files.ledger}.")
     return exit_code(execution, totals)
+
+
+def _answered(execution: Execution) -> int:
+    counts = execution.counts
+    return counts.total - counts.pending - counts.held
 
 
 def as_flags(remedy: Remedy) -> str | None:

@@ -99,11 +99,19 @@ def _reasons(refusal: Refused) -> list[str]:
     return [first, *(f"  {line}" for line in rest)]
 
 
+def flags_for(proposed_match: Sequence[Sequence[str]]) -> Iterator[str]:
+    """How the first `match` that a refusal proposes is spelt on the command line."""
+    for fields in proposed_match[:1]:
+        yield f"On the command line: --skip-sent --match {_quoted(','.join(fields))}"
+
+
 def _flags_named_by(refusal: Refused) -> Iterator[str]:
     """Says how the API's parameters, which a message may name, are spelt on the command line."""
     match refusal.code:
         case ProblemCode.UNREADABLE_FILE:
             yield "Any option that is named above is a flag here: header_line=3 would be --header-line 3."
+        case ProblemCode.REPEATED_FILE | ProblemCode.CHANGED_ROWS:
+            yield from flags_for(refusal.problem.get("proposed_match", ()))
         case ProblemCode.OUT_OF_ORDER:
             yield "On the command line: --out-of-order."
         case ProblemCode.NOT_RECONCILED:

@@ -1,5 +1,6 @@
 -- name: job
-SELECT spec ->> 'id_field' AS id_field FROM jobs WHERE id = $1;
+-- An id of several fields finds no record by one of them.
+SELECT CASE WHEN spec ->> 'id_field' NOT LIKE '[%' THEN spec ->> 'id_field' END AS id_field FROM jobs WHERE id = $1;
 
 -- name: acceptances
 -- From number $4 on, or from the start if that is 0; backwards if $5. Round 1 has every record.

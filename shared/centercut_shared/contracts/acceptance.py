@@ -2,13 +2,14 @@
 
 from datetime import date, datetime
 from decimal import Decimal
+from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from centercut_shared.contracts.base import Model
 from centercut_shared.contracts.problems import ProblemCode
-from centercut_shared.contracts.reading import FileOptions
+from centercut_shared.contracts.reading import Columns, FileOptions
 from centercut_shared.contracts.remedies import Remedy
 
 
@@ -43,12 +44,38 @@ class UploadOptions(FileOptions):
     expect_amount: Decimal | None = Field(None, description="Refuse a file with another sum.")
     allow_duplicate: bool = Field(False, description="Register records that the job already has.")
     skip_sent: bool = Field(False, description="Leave out what is sent, in doubt or still to be sent.")
+    match: Columns | None = Field(
+        None, description="For a job with no id: the fields that say which earlier record a row is, as a,b."
+    )
+    compare_with: Columns | None = Field(
+        None, description="Other jobs whose last files it must not repeat either, as A,B."
+    )
     strict: bool = Field(False, description="Refuse a file for one record that a recent file has.")
     dry_run: bool = Field(False, description="Check all, store nothing, and show the first records.")
 
     @property
+    def match_fields(self) -> list[str]:
+        return _names(self.match)
+
+    @property
+    def other_jobs(self) -> list[str]:
+        return _names(self.compare_with)
+
+    @property
     def has_control_total(self) -> bool:
         return self.expect_records is not None or self.expect_amount is not None
+
+
+def _names(text: str | None) -> list[str]:
+    return [*dict.fromkeys(filter(None, map(str.strip, (text or "").split(","))))]
+
+
+class ChangedRow(Model):
+    """A row that was left out, since its record was sent in another form."""
+
+    seq: int = Field(description="The row's place in the file, from 1.")
+    line: int | None = Field(description="Its line in the file.")
+    fields: list[str] = Field(description="The fields that differ. They are not known of a purged record.")
 
 
 class Acceptance(Model):
@@ -68,6 +95,10 @@ class Acceptance(Model):
     unfinished: bool = Field(description="Whether any of its records may still be sent.")
     skipped: int | None = Field(default=None, description="How many of the file's rows `skip_sent` left out.")
     corrects: int | None = Field(default=None, description="How many earlier records it has superseded.")
+    changed_after_sending: int | None = Field(
+        default=None, description="How many of the rows that were left out differ from what was sent."
+    )
+    changed_rows: list[ChangedRow] | None = Field(default=None, description="The first 20 of those rows.")
 
 
 class Overlap(Model):
@@ -80,6 +111,53 @@ class Overlap(Model):
     unsent: int = Field(description="The rows that failed there, or were given up.")
     changed: int = Field(description="The rows that may be changed forms of its records.")
     new: int = Field(description="The remaining rows.")
+    other_job_id: str | None = Field(default=None, description="Its job, if that is not the file's own.")
+    is_exact_copy: bool = Field(default=False, description="Whether it has just the same records.")
+    apart_from: list[str] = Field(
+        default=[], description="The columns apart from which the file is its copy."
+    )
+
+
+class RowKind(StrEnum):
+    """How a row stands to the earlier files."""
+
+    SENT = "sent"  # Or in doubt, or still to be sent.
+    CHANGED_AFTER_SENDING = "changed_after_sending"
+    SKIPPED = "skipped"  # By an operator.
+    CORRECTED = "corrected"  # It supersedes a record that was not applied, changed or not.
+    NEW = "new"
+    MISSING = "missing"  # No row, but an earlier record that the file lacks.
+
+
+class Change(Model):
+    field: str = Field(description="The field's name.")
+    old: str = Field(description="Its value in the earlier record.")
+    new: str = Field(description="Its value in the file.")
+
+
+class ComparedRow(Model):
+    """A row beside the record that it stands for. Long values and wide rows are cut short."""
+
+    kind: RowKind | str = Field(union_mode="left_to_right", description="How it stands to earlier files.")
+    seq: int | None = Field(default=None, description="The row's place in the file, from 1.")
+    line: int | None = Field(default=None, description="Its line in the file.")
+    values: dict[str, str] = Field(description="Its values, as an export would show them.")
+    acceptance_no: int | None = Field(default=None, description="The acceptance that has its record.")
+    earlier_seq: int | None = Field(default=None, description="That record's number there.")
+    changes: list[Change] = Field(default=[], description="The fields in which the row differs from it.")
+
+    def in_words(self) -> str:
+        record = f"record {self.earlier_seq} of acceptance {self.acceptance_no}"
+        values = ", ".join(list(self.values.values())[:8])
+        if self.kind == RowKind.MISSING:
+            return f"The file lacks {record}: {values}"
+        place = f"Line {self.line}" if self.line else f"Row {self.seq}"
+        if self.kind == RowKind.NEW:
+            return f"{place} is new: {values}"
+        verbs = {RowKind.CORRECTED: "corrects", RowKind.CHANGED_AFTER_SENDING: "was changed after it went as"}
+        verb = next((words for kind, words in verbs.items() if kind == self.kind), "is")
+        changes = "; ".join(f"{each.field} was {each.old!r}, and is {each.new!r}" for each in self.changes)
+        return f"{place} {verb} {record}" + (f": {changes}" if changes else "")
 
 
 class DryRun(Model):
@@ -109,3 +187,19 @@ class DryRun(Model):
         description="The sum of the whole file, with the rows that would be left out."
     )
     corrects: int = Field(description="How many earlier records it would supersede.")
+    changed_after_sending: int = Field(
+        default=0, description="How many taken rows differ from their records."
+    )
+    rows: list[ComparedRow] = Field(
+        default=[], description="The first 20 rows of each kind, if the file has to do with an earlier one."
+    )
+    proposed_match: list[list[str]] = Field(
+        default=[],
+        description="Where a new row may be a changed one: choices for `match`, unique in both files.",
+    )
+    proposed_ids: list[list[str]] = Field(
+        default=[], description="For the first file of a job with no id: choices for its `id_field`."
+    )
+    etag: str | None = Field(
+        default=None, description="With it as If-Match, the upload registers these very rows, or is 412."
+    )

@@ -7,7 +7,14 @@ from operator import not_
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from centercut_shared.contracts.base import MAX_INT, STORED, Code, Document, FieldName, JobId, Model
 from centercut_shared.contracts.calendar import TIME_OF_DAY, TimeOfDay, moment_of
@@ -43,6 +50,7 @@ MAX_THREADS = 4096
 # The error code of a pending record that an operator set to failed.
 SKIPPED = "SKIPPED"
 
+IdPeriod = Literal["always", "day", "month"]
 Threads = Annotated[int, Field(strict=True, ge=1, le=MAX_THREADS)]
 NodeThreads = dict[Code, Annotated[int, Field(strict=True, ge=0, le=MAX_THREADS)]]
 Rate = Annotated[float, Field(ge=0.001, le=10_000_000)]
@@ -135,7 +143,17 @@ class Job(Document):
     division: Literal["parallel", "sequential"] = "parallel"
     sequence_key: FieldName | None = None
     amount_field: FieldName | None = None
-    id_field: FieldName | None = None
+    id_field: FieldName | Annotated[list[FieldName], Field(min_length=1, max_length=16)] | None = Field(
+        default=None,
+        description="The field that identifies a record, or a list of fields that do so together. "
+        "No id is sent twice.",
+    )
+    id_period: IdPeriod = Field(
+        default="always",
+        exclude_if=lambda period: period == "always",
+        description="With `day` or `month`, the same id or the same file may come again in another such "
+        "period of the processing date.",
+    )
     currency: CurrencyCode | None = None
     input: JobInput | None = None
     statement: JobStatement | None = Field(
@@ -180,10 +198,17 @@ class Job(Document):
     )
     subsequent: Subsequent | None = None
 
+    @field_validator("id_field")
+    @classmethod
+    def _one_field_is_no_list(cls, fields: str | list[str] | None) -> str | list[str] | None:
+        return fields[0] if isinstance(fields, list) and len(fields) == 1 else fields
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.division == "sequential" and self.sequence_key is None:
             raise FieldError("sequence_key", "is required when division is sequential")
+        if len(set(self.id_fields)) < len(self.id_fields):
+            raise FieldError("id_field", "names a field twice")
         if self.division == "parallel" and self.sequence_key is not None:
             raise FieldError("sequence_key", "keeps no order unless division is sequential")
         if self.assignment == "manual" and (total := sum(self.node_threads.values())) != self.threads:
@@ -205,6 +230,10 @@ class Job(Document):
         if self.error_handling != "automatic" or self.total_rounds == 1:
             raise FieldError("retry_at", "needs error_handling automatic, and total_rounds of 2 or more")
         return self
+
+    @property
+    def id_fields(self) -> list[str]:
+        return [self.id_field] if isinstance(self.id_field, str) else self.id_field or []
 
     def reprocesses(self, error_code: str | None) -> bool:
         """Whether a failure with this code is meant for a next round, if there is one."""

@@ -37,6 +37,9 @@ class ProblemCode(StrEnum):
     # Files.
     UNREADABLE_FILE = "unreadable_file"
     REPEATED_FILE = "repeated_file"
+    CHANGED_ROWS = "changed_rows"
+    NOT_COMPARABLE = "not_comparable"
+    SPOILT_BY_SPREADSHEET = "spoilt_by_spreadsheet"
     UNNAMED_CORRECTIONS = "unnamed_corrections"
     DEFINITIONS_CHANGED = "definitions_changed"
     PURGED = "purged"
@@ -94,6 +97,8 @@ class Problem(Exception):
         self.errors = errors
         self.code = code or self.code
         self.remedies = remedies
+        # Further members of the problem document, which are particular to the code.
+        self.extensions: Mapping[str, object] = {}
 
 
 class Unauthenticated(Problem):

@@ -24,11 +24,20 @@ check_of = zlib.crc32
 _whole_number = re.compile(r"(?:(?P<minus>-)|\+)?(?P<digits>\d++|\d{1,3}(?:,\d{3})++)(?:\.0*+)?").fullmatch
 
 
-def basis_of_ids(job_id: str, id_field: str) -> int:
-    return _basis(job_id, "id", id_field)
+def basis_of_ids(job_id: str, *fields: str) -> int:
+    return _basis(job_id, "id", *fields)
+
+
+def basis_of_match(job_id: str, *fields: str) -> int:
+    return _basis(job_id, "match", *fields)
+
+
+def basis_of_content(job_id: str, columns: Iterable[str]) -> int:
+    return _basis(job_id, "content", *sorted(columns))
 
 
 def basis_of_columns(job_id: str, columns: Iterable[str]) -> int:
+    """Of content as 0.2.0 hashed it, which is all that there is of the files that it purged."""
     return _basis(job_id, "columns", *sorted(columns))
 
 

@@ -40,6 +40,7 @@ def problem_response(status: int, problem: Problem, headers: Mapping[str, str] |
         "code": problem.code,
         "detail": problem.detail,
         "remedies": [remedy.model_dump(mode="json") for remedy in problem.remedies],
+        **problem.extensions,
     }
     if problem.errors:
         document["errors"] = problem.errors

@@ -10,6 +10,8 @@ from centercut_job_mgmt.access.redaction import for_dry_run
 from centercut_job_mgmt.intake.registration import COMPARING_IDLE_S, Registration, amount_of
 from centercut_job_mgmt.intake.upload import SQL
 from centercut_job_mgmt.parsing.copy_rows import SHOWN_RECORDS
+from centercut_job_mgmt.repeats.admission import Admission
+from centercut_job_mgmt.repeats.differences import unique_fields
 from centercut_shared.contracts.acceptance import DryRun, RequestPreview
 from centercut_shared.contracts.job import Job, decimals_of
 from centercut_shared.contracts.online_service import OnlineService
@@ -23,14 +25,13 @@ from centercut_shared.requests.template import MAX_BYTES, Surroundings, UnfitRec
 
 async def dry_run(db: Database, caller: Caller, registration: Registration) -> Response:
     """Compares the file as a registration would, and reports a refusal instead of raising it."""
-    async with (
-        registration.guarded(db) as guard,
-        db.transaction(idle_s=COMPARING_IDLE_S) as transaction,
-    ):
-        exact_copy, admission = await guard.exact_copy(transaction), await guard.compare(transaction)
-        if refusal := exact_copy or admission.refusal:
-            await guard.with_remedy(transaction, refusal)
-    kept = admission.kept.summary
+    async with registration.in_turn(db) as upload:
+        async with db.transaction(idle_s=COMPARING_IDLE_S) as transaction:
+            admission = await Admission.of(transaction, upload)
+        is_first = not (upload.rules.id_fields or admission.comparison.recent)
+        proposed_ids = await unique_fields(upload) if is_first else []
+    kept, refusal = admission.kept.summary, admission.refusal
+    copied = admission.overlaps[0] if refusal and admission.overlaps else None
     answer = DryRun(
         processing_date=registration.processing_date,
         records=kept.records,
@@ -40,8 +41,8 @@ async def dry_run(db: Database, caller: Caller, registration: Registration) -> R
         first_requests=await first_requests(
             db, caller, registration.job_id, kept.first_records, registration.processing_date
         ),
-        duplicate_of=refusal.errors[0]["acceptance_no"] if refusal and refusal.errors else None,
-        is_exact_copy=exact_copy is not None,
+        duplicate_of=copied.acceptance_no if copied else None,
+        is_exact_copy=copied is not None and copied.is_exact_copy,
         refusal=refusal.detail if refusal else None,
         refusal_code=refusal.code if refusal else None,
         remedies=list(refusal.remedies) if refusal else [],
@@ -50,12 +51,16 @@ async def dry_run(db: Database, caller: Caller, registration: Registration) -> R
         skipped=registration.summary.records - kept.records,
         file_amount=amount_of(registration.summary),
         corrects=admission.corrects,
+        changed_after_sending=admission.changed_after_sending,
+        rows=admission.rows,
+        proposed_match=admission.proposed_match,
+        proposed_ids=proposed_ids,
+        etag=admission.etag,
     )
     # Encoded here, since the model would round the records' numbers.
     records = {"first_records": [msgspec.Raw(body) for body in kept.first_records[:SHOWN_RECORDS]]}
-    return Response(
-        msgspec.json.encode(answer.model_dump(mode="json") | records), media_type="application/json"
-    )
+    content = msgspec.json.encode(answer.model_dump(mode="json") | records)
+    return Response(content, media_type="application/json", headers={"ETag": admission.etag})
 
 
 # The real keys are drawn at registration.

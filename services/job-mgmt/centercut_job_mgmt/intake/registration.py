@@ -19,13 +19,16 @@ from msgspec.structs import replace
 from centercut_job_mgmt.access.people import note_maker
 from centercut_job_mgmt.intake.upload import read_rules
 from centercut_job_mgmt.parsing.messages import Rules, Summary
-from centercut_job_mgmt.repeats.converted import Converted
-from centercut_job_mgmt.repeats.guard import Admission, Guard, Overtaken
+from centercut_job_mgmt.repeats.admission import Admission, Overtaken, admit, prepare
+from centercut_job_mgmt.repeats.comparison import Upload
+from centercut_job_mgmt.repeats.rows import UploadedRows
 from centercut_job_mgmt.repeats.store import keeping_alive
 from centercut_shared.contracts.acceptance import Acceptance, UploadOptions
-from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
+from centercut_shared.contracts.problems import Changed, Conflict, Invalid, ProblemCode
 from centercut_shared.ledger import lookup, records
+from centercut_shared.lifecycle.locks import lock_job
 from centercut_shared.platform.audit import audit
+from centercut_shared.platform.conditions import has_tag
 from centercut_shared.platform.database import Connection, Database, load_queries
 from centercut_shared.platform.idempotency import RetryGuard
 from centercut_shared.platform.loops import cancel
@@ -67,50 +70,56 @@ class Registration:
     execution_id: int
     summary: Summary
     rows: BinaryIO
+    # The ETag of a dry run, whose very rows are to be registered.
+    if_match: str | None = None
 
     async def store(self, db: Database, retry: RetryGuard, actor: str) -> Acceptance:
         """Registers the file in one transaction. A retried call gets the answer of the first."""
         # The date as asked, not as resolved: a retry after midnight is still the same call.
         call = f"{self.summary.digest.hex()} {self.options.processing_date} {self.options.allow_duplicate}"
-        call += " skip_sent" * self.options.skip_sent
-        async with self.guarded(db) as guard:
+        call += " skip_sent" * self.options.skip_sent + (self.options.match or "")
+        async with self.in_turn(db) as upload:
             while True:
                 with suppress(Overtaken):
                     async with db.transaction(idle_s=COMPARING_IDLE_S) as transaction:
-                        write = partial(self._write, transaction, guard, actor)
+                        write = partial(self._write, transaction, upload, actor)
                         return await retry.once(transaction, call, Acceptance, write)
 
     @asynccontextmanager
-    async def guarded(self, db: Database) -> AsyncIterator[Guard]:
-        """Waits behind the job's other uploads, and gives the guard that compares the file with theirs."""
+    async def in_turn(self, db: Database) -> AsyncIterator[Upload]:
+        """Waits behind the job's other uploads, and gives the file as it is compared with theirs."""
         queue = bulk_work if self.summary.records > BULK_RECORDS else asyncio.Semaphore()
         async with _queues_by_job.setdefault(self.job_id, asyncio.Lock()), queue:
-            with Converted(self.summary, self.rows) as file:
-                guard = Guard(self.job_id, self.rules.id_field, self.options, file)
-                await guard.prepare(db)
-                yield guard
+            with UploadedRows(self.rows, self.summary) as file:
+                upload = Upload(self.job_id, self.rules, self.options, self.processing_date, file)
+                await prepare(db, upload)
+                yield upload
 
-    async def _write(self, transaction: Connection, guard: Guard, actor: str) -> Acceptance:
-        await guard.refuse_exact_copy(transaction)
-        # The comparison needs the file's fingerprints, which are made while its records enter.
-        # Only `skip_sent` cannot wait for that, since the comparison chooses its records.
-        chosen = await guard.admit(transaction) if self.options.skip_sent else None
-        await self._enter_records(transaction, guard, chosen.kept if chosen else guard.file)
-        admission = chosen or await guard.admit(transaction)
+    async def _write(self, transaction: Connection, upload: Upload, actor: str) -> Acceptance:
+        # The comparison needs the file's fingerprints, which are best made while its records enter.
+        # It comes first where it chooses the records, or is likely to refuse them.
+        is_known = await transaction.fetchval(SQL["has_digest"], self.job_id, self.summary.digest)
+        chosen = await admit(transaction, upload) if self.options.skip_sent or is_known else None
+        await self._enter_records(transaction, upload, chosen.kept if chosen else upload.file)
+        admission = chosen or await admit(transaction, upload)
+        if self.if_match is not None and not has_tag(self.if_match, admission.etag):
+            raise Changed(
+                "This file was not registered, because it would no longer be the rows that were shown."
+            )
         await transaction.execute(SQL["end_comparing"])
-        await transaction.execute(SQL["lock_job"], self.job_id)
+        await lock_job(transaction, self.job_id)
         await self._refuse_changed_rules(transaction)
-        acceptance = await self._accept(transaction, guard, admission)
+        acceptance = await self._accept(transaction, admission)
         await note_maker(transaction, self.job_id, acceptance.acceptance_no, actor)
         await self._audit(transaction, acceptance, actor)
         return acceptance
 
-    async def _enter_records(self, transaction: Connection, guard: Guard, file: Converted) -> None:
+    async def _enter_records(self, transaction: Connection, upload: Upload, file: UploadedRows) -> None:
         """Copies the records into the ledger and indexes their keys, while a worker makes fingerprints."""
-        printing = asyncio.ensure_future(file.prints(guard.basis))
+        printing = asyncio.ensure_future(file.prints(upload.basis.own))
         try:
-            file.rows.seek(0)
-            await records.enter(transaction, file.rows)
+            file.file.seek(0)
+            await records.enter(transaction, file.file)
             if self.rules.sequence_key:
                 await lookup.index(transaction, self.execution_id)
             await keeping_alive(transaction, printing)
@@ -124,7 +133,7 @@ class Registration:
                 "The job's definitions changed while the file was being read. Send it again.",
             )
 
-    async def _accept(self, transaction: Connection, guard: Guard, admission: Admission) -> Acceptance:
+    async def _accept(self, transaction: Connection, admission: Admission) -> Acceptance:
         """Stores the acceptance with its first round, and what the comparison has found."""
         rules, kept = self.rules, admission.kept.summary
         row = await transaction.fetchrow(
@@ -133,8 +142,8 @@ class Registration:
             *(kept.columns, kept.digest, self.execution_id, kept.records, amount_of(kept), rules.currency),
         )
         assert row is not None
-        await guard.record(transaction, admission, row["id"], row["acceptance_no"])
-        return Acceptance(**row, skipped=admission.taken, corrects=admission.corrects)
+        await admission.record(transaction, row["id"], row["acceptance_no"])
+        return Acceptance(**row, **admission.facts)
 
     async def _audit(self, transaction: Connection, acceptance: Acceptance, actor: str) -> None:
         shown = {"processing_date", "records", "amount", "execution_id", "skipped", "corrects"}

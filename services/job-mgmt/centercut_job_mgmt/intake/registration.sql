@@ -4,9 +4,8 @@ SELECT nextval(pg_get_serial_sequence('executions', 'id'));
 -- name: end_comparing
 SET LOCAL idle_in_transaction_session_timeout = '5s';
 
--- name: lock_job
--- Makes registrations, starts and changes of one job take turns. Taken after the COPY, so held briefly.
-SELECT FROM jobs WHERE id = $1 FOR NO KEY UPDATE;
+-- name: has_digest
+SELECT true FROM acceptances WHERE job_id = $1 AND digest = $2 LIMIT 1;
 
 -- name: accept
 -- Under the job's lock, so that the numbers have no gap and no repeat.

@@ -22,8 +22,9 @@ from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOpti
 from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.problems import Invalid, NotFound
 from centercut_shared.platform.access import Admin, Operator, Viewer
+from centercut_shared.platform.conditions import IfMatch
 from centercut_shared.platform.database import load_queries
-from centercut_shared.platform.departments import BY_PATH
+from centercut_shared.platform.departments import BY_PATH, Within
 from centercut_shared.platform.idempotency import Retry
 from centercut_shared.platform.parameters import Paging
 from centercut_shared.platform.runtime import CurrentRuntime, Db
@@ -52,6 +53,8 @@ async def register(
     options: Annotated[UploadOptions, Query()],
     retry: Retry,
     request: Request,
+    reach: Within,
+    if_match: IfMatch = None,
 ) -> Acceptance | Response:
     """The body is the file. Either all of its records are registered, or none."""
     db, max_bytes = runtime.db, runtime.settings.max_upload_bytes
@@ -59,6 +62,13 @@ async def register(
     reading = await reading_of(db, request, options, job_id)
     if options.expect_amount is not None and rules.amount_field is None:
         raise Invalid.field("expect_amount", "needs a job with an amount_field")
+    if options.match_fields and rules.id_fields:
+        raise Invalid.field(
+            "match", "is for a job with no id_field; this job's id says which record a row is"
+        )
+    for other in options.other_jobs:
+        if not (reach.has(f"job:{other}") and await db.fetchval(SQL["job_exists"], other)):
+            raise Invalid.field("compare_with", f"there is no job {other}")
     async with spool_files() as (upload, rows):
         async with unless_draining(runtime.draining):
             await receive(request, upload, max_bytes)
@@ -66,7 +76,7 @@ async def register(
             summary = await parse(ParseRequest(reading, rules, execution_id, max_bytes), upload, rows)
         check_control_totals(options, summary)
         day = options.processing_date or runtime.settings.today()
-        file = Registration(job_id, options, day, rules, execution_id, summary, rows)
+        file = Registration(job_id, options, day, rules, execution_id, summary, rows, if_match)
         return await (dry_run(db, caller, file) if options.dry_run else file.store(db, retry, caller.name))
 
 

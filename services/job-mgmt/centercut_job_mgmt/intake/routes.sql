@@ -1,6 +1,7 @@
 -- name: find
 -- The page is cut first. EXISTS might be answered for every acceptance at once.
 SELECT a.*, e.id AS execution_id, e.total AS records, e.amount, c.skipped, c.corrects,
+       c.changed_after_sending, c.changed_rows,
        (SELECT true FROM unfinished_acceptances u WHERE u.id = a.id) IS NOT NULL AS unfinished
 FROM (
     SELECT * FROM acceptances

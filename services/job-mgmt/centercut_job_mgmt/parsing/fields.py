@@ -128,7 +128,7 @@ class Fields:
         self._rules, self.amount_field = rules, rules.amount_field
         # The fields that say whose record it is, or which.
         in_url = [name for name in (*rules.path_fields, *rules.query_fields) if name != rules.amount_field]
-        self.identifiers = list(dict.fromkeys(filter(None, [rules.sequence_key, rules.id_field, *in_url])))
+        self.identifiers = list(dict.fromkeys(filter(None, [rules.sequence_key, *rules.id_fields, *in_url])))
         self._dto = None if rules.schema is None else Dto(rules.schema)
         self._types = self._dto.fields if self._dto else {}
         self._formats = [(name, converter(each, rules.currency_decimals)) for name, each in rules.formatted]
@@ -136,9 +136,10 @@ class Fields:
         # Each field that a record must have, and why.
         self.needed = dict.fromkeys(rules.service_fields, "the online service needs it")
         self.needed |= dict.fromkeys(self._required, "the DTO requires it")
-        for role in ("amount_field", "sequence_key", "id_field"):
+        for role in ("amount_field", "sequence_key"):
             if name := getattr(rules, role):
                 self.needed[name] = f"it is the job's {role}"
+        self.needed |= dict.fromkeys(rules.id_fields, "it is the job's id_field")
         self.needed |= rules.needed
         self.names = Names([*self.needed, *self._types])
         self.readers: dict[str, Reader] = {}

@@ -40,7 +40,8 @@ class Rules(Struct, kw_only=True):
     # A dry run shows a whole batch.
     batch_size: int = 1
     amount_field: str | None = None
-    id_field: str | None = None
+    id_fields: list[str] = []
+    id_period: str = "always"
     service_fields: list[str] = []
     path_fields: list[str] = []
     query_fields: list[str] = []

@@ -1,1 +1,4 @@
-"""The same record in two files: fingerprints, and the one comparison that every registration passes."""
+"""Which payment a row is: the one comparison that every registration passes.
+
+Read `admission` first: it says what is refused. It rests on `comparison`, which pairs rows with records.
+"""

@@ -1,208 +1,337 @@
-"""Compares a file with the job's earlier acceptances: by exported rows' origins, then by id or content."""
+"""Finds the earlier acceptances that a file has to do with, and the records that its rows stand for.
 
-from array import array
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable
+A row is a record by its `centercut_origin`, by its id, by `match`, or by being equal to it in a copy.
+Its place in the file says nothing. Whatever else looks alike is only ever a reason to ask.
+"""
+
+import asyncio
+from calendar import monthrange
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, repeat
+from datetime import date
+from itertools import chain
 
-from centercut_job_mgmt.repeats import store
-from centercut_job_mgmt.repeats.converted import Converted
-from centercut_job_mgmt.repeats.hashing import Basis
+from centercut_job_mgmt.parsing.messages import Rules
+from centercut_job_mgmt.repeats import bases, lookalikes, store
+from centercut_job_mgmt.repeats.bases import Basis
+from centercut_job_mgmt.repeats.hashing import Outline, Prints
 from centercut_job_mgmt.repeats.history import Earlier, History
-from centercut_job_mgmt.repeats.matching import Among, Equals, matches
+from centercut_job_mgmt.repeats.pairing import TAKEN, BySeq, Common, Links, Pairing
+from centercut_job_mgmt.repeats.rows import UploadedRows
 from centercut_job_mgmt.repeats.store import keeping_alive
-from centercut_shared.formats.spreadsheet import ORIGIN_COLUMN
+from centercut_shared.contracts.acceptance import UploadOptions
+from centercut_shared.ledger.lookup import require_column
 from centercut_shared.platform.database import Connection
 
-# What a record of the file is.
-NEW, TAKEN, CORRECTION = range(3)
+# So many files are compared in any layout, and so many where their stored fingerprints fit the file.
+RECENT_FILES, OLDER_FILES = 10, 1000
+# An acceptance is read through only if it has a sixteenth of this many rows, drawn by their hashes.
+# A copy shares half of the smaller file, so that finds each acceptance that is not four times smaller.
+_PROBED_ROWS, _LEAST_SHARE, _SMALLER = 1024, 16, 4
+_LOOKALIKE_FILES = 100
+
+# An acceptance, and what it is to be compared on.
+Plan = list[tuple[Earlier, Basis]]
 
 
-@dataclass
-class Common:
-    """How many records of the file one acceptance has."""
+@dataclass(frozen=True)
+class Upload:
+    job_id: str
+    rules: Rules
+    options: UploadOptions
+    processing_date: date
+    file: UploadedRows
 
-    earlier: Earlier
-    taken: int = 0
-    unsent: int = 0
+    @property
+    def basis(self) -> Basis:
+        """That of the fingerprints which are stored with its records."""
+        if self.rules.id_fields:
+            return bases.of_ids(self.job_id, self.rules.id_fields)
+        return bases.of_content(self.job_id, self.file.summary.columns)
 
-    def is_copy(self, records: int) -> bool:
-        return 2 * (self.taken + self.unsent) > min(records, self.earlier.records)
+    @property
+    def match(self) -> list[str]:
+        return [
+            require_column("match", name, self.file.summary.columns) for name in self.options.match_fields
+        ]
 
+    @property
+    def allows_duplicates(self) -> bool:
+        return self.options.allow_duplicate and not self.options.skip_sent
 
-class _OwnSeqs:
-    """A seq of the file, or zero, for each record of each acceptance. A dict would take 25 times the room."""
-
-    def __init__(self) -> None:
-        self._by_number: dict[int, array[int]] = {}
-
-    def get(self, number: int, seq: int) -> int:
-        seqs = self._by_number.get(number, ())
-        return seqs[seq] if seq < len(seqs) else 0
-
-    def set(self, number: int, seq: int, own_seq: int) -> None:
-        seqs = self._by_number.setdefault(number, array("i"))
-        seqs.extend(repeat(0, seq + 1 - len(seqs)))
-        seqs[seq] = own_seq
-
-
-class Pairing:
-    """Pairs a file's records with earlier ones, one by one: which are taken, and which correct a failure."""
-
-    def __init__(self, history: History, records: int) -> None:
-        self._history = history
-        # By seq.
-        self.kinds = bytearray(records + 1)
-        # By acceptance number: its records that are superseded, and the file's that do so.
-        self.superseded: dict[int, tuple[array[int], array[int]]] = defaultdict(
-            lambda: (array("i"), array("i"))
-        )
-        self.common: dict[int, Common] = {}
-        self._counted_for, self.corrected_by = _OwnSeqs(), _OwnSeqs()
-
-    def count(self, earlier: Earlier, own: list[int], theirs: Iterable[int]) -> None:
-        """Of equal records, those that are taken are paired first. That errs towards sending less."""
-        number, kinds = earlier.acceptance_no, self.kinds
-        common = self.common.get(number) or self.common.setdefault(number, Common(earlier))
-        free, taken, unsent = (seq for seq in own if kinds[seq] != TAKEN), 0, 0
-        for seq in theirs:
-            last_number, last_seq, is_taken = self._history.follow(number, seq)
-            if not is_taken:
-                unsent += 1
-                continue
-            taken += 1
-            # A record and its correction are one, so together they stand for one of these equal rows.
-            is_counted = self._counted_for.get(last_number, last_seq) == own[0]
-            if last_number != number:
-                self._counted_for.set(last_number, last_seq, own[0])
-            if not is_counted and (own_seq := next(free, None)):
-                kinds[own_seq] = TAKEN
-        common.taken += min(taken, len(own))
-        common.unsent += min(unsent, max(0, len(own) - taken))
-
-    def correct(self, earlier: Earlier, seq: int, own_seq: int) -> bool:
-        """False if that record is taken, or another of the file corrects it."""
-        number, seq, is_taken = self._history.follow(earlier.acceptance_no, seq)
-        if is_taken or self.corrected_by.get(number, seq):
-            return False
-        self.corrected_by.set(number, seq, own_seq)
-        self.kinds[own_seq] = CORRECTION
-        self.superseded[number][0].append(seq)
-        self.superseded[number][1].append(own_seq)
-        return True
-
-    def correct_one_by_one(self, earlier: Earlier, own: list[int], theirs: list[int]) -> None:
-        left = iter(theirs)
-        for own_seq in own:
-            if self.kinds[own_seq] == NEW and not any(self.correct(earlier, seq, own_seq) for seq in left):
-                return
-
-
-_ROWS_AT_ONCE = 10_000
+    def period_of(self, day: date) -> tuple[date, date] | tuple[None, None]:
+        """The first and the last day on which a payment of this day must not come again."""
+        if self.rules.id_period == "month":
+            return day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1])
+        return (day, day) if self.rules.id_period == "day" else (None, None)
 
 
 class Comparison:
-    """One comparison, which only reads. With `any_shared`, one equal record is a repeat, and not half."""
+    """One comparison. It changes no record."""
 
-    def __init__(
-        self, transaction: Connection, job_id: str, id_field: str | None, file: Converted, *, any_shared: bool
-    ) -> None:
-        self._transaction, self._job_id, self._id_field = transaction, job_id, id_field
-        self._file, self._summary = file, file.summary
-        self._any_shared = any_shared or id_field is not None or bool(self._summary.origins)
-        # By seq: the number of the acceptance that an export's row is from.
-        self._exported_from = array("i", [0]) * (self._summary.records + 1 if self._summary.origins else 0)
-        self.history = History(transaction, job_id)
-        self.pairing = Pairing(self.history, self._summary.records)
-        # Whether a row is taken for a correction only because of where it stands.
-        self.corrects_by_place = False
+    def __init__(self, transaction: Connection, upload: Upload) -> None:
+        self.transaction, self.upload, self._summary = transaction, upload, upload.file.summary
+        self.history, self.pairing = History(transaction), Pairing(self._summary.records)
+        # The date that gives the file's period.
+        self.counts_for = upload.processing_date
+        # Those whose records count for the file, the most taken first.
+        self.related: list[Common] = []
+        # The recent acceptances, and those of them and of the exact copies that cannot be compared.
+        self.recent: list[Earlier] = []
+        self.incomparable: list[Earlier] = []
+        self._commons: dict[int, Common] = {}
+        self._compared: set[tuple[Earlier, Basis]] = set()
+        # By the seq of a row: the acceptance that it was exported from, and whether it equals some record.
+        self._exported_from, self._is_equal = BySeq(), BySeq()
+        self._read_whole: set[int] = set()
 
-    async def run(self, candidates: list[Earlier], *, minds_taken_originals: bool) -> None:
-        """With an `id_field`, every acceptance is a candidate."""
-        async for earlier, own_seq, seq in self._exported_rows():
-            self._exported_from[own_seq] = earlier.acceptance_no
-            if minds_taken_originals:
-                self.pairing.count(earlier, [own_seq], [seq])
-        async for earlier, (own, theirs) in self._equals(None if self._id_field else candidates):
-            self.pairing.count(earlier, own, theirs)
-        await self._correct_originals()
-        with_unsent = [common.earlier for common in self.repeated() if common.unsent]
-        async for earlier, (own, theirs) in self._equals(with_unsent, newest_first=True):
-            self.pairing.correct_one_by_one(earlier, own, theirs)
-        self._correct_changed_in_place()
+    async def lacking_fingerprints(self) -> Plan:
+        """Those that most uploads of this job will need, and that are yet to be made."""
+        plan = self._plan(await self._candidates(Outline()))
+        return [(each, basis) for each, basis in plan if not each.has(basis.key)]
 
-    def repeated(self) -> list[Common]:
-        """Once the file is a copy of one acceptance, all that it shares counts. The most taken come first."""
-        found = self.pairing.common.values()
-        if not (self._any_shared or any(each.is_copy(self._summary.records) for each in found)):
-            return []
-        return sorted(found, key=lambda each: (-each.taken, -each.earlier.acceptance_no))
-
-    async def _exported_rows(self) -> AsyncIterator[tuple[Earlier, int, int]]:
-        for source, packed in self._summary.origins.items():
-            if earlier := await self.history.load_source(source):
-                numbers = iter(memoryview(packed).cast("I"))
-                while pairs := list(islice(zip(numbers, numbers, strict=True), _ROWS_AT_ONCE)):
-                    for own_seq, seq in pairs:
-                        yield earlier, own_seq, seq
-                    await self._transaction.execute("SELECT")  # Keeps it alive, and lets other calls in.
-
-    async def _correct_originals(self) -> None:
-        async for earlier, own_seq, seq in self._exported_rows():
-            if self.pairing.kinds[own_seq] != TAKEN and not self.pairing.correct(earlier, seq, own_seq):
-                number, seq, _ = self.history.follow(earlier.acceptance_no, seq)
-                if other := self.pairing.corrected_by.get(number, seq):
-                    advice = "keep one of the two, or empty this cell if the row is a record of its own"
-                    message = f"is the same record as {self._file.place(other)}; {advice}"
-                    raise self._file.invalid(ORIGIN_COLUMN, {own_seq: message})
-
-    async def _equals(
-        self, among: list[Earlier] | None, *, newest_first: bool = False
-    ) -> AsyncIterator[tuple[Earlier, Equals]]:
-        bases, least = self._bases(among), 1
-        if among and len(bases) == 1 and not (self._any_shared or self.pairing.common):
-            least = min(self._summary.records, *(each.records for each in among)) // 2 + 1
-        for (own, stored), ids in bases.items():
-            prints = await keeping_alive(self._transaction, self._file.prints(own))
-            first = (
-                ids[0] if ids else await store.first_alike(self._transaction, self._job_id, stored, prints)
+    async def run(self) -> None:
+        await self._follow_origins()
+        outline = (await self._prints(self.upload.basis)).report.outline
+        candidates, options = await self._candidates(outline or Outline()), self.upload.options
+        if not self.upload.allows_duplicates:
+            await self._find_exact_copies(candidates)
+        plan = self._plan(candidates)
+        planned = {each.id for each, _ in plan}
+        certain = [*self.recent, *(each.earlier for each in self._commons.values() if each.is_exact_copy)]
+        self.incomparable = [each for each in certain if each.id not in planned]
+        is_thorough = options.skip_sent or options.strict or bool(self._summary.origins)
+        await self._meet(await self._worth_reading(plan, is_thorough=is_thorough))
+        if not self.upload.allows_duplicates:
+            await self._find_lookalikes(candidates)
+        if is_thorough or any(each.is_copy(self._summary.records) for each in self._commons.values()):
+            await self._meet((each, basis) for each, basis in plan if each in self.recent)
+            is_thorough = True
+        await self._relate(is_thorough=is_thorough)
+        await self._match()
+        await keeping_alive(
+            self.transaction, asyncio.to_thread(self.pairing.pair, self.related, self.upload.job_id)
+        )
+        await self._find_unchanged()
+        self.related.sort(
+            key=lambda each: (
+                not each.is_exact_copy,
+                -each.taken * (not each.is_exact_copy),
+                -each.earlier.id,
             )
-            if first is None:
-                continue
-            wanted = stored, Among(first, ids)
-            search = matches(self._transaction, prints, *wanted, least=least, newest_first=newest_first)
-            async for found, groups in search:
-                earlier = await self.history.load(found)
-                for seqs, theirs in groups:
-                    if later_seqs := self._not_settled_by_origin(seqs, earlier):
-                        yield earlier, (later_seqs, theirs)
+        )
 
-    def _bases(self, among: list[Earlier] | None) -> dict[tuple[Basis, int], list[int] | None]:
-        """The file's basis and the stored one, with the acceptances that are compared on them."""
-        job, columns = (self._job_id, self._id_field), self._summary.columns
-        if among is None:
-            return {(basis := Basis.of(*job, columns), basis.key): None}
-        ids = defaultdict[tuple[Basis, int], list[int]](list)
-        for each in sorted(among, key=lambda each: each.id):
-            pair = Basis.of(*job, columns, each.columns), Basis.of(*job, each.columns, columns).key
-            ids[pair].append(each.id)
-        return dict(ids)
+    def has_changed(self, row: int) -> bool:
+        """Whether a row that stands for a record is known to differ from it."""
+        return not self._is_equal[row] and self.pairing.record_of(row).acceptance_id in self._read_whole
 
-    def _not_settled_by_origin(self, seqs: list[int], earlier: Earlier) -> list[int]:
-        """The row of February's failure is no repeat of January's equal record."""
-        if not self._exported_from:
-            return seqs
-        number, origins = earlier.acceptance_no, self._exported_from
-        if self._id_field:
-            return [seq for seq in seqs if origins[seq] != number or self.pairing.kinds[seq] != TAKEN]
-        return [seq for seq in seqs if origins[seq] < number]
+    def lacked(self) -> list[Common]:
+        """The acceptances with a record that the file lacks, or has in a form that nothing identifies."""
+        if not any(each.has_equals or each.apart_from for each in self.related):
+            return []
+        own = [each for each in self.related if each.earlier.job_id == self.upload.job_id]
+        unidentified = [each for each in own if not each.is_identified]
+        return [each for each in unidentified if len(self.accounted_for(each)) < each.earlier.records]
 
-    def _correct_changed_in_place(self) -> None:
-        """In a copy, a new record in the very place of a failed one that is gone is its correction."""
-        kinds = self.pairing.kinds
-        for common in [] if self._id_field or self._summary.origins else self.repeated():
-            if common.is_copy(self._summary.records):
-                for seq in self.history.unsent(common.earlier.acceptance_no):
-                    if seq < len(kinds) and kinds[seq] == NEW:
-                        self.corrects_by_place |= self.pairing.correct(common.earlier, seq, seq)
+    def accounted_for(self, common: Common) -> BySeq:
+        """Its records that a row stands for, that were given up, or that a correction has taken over."""
+        standing, found = self.history.standings[common.earlier.id], BySeq()
+        paired = self.pairing.row_of[common.earlier.id]
+        for seq in chain(common.met, paired, standing.cancelled, standing.corrected):
+            found[seq] = 1
+        return found
+
+    async def _common(self, earlier: Earlier) -> Common:
+        await self.history.read_states(earlier)
+        return self._commons.get(earlier.id) or self._commons.setdefault(earlier.id, Common(earlier))
+
+    async def _follow_origins(self) -> None:
+        """Links each row of an export to its record, if that is of this job or went to the same service."""
+        upload, days = self.upload, list[date | None]()
+        for source, packed in self._summary.origins.items():
+            earlier = await self.history.exported_as(source) if source else None
+            is_own = earlier is not None and earlier.job_id == upload.job_id
+            days.append(earlier.counts_for if earlier and is_own else None)
+            if earlier and (is_own or await self.history.call_one_service(upload.job_id, earlier.job_id)):
+                common = await self._common(earlier)
+                await keeping_alive(self.transaction, asyncio.to_thread(self._link_exported, common, packed))
+        if days and all(days) and len({upload.period_of(day) for day in days if day}) == 1:
+            self.counts_for = days[0] or self.counts_for  # February's failure is not March's payment.
+
+    def _link_exported(self, common: Common, packed: bytes) -> None:
+        upload, earlier, links = self.upload, common.earlier, Links(is_by_origin=True)
+        is_own = earlier.job_id == upload.job_id
+        minds_taken = not upload.allows_duplicates or (is_own and bool(upload.rules.id_fields))
+        numbers = iter(memoryview(packed).cast("I"))
+        for row, seq in zip(numbers, numbers, strict=True):
+            self._exported_from[row] = earlier.id if is_own else 0
+            if minds_taken or not self.history.follow(earlier.id, seq)[1]:
+                common.link(self.history, links, [row], [seq])
+        common.links.append(links)
+        common.is_named = True
+
+    async def _candidates(self, outline: Outline) -> list[Earlier]:
+        """The job's acceptances of the file's period, the newest first, and those of `compare_with`."""
+        upload, basis = self.upload, self.upload.basis
+        ids = basis.key if basis.of_ids else None, outline.stems, outline.endings
+        period, digest = upload.period_of(self.counts_for), self._summary.digest
+        found = await self.history.found_by("candidates", upload.job_id, *period, OLDER_FILES, digest, *ids)
+        self.recent = found[:RECENT_FILES]
+        for job_id in set(upload.options.other_jobs) - {upload.job_id}:
+            others = await self.history.found_by(
+                "candidates", job_id, *period, RECENT_FILES, digest, *[None] * 3
+            )
+            self.recent, found = self.recent + others, found + others
+        return found
+
+    async def _find_exact_copies(self, candidates: Sequence[Earlier]) -> None:
+        """A file that was given up before any of it was sent may come again."""
+        for earlier in candidates:
+            if earlier.digest == self._summary.digest and earlier.job_id == self.upload.job_id:
+                common = await self._common(earlier)
+                common.is_exact_copy = len(self.history.standings[earlier.id].cancelled) < earlier.records
+
+    def _plan(self, among: Iterable[Earlier], *, may_hash: bool = False) -> Plan:
+        """Ids where they say all. Otherwise content, and the ids that the acceptance was once known by."""
+        upload, columns, plan = self.upload, self._summary.columns, Plan()
+        for earlier in among:
+            is_own = earlier.job_id == upload.job_id
+            found = [*bases.for_ids(earlier, upload.rules.id_fields, columns)] if is_own else []
+            if not any(basis.identifies for basis in found):
+                is_near = may_hash or earlier in self.recent or earlier.digest == self._summary.digest
+                found += bases.for_content(earlier, columns, may_hash=is_near)
+            plan += [(earlier, basis) for basis in found if basis.identifies or not upload.allows_duplicates]
+        return plan
+
+    async def _worth_reading(self, plan: Plan, *, is_thorough: bool) -> Plan:
+        """Leaves out the acceptances that a look at some of the file's rows shows it to be no copy of."""
+
+        def is_certain(earlier: Earlier, basis: Basis) -> bool:
+            is_small = _SMALLER * earlier.records < self._summary.records
+            is_twin = earlier.digest == self._summary.digest
+            return basis.identifies or is_twin or (earlier in self.recent and (is_thorough or is_small))
+
+        worth = [each for each in plan if is_certain(*each)]
+        for basis, among in (await self._by_basis(each for each in plan if not is_certain(*each))).items():
+            prints, shared = await self._prints(basis), Counter[int]()
+            buckets = prints.buckets[: 1 + len(prints.buckets) * _PROBED_ROWS // max(1, prints.count)]
+            async for acceptance_id, groups in store.equals(
+                self.transaction, basis.key, prints, buckets, among
+            ):
+                shared[acceptance_id] += sum(len(rows) for rows, _ in groups)
+            least = min(_PROBED_ROWS, prints.count) / _LEAST_SHARE
+            worth += [(each, basis) for each in among if shared[each.id] >= least]
+        return worth
+
+    async def _meet(self, plan: Iterable[tuple[Earlier, Basis]], *, pairs: bool = True) -> None:
+        """Links rows to the records that they equal. Without `pairs` it only notes that they do."""
+        new = [each for each in plan if each not in self._compared]
+        self._compared.update(new)
+        for basis, among in (await self._by_basis(new)).items():
+            prints, found = await self._prints(basis), defaultdict[int, Links](Links)
+            is_content = basis.own.labels is not None
+            search = store.equals(self.transaction, basis.key, prints, prints.buckets, among)
+            async for acceptance_id, groups in search:
+                common = await self._common(self.history.by_id[acceptance_id])
+                for rows, seqs in groups:
+                    for row in rows if is_content else ():
+                        self._is_equal[row] = 1
+                    if pairs and (rows := self._not_settled_by_origin(rows, common.earlier, basis)):
+                        common.link(self.history, found[acceptance_id], rows, seqs)
+            for acceptance_id, links in found.items():
+                common = self._commons[acceptance_id]
+                common.links.append(links)
+                common.is_named |= basis.identifies
+                common.has_equals |= not basis.identifies
+            self._read_whole |= {each.id for each in among if is_content}
+
+    def _not_settled_by_origin(self, rows: list[int], earlier: Earlier, basis: Basis) -> list[int]:
+        """The row of a failure is no repeat of an equal record from before that failure."""
+        if basis.identifies or not self._summary.origins:
+            return rows
+        return [row for row in rows if self._exported_from[row] < earlier.id]
+
+    async def _find_lookalikes(self, candidates: Sequence[Earlier]) -> None:
+        upload, rows = self.upload, self._summary.records
+        if upload.rules.id_fields or not upload.rules.amount_field or self._summary.origins:
+            return
+        copied = {each.earlier.id for each in self._commons.values() if each.is_copy(rows)}
+        of_date = [
+            each
+            for each in candidates
+            if (each.job_id, each.processing_date) == (upload.job_id, upload.processing_date)
+            and each.id not in copied
+        ][:_LOOKALIKE_FILES]
+        own = (await self._prints(upload.basis)).report.sample
+        assert own is not None
+        for acceptance_id, theirs in (await store.samples(self.transaction, of_date)).items():
+            earlier = self.history.by_id[acceptance_id]
+            columns = bases.counterparts(earlier.columns, self._summary.columns)
+            search = asyncio.to_thread(lookalikes.find, own, theirs, columns, upload.rules.amount_field)
+            if alike := await keeping_alive(self.transaction, search):
+                common = await self._common(earlier)
+                if alike.seqs.difference(self.history.standings[earlier.id].cancelled):
+                    common.apart_from = alike.apart_from or [*{*earlier.columns} ^ {*self._summary.columns}]
+
+    async def _relate(self, *, is_thorough: bool) -> None:
+        """Chooses the acceptances that count, and adds those that continue them, of any age or date.
+
+        Once the file is a copy of one, all that it shares with a recent one counts.
+        """
+        self.related = [
+            each
+            for each in self._commons.values()
+            if each.is_named
+            or each.is_copy(self._summary.records)
+            or (is_thorough and each.has_equals and each.earlier in self.recent)
+        ]
+        copied = [each.earlier.id for each in self.related if each.has_equals or each.apart_from]
+        family = [each.id for each in await self.history.found_by("linked", copied)] if copied else []
+        family = [*dict.fromkeys([*copied, *family])]
+        for earlier in await self.history.get(family):
+            await self.history.read_states(earlier)
+        for acceptance_id in family:  # It grows meanwhile.
+            family += {*self.history.successors[acceptance_id].values()}.difference(family)
+        members = await self.history.get(family)
+        await self._meet(self._plan(members, may_hash=True))
+        await self._add(members)
+        for earlier, basis in self._plan(each.earlier for each in self.related):
+            self._commons[earlier.id].is_identified |= basis.identifies
+
+    async def _add(self, acceptances: Iterable[Earlier]) -> None:
+        known = {each.earlier.id for each in self.related}
+        self.related += [await self._common(each) for each in acceptances if each.id not in known]
+
+    async def _match(self) -> None:
+        """Applies `match` to the acceptances that the file continues, or else to the recent ones."""
+        if not (fields := self.upload.match) or self.upload.allows_duplicates:
+            return
+        among = [each.earlier for each in self.related] or self.recent
+        every = ((each, bases.of_match(each, fields, self._summary.columns)) for each in among)
+        plan = [(each, basis) for each, basis in every if basis and each.job_id == self.upload.job_id]
+        await self._meet(plan)
+        await self._add(each.earlier for each in self._commons.values() if each.is_named)
+        for common in self.related:
+            common.is_identified |= any(each is common.earlier for each, _ in plan)
+
+    async def _find_unchanged(self) -> None:
+        """Compares the content of the rows that an id or an origin has shown to be taken."""
+        if self.pairing.count(TAKEN):
+            among = await self.history.get([*{*self.pairing.row_of, *(c.earlier.id for c in self.related)}])
+            columns = self._summary.columns
+            plan = [
+                (each, basis) for each in among for basis in bases.for_content(each, columns, may_hash=True)
+            ]
+            await self._meet(plan, pairs=False)
+
+    async def _by_basis(self, plan: Iterable[tuple[Earlier, Basis]]) -> dict[Basis, list[Earlier]]:
+        """Groups the acceptances, and makes the fingerprints that they lack."""
+        groups = defaultdict[Basis, list[Earlier]](list)
+        for earlier, basis in plan:
+            await store.make(self.transaction, earlier, basis)
+            groups[basis].append(earlier)
+        return groups
+
+    async def _prints(self, basis: Basis) -> Prints:
+        return await keeping_alive(self.transaction, self.upload.file.prints(basis.own))

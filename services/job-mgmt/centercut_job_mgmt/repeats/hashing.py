@@ -4,27 +4,44 @@ import os
 import struct
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from heapq import nlargest
 from itertools import accumulate, compress, repeat
-from operator import lt
-from typing import IO, NamedTuple, Self
+from operator import lt, neg
+from typing import IO, NamedTuple
 
 import msgspec
 
-from centercut_job_mgmt.parsing.names import Names, fold
 from centercut_job_mgmt.repeats import spelling
-from centercut_job_mgmt.repeats.rows import BLOCK_BYTES, BODY_AT, COLUMNS, SEQ_AT, blocks, unescaped
-from centercut_shared.ledger.fingerprints import (
-    BUCKETS,
-    ENDING_BYTES,
-    basis_of_columns,
-    basis_of_ids,
-    check_of,
-    hash_of,
-    usual_id,
-)
+from centercut_shared.ledger.fingerprints import BUCKETS, ENDING_BYTES, check_of, hash_of, usual_id
 
+SHOWN_FAULTS = 20
+COLUMNS, SEQ_AT, AMOUNT_AT, BODY_AT = 6, 1, 4, 5
+Body = dict[str, msgspec.Raw]
+
+_BLOCK_BYTES = 128 * 1024
 _MOST_PARTS = 256
+_SAMPLED_ROWS = 64
+# So few that a sampled cell's hash does not give its value away.
+_CELL_HASHES = 4096
+
+
+class Order(msgspec.Struct, frozen=True):
+    """What to hash of each record: the values of these fields."""
+
+    fields: tuple[str, ...]
+    # The name under which each is hashed. With none, the fields together are an id.
+    labels: tuple[str, ...] | None = None
+    # As 0.2.0 hashed content, when a DTO could still make a record look new.
+    minds_types: bool = False
+
+
+class Sample(msgspec.Struct):
+    """The rows with the largest amounts, which a copy has too in any order, with a hash for each cell."""
+
+    labels: list[str]
+    rows: dict[int, list[int]]
+    # The columns that only count the rows.
+    counters: list[str]
 
 
 class Outline(msgspec.Struct):
@@ -48,6 +65,14 @@ def _with(known: set[int] | None, parts: Iterable[bytes]) -> set[int] | None:
         return None
     known.update(map(check_of, set(parts)))
     return known if len(known) <= _MOST_PARTS else None
+
+
+class Report(msgspec.Struct):
+    """What is learnt of a file while it is hashed: the first two of ids, the last of content."""
+
+    seqs_without_id: list[int] = []
+    outline: Outline | None = None
+    sample: Sample | None = None
 
 
 # The check value of a record that has two readings. It agrees with every other.
@@ -84,47 +109,48 @@ class PrintWriter:
 class Prints:
     """Reads what a `PrintWriter` has written."""
 
-    def __init__(self, file: IO[bytes], outline: Outline | None = None) -> None:
-        self.outline = outline
+    def __init__(self, file: IO[bytes], report: Report) -> None:
+        self.report = report
         self._descriptor, self._runs = file.fileno(), list[tuple[int, "array[int]"]]()
         position = 0
         while head := os.pread(self._descriptor, _HEAD_BYTES, position):
             offsets = array("I", head)
             self._runs.append((position + _HEAD_BYTES, offsets))
             position += _HEAD_BYTES + offsets[-1]
-        self.count = self.count_in(0, BUCKETS - 1)
+        self.count = sum(offsets[-1] for _, offsets in self._runs) // _ENTRY.size
         filled = (compress(range(BUCKETS), map(lt, offsets, offsets[1:])) for _, offsets in self._runs)
         self.buckets = sorted(set[int]().union(*filled))
 
-    def count_in(self, first: int, last: int) -> int:
-        return sum(offsets[last + 1] - offsets[first] for _, offsets in self._runs) // _ENTRY.size
-
-    def read(self, first: int, last: int | None = None) -> tuple[bytes, bytes]:
-        """The hashes and details of a range of buckets. Those of one are as stored, in order of seq."""
-        end = (last or first) + 1
+    def read(self, bucket: int) -> tuple[bytes, bytes]:
+        """Its hashes and their details as they are stored, in order of seq."""
         entries = b"".join(
-            os.pread(self._descriptor, offsets[end] - offsets[first], start + offsets[first])
+            os.pread(self._descriptor, offsets[bucket + 1] - offsets[bucket], start + offsets[bucket])
             for start, offsets in self._runs
         )
         halves = memoryview(entries).cast("Q")
         return halves[0::2].tobytes(), halves[1::2].tobytes()
 
 
-SHOWN_FAULTS = 20
+def blocks(rows: int, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
+    """Whole lines, with no line end after the last. It reads by position, so a COPY can go on meanwhile."""
+    position, rest = 0, b""
+    while chunk := os.pread(rows, size + len(rest), position):
+        position += len(chunk)
+        block, _, rest = (rest + chunk).rpartition(b"\n")
+        if block:
+            yield block
+
+
+def bodies_of(cells: Iterable[bytes]) -> list[Body]:
+    return _decode_bodies(b"[%b]" % b",".join(cells).replace(b"\\\\", b"\\"))
+
 
 _FEW_FIELDS = 64
 # Work goes column by column, so wide records need larger blocks, and unlike ones smaller groups.
 _FIELDS_A_BLOCK, _MOST_BLOCKS = 128, 8
 _MOST_CELLS_A_VALUE = 8
 _ORDER_SIGNS = (spelling.MONTH_FIRST + spelling.DAY_FIRST + spelling.EITHER_FIRST).encode()
-_decode_bodies = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
-
-Body = dict[str, msgspec.Raw]
-
-
-class Order(msgspec.Struct):
-    fields: list[str]
-    of_ids: bool
+_decode_bodies = msgspec.json.Decoder(list[Body]).decode
 
 
 class Column(NamedTuple):
@@ -133,41 +159,68 @@ class Column(NamedTuple):
     label: bytes
 
 
-class Report(msgspec.Struct):
-    # The first seqs that have no id.
-    idless: list[int]
-    # Only of ids.
-    outline: Outline | None
-
-
 def write_prints(order: Order, rows: int, output: IO[bytes]) -> Report:
-    writer, idless, outline = PrintWriter(output), list[int](), Outline()
-    names = sorted((fold(field), field) for field in order.fields)
-    columns = {
-        field: Column(at, field, b"\x1f%b\x1e" % name.encode()) for at, (name, field) in enumerate(names)
-    }
-    for block in blocks(rows, BLOCK_BYTES * min(_MOST_BLOCKS, 1 + len(names) // _FIELDS_A_BLOCK)):
-        cells = block.replace(b"\n", b"\t").split(b"\t")
-        seqs = _seqs(cells[SEQ_AT::COLUMNS])
-        bodies = _decode_bodies(b"[%b]" % unescaped(b",".join(cells[BODY_AT::COLUMNS])))
-        if order.of_ids:
-            ids = dict(zip(seqs, _ids(bodies, order.fields[0]), strict=True))
-            if b"" in ids.values():
-                idless = (idless + [seq for seq, text in ids.items() if not text])[:SHOWN_FAULTS]
-                ids = {seq: text for seq, text in ids.items() if text}
-            writer.add(ids.values(), map(check_of, ids.values()), ids)
-            outline.add(ids.values())
-        else:
-            for group, present, its_seqs in _dense_groups(bodies, columns, seqs):
-                writer.add(*_contents(group, present), its_seqs)
+    writer = PrintWriter(output)
+    size = _BLOCK_BYTES * min(_MOST_BLOCKS, 1 + len(order.fields) // _FIELDS_A_BLOCK)
+    cells = (block.replace(b"\n", b"\t").split(b"\t") for block in blocks(rows, size))
+    report = (_write_ids if order.labels is None else _write_contents)(order, cells, writer)
     writer.flush()
-    return Report(idless, outline if order.of_ids else None)
+    return report
+
+
+def _write_ids(order: Order, cells_by_block: Iterable[list[bytes]], writer: PrintWriter) -> Report:
+    lacking, outline = list[int](), Outline()
+    for cells in cells_by_block:
+        bodies = bodies_of(cells[BODY_AT::COLUMNS])
+        parts = [_ids(bodies, field) for field in order.fields]
+        whole = (b"\0".join(each) if all(each) else b"" for each in zip(*parts, strict=True))
+        ids = dict(zip(_seqs(cells), whole if parts[1:] else parts[0], strict=True))
+        if b"" in ids.values():
+            lacking = (lacking + [seq for seq, text in ids.items() if not text])[:SHOWN_FAULTS]
+            ids = {seq: text for seq, text in ids.items() if text}
+        writer.add(ids.values(), map(check_of, ids.values()), ids)
+        outline.add(ids.values())
+    return Report(lacking, outline)
+
+
+def _write_contents(order: Order, cells_by_block: Iterable[list[bytes]], writer: PrintWriter) -> Report:
+    names = sorted(zip(order.labels or (), order.fields, strict=True))
+    columns = {
+        field: Column(at, field, b"\x1f%b\x1e" % label.encode()) for at, (label, field) in enumerate(names)
+    }
+    largest = list[tuple[float, int, bytes]]()
+    for cells in cells_by_block:
+        seqs, texts = _seqs(cells), cells[BODY_AT::COLUMNS]
+        for group, present, its_seqs in _dense_groups(bodies_of(texts), columns, seqs):
+            writer.add(*_contents(group, present, order), its_seqs)
+        amounts = (
+            [0.0] * len(seqs) if cells[AMOUNT_AT] == b"\\N" else [*map(float, cells[AMOUNT_AT::COLUMNS])]
+        )
+        if len(largest) < _SAMPLED_ROWS or max(amounts) > largest[-1][0]:
+            largest = nlargest(_SAMPLED_ROWS, [*largest, *zip(amounts, map(neg, seqs), texts, strict=True)])
+    return Report(sample=_sample(order, {-seq: text for _, seq, text in largest}))
+
+
+def _sample(order: Order, texts: dict[int, bytes]) -> Sample:
+    bodies, sample = (
+        bodies_of(texts.values()),
+        Sample(list(order.labels or ()), {seq: [] for seq in texts}, []),
+    )
+    for label, field in zip(sample.labels, order.fields, strict=True):
+        values = dict(zip(texts, _spelled(bodies, field, order), strict=False))
+        for seq, value in values.items():
+            sample.rows[seq].append(hash_of(value.translate(None, _ORDER_SIGNS)) % _CELL_HASHES)
+        offsets = {int(n) - seq if n.isdigit() and len(n) < 20 else None for seq, n in values.items()}
+        if len(offsets) == 1 and None not in offsets:
+            sample.counters.append(label)
+    return sample
 
 
 def _seqs(cells: list[bytes]) -> Sequence[int]:
     """They ascend, and mostly with no gap."""
-    span = range(int(cells[0]), int(cells[-1]) + 1)
-    return span if len(span) == len(cells) else list(map(int, cells))
+    seqs = cells[SEQ_AT::COLUMNS]
+    span = range(int(seqs[0]), int(seqs[-1]) + 1)
+    return span if len(span) == len(seqs) else list(map(int, seqs))
 
 
 def _ids(bodies: list[Body], field: str) -> Iterator[bytes]:
@@ -177,6 +230,11 @@ def _ids(bodies: list[Body], field: str) -> Iterator[bytes]:
             yield usual_id(msgspec.json.decode(text)).encode()
         else:
             yield b"" if text[:1] in b"ntf[{" else usual_id(text.decode()).encode()
+
+
+def _spelled(bodies: list[Body], field: str, order: Order) -> list[bytes]:
+    values = spelling.usual_column(map(dict.get, bodies, repeat(field), repeat(b"")))
+    return values if order.minds_types else spelling.untyped_column(values)
 
 
 def _dense_groups(
@@ -195,12 +253,12 @@ def _dense_groups(
     yield from _dense_groups(bodies[half:], columns, seqs[half:])
 
 
-def _contents(bodies: list[Body], columns: Iterable[Column]) -> tuple[list[bytes], list[int]]:
+def _contents(bodies: list[Body], columns: Iterable[Column], order: Order) -> tuple[list[bytes], list[int]]:
     """Each record's text, and a check value that tells 4 March from 3 April where the record does."""
     count = len(bodies)
     parts = [[b"\n"] * count]
     for _, field, label in columns:
-        values = spelling.usual_column(map(dict.get, bodies, repeat(field), repeat(b"")))
+        values = _spelled(bodies, field, order)
         # An empty value is as good as none.
         parts += [[label] * count, values] if all(values) else [[each and label + each for each in values]]
     by_record = [b""] * (count * len(parts))
@@ -212,29 +270,3 @@ def _contents(bodies: list[Body], columns: Iterable[Column]) -> tuple[list[bytes
     if either in block:
         checks = [ANY_CHECK if either in text else check for text, check in zip(signed, checks, strict=True)]
     return block.translate(None, _ORDER_SIGNS).split(b"\n"), checks
-
-
-@dataclass(frozen=True)
-class Basis:
-    """What is hashed of a record, so that it can be compared with those of another file."""
-
-    key: int
-    id_field: str | None = None
-    # Folded.
-    columns: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, job_id: str, id_field: str | None, columns: Sequence[str], other: Sequence[str] = ()) -> Self:
-        """For a file with `columns`. That it has more than the `other` does not make its records new ones."""
-        if id_field:
-            return cls(basis_of_ids(job_id, id_field), id_field)
-        own, others = frozenset(map(fold, columns)), frozenset(map(fold, other))
-        compared = others if others and others <= own else own
-        return cls(basis_of_columns(job_id, compared), columns=compared)
-
-    def order(self, columns: Sequence[str]) -> Order:
-        """For a file that spells its columns thus."""
-        if self.id_field:
-            spelled = dict(zip(Names([self.id_field]).respell(columns), columns, strict=True))
-            return Order([spelled.get(self.id_field, self.id_field)], of_ids=True)
-        return Order(sorted(name for name in columns if fold(name) in self.columns), of_ids=False)

@@ -1,81 +1,111 @@
-"""A job's earlier acceptances, as one comparison sees them, and what has become of their records."""
+"""The earlier acceptances as one comparison sees them, and what has become of their records."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
+import msgspec
+
+from centercut_job_mgmt.repeats.hashing import Body
+from centercut_job_mgmt.repeats.rows import Cells, cells_of
+from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.ledger.corrections import Standing
-from centercut_shared.platform.database import Connection, Queryable, load_queries
+from centercut_shared.lifecycle.destination import destination_digest
+from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Queryable, load_queries
 
 SQL = load_queries(__file__)
-FILES_COMPARED = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Earlier:
     id: int
+    job_id: str
     acceptance_no: int
     processing_date: date
+    # The date that gives its period. For a file of corrections, it is that of their originals.
+    counts_for: date
     registered_at: datetime
     columns: list[str]
+    digest: bytes | None
+    is_purged: bool
     execution_id: int
     records: int
+    # Its stored fingerprints: each set's basis, whether it is of ids, and their fields if it says.
+    sets: list[tuple[int, bool, list[str] | None]]
+
+    def has(self, basis: int) -> bool:
+        return any(each[0] == basis for each in self.sets)
 
 
-async def last_ten(db: Queryable, job_id: str) -> list[Earlier]:
-    """The job's last ten acceptances, oldest first."""
-    return [Earlier(**row) for row in reversed(await db.fetch(SQL["latest"], job_id, FILES_COMPARED))]
+async def acceptances(db: Queryable, ids: Iterable[int]) -> list[Earlier]:
+    return [Earlier(**row) for row in await db.fetch(SQL["acceptances"], list(ids), timeout=BULK_TIMEOUT_S)]
 
 
-async def by_id(db: Queryable, acceptance_id: int) -> Earlier:
-    (row,) = await db.fetch(SQL["by_id"], acceptance_id)
-    return Earlier(**row)
-
-
-async def latest_number(db: Queryable, job_id: str) -> int:
-    return int(await db.fetchval(SQL["latest_number"], job_id))
+class Record(NamedTuple):
+    acceptance_id: int
+    seq: int
 
 
 class History:
-    """Reads an acceptance only once a record of it is met."""
+    """Reads an acceptance when it is first asked for, and its states only once a record of it is met."""
 
-    def __init__(self, transaction: Connection, job_id: str) -> None:
-        self._transaction, self._job_id = transaction, job_id
-        self._by_id: dict[int, Earlier] = {}
-        self._standings: dict[int, Standing] = {}
-        self.by_number: dict[int, Earlier] = {}
+    def __init__(self, transaction: Connection) -> None:
+        self._transaction = transaction
+        self.by_id: dict[int, Earlier] = {}
+        self.standings: dict[int, Standing] = {}
+        # By acceptance id: the ids of those that have taken records of it over, by their numbers.
+        self.successors: dict[int, dict[int, int]] = {}
 
-    async def load(self, acceptance_id: int) -> Earlier:
-        """Also those that have corrected it, and so on."""
-        waiting = [acceptance_id]
-        while waiting:
-            if (next_id := waiting.pop()) not in self._by_id:
-                earlier = self._by_id[next_id] = await by_id(self._transaction, next_id)
-                standing = await Standing.of(self._transaction, next_id)
-                self.by_number[earlier.acceptance_no] = earlier
-                self._standings[earlier.acceptance_no] = standing
-                waiting += await self._ids_of(set(standing.corrected_in))
-        return self._by_id[acceptance_id]
+    async def get(self, ids: Sequence[int]) -> list[Earlier]:
+        if unknown := set(ids) - self.by_id.keys():
+            self.by_id |= {each.id: each for each in await acceptances(self._transaction, unknown)}
+        return [self.by_id[each] for each in ids]
 
-    async def load_source(self, source: str) -> Earlier | None:
-        """The acceptance that an export's rows name, if it is one of this job in this database."""
-        if source.startswith(f"{self._job_id}/"):
-            for acceptance_id in await self._ids_of({int(source.split("/")[1])}):
-                found = await self.load(acceptance_id)
-                if origin_source(self._job_id, found.acceptance_no, found.registered_at) == source:
-                    return found
+    async def found_by(self, query: str, *arguments: object) -> list[Earlier]:
+        rows = await self._transaction.fetch(SQL[query], *arguments, timeout=BULK_TIMEOUT_S)
+        return await self.get([row[0] for row in rows])
+
+    async def exported_as(self, source: str) -> Earlier | None:
+        """The acceptance that an export's rows name, if it is one of this database."""
+        job_id, number, _ = source.split("/")
+        for found in await self.found_by("numbered", job_id, [int(number)]):
+            if origin_source(job_id, found.acceptance_no, found.registered_at) == source:
+                return found
         return None
 
-    def follow(self, number: int, seq: int) -> tuple[int, int, bool]:
-        """The acceptance number and seq of its last correction, or its own, and whether that is taken."""
-        while successor := self._standings[number].successor(seq):
-            number, seq = successor
-        return number, seq, not self._standings[number].is_unsent(seq)
+    async def call_one_service(self, job_id: str, other_id: str) -> bool:
+        rows = await self._transaction.fetch(SQL["destinations"], [job_id, other_id])
+        jobs = [(Job.from_stored(row["job"]), OnlineService.from_stored(row["service"])) for row in rows]
+        codes, digests = {job.online_service for job, _ in jobs}, {destination_digest(*each) for each in jobs}
+        return len(codes) == 1 or len(digests) == 1
 
-    def unsent(self, number: int) -> Sequence[int]:
-        return self._standings[number].unsent
+    async def read_states(self, earlier: Earlier) -> None:
+        """Also of the acceptances that have corrected it, and so on."""
+        waiting = [earlier]
+        while waiting:
+            if (each := waiting.pop()).id not in self.standings:
+                standing = self.standings[each.id] = await Standing.of(self._transaction, each.id)
+                numbers = set(standing.corrected_in)
+                later = await self.found_by("numbered", each.job_id, numbers) if numbers else []
+                self.successors[each.id] = {one.acceptance_no: one.id for one in later}
+                waiting += later
 
-    async def _ids_of(self, numbers: set[int]) -> list[int]:
-        rows = await self._transaction.fetch(SQL["ids_of"], self._job_id, numbers) if numbers else []
-        return [row["id"] for row in rows]
+    def follow(self, acceptance_id: int, seq: int) -> tuple[Record, bool]:
+        """The record as which this payment stands now, and whether that is taken."""
+        while successor := self.standings[acceptance_id].successor(seq):
+            acceptance_id, seq = self.successors[acceptance_id][successor[0]], successor[1]
+        return Record(acceptance_id, seq), not self.standings[acceptance_id].is_unsent(seq)
+
+    async def values(self, records: Collection[Record]) -> dict[Record, Cells]:
+        """Of those that are not purged."""
+        found = {}
+        for acceptance_id in {record.acceptance_id for record in records}:
+            seqs = [seq for each, seq in records if each == acceptance_id]
+            execution_id = self.by_id[acceptance_id].execution_id
+            for seq, body in await self._transaction.fetch(SQL["bodies"], execution_id, seqs):
+                if body:
+                    found[Record(acceptance_id, seq)] = cells_of(msgspec.json.decode(body, type=Body))
+        return found

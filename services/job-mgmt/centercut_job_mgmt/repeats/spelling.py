@@ -37,6 +37,11 @@ _split_date = re.compile(
     re.IGNORECASE,
 ).fullmatch
 _SHORT_YEAR = re.compile(r"^((?!\d{4}).*\D)(\d\d)$")
+_find_typable = re.compile(
+    rb"\n(?=[12tTyYfFnN{\[])((?:19|20)\d\d[01]\d[0-3]\d|(?i:t|true|y|yes|f|false|n|no)|[{\[].*)(?=\n)"
+).findall
+_find_moments = re.compile(rb"\n(.{6,24}[Tt ]\d\d:\d\d[\d:. ]{0,16}(?:[Zz]|[-+]\d\d:\d\d))(?=\n)").findall
+_split_moment = re.compile(r"(.+?)[Tt ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?([Zz]|[-+]\d\d:\d\d)").fullmatch
 _DATES = DateReader("dmy"), DateReader("mdy")
 
 
@@ -50,6 +55,24 @@ def usual_column(texts: Iterable[msgspec.Raw | bytes]) -> list[bytes]:
     unusual = _find_unusual(b"\n%b\n" % b"\n".join(set(values)))
     respelled = {value: usual(value.decode()).encode() for value in unusual}
     return list(map(respelled.get, values, values)) if respelled else values
+
+
+def untyped_column(values: list[bytes]) -> list[bytes]:
+    """Takes usual spellings, and also undoes what a DTO makes of a boolean, a date, a time or JSON."""
+    text = b"\n%b\n" % b"\n".join(values)
+    typable = {*_find_typable(text), *(_find_moments(text) if b":" in text else ())}
+    respelled = {value: _untyped(value.decode()).encode() for value in typable}
+    return list(map(respelled.get, values, values)) if respelled else values
+
+
+def _untyped(text: str) -> str:
+    if text.startswith(("{", "[")):
+        return re.sub(r"\\[nrt]|[\\ ]", "", text)
+    if text.isalpha():
+        return "1" if text[0] in "tTyY" else "0"
+    if moment := _split_moment(text):
+        return f"{_date(moment[1]) or moment[1]} {moment[2]}{moment[3] or ':00'}{moment[4].upper()}"
+    return _date(text) or text
 
 
 def usual(text: str) -> str:

@@ -1,36 +1,31 @@
-"""Has fingerprints made away from the event loop, and keeps them in the database."""
+"""Keeps fingerprints in the database, and finds those that a file shares with them."""
 
 import asyncio
-import os
-from collections.abc import Awaitable, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from tempfile import TemporaryFile
-from typing import IO, TypeVar
+from typing import TypeVar
 
 import msgspec
 
-from centercut_job_mgmt.repeats import history
-from centercut_job_mgmt.repeats.hashing import Basis, Order, Prints, Report, write_prints
-from centercut_job_mgmt.repeats.history import FILES_COMPARED, Earlier
-from centercut_job_mgmt.workers import run_worker
-from centercut_shared.ledger import lookup
-from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Queryable, load_queries
+from centercut_job_mgmt.repeats import bases, history
+from centercut_job_mgmt.repeats.bases import Basis
+from centercut_job_mgmt.repeats.hashing import ANY_CHECK, Outline, Prints, Sample
+from centercut_job_mgmt.repeats.history import Earlier
+from centercut_job_mgmt.repeats.rows import Rows
+from centercut_shared.contracts.job import Job
+from centercut_shared.ledger.fingerprints import BUCKETS, DETAIL
+from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 from centercut_shared.platform.loops import cancel
 
+SQL = load_queries(__file__)
 Result = TypeVar("Result")
+# Equal records: their seqs in the file, and their seqs in an acceptance.
+Equals = tuple[list[int], list[int]]
 
-# Up to this size, a thread takes less time than starting a process does.
-SMALL_BYTES = 1024 * 1024
-
-
-async def make_prints(order: Order, rows: IO[bytes], output: IO[bytes]) -> tuple[Prints, list[int]]:
-    """Writes the fingerprints of `rows` to `output`. Returns them, and the first seqs that have no id."""
-    if os.fstat(rows.fileno()).st_size <= SMALL_BYTES:
-        report = await asyncio.to_thread(write_prints, order, rows.fileno(), output)
-    else:
-        files = rows.fileno(), output.fileno()
-        answer = await run_worker("centercut_job_mgmt.repeats", files, msgspec.json.encode(order))
-        report = msgspec.json.decode(answer, type=Report)
-    return Prints(output, report.outline), report.idless
+# The fingerprints that are looked at in one go. The event loop serves other calls between two of those.
+_STORED_AT_ONCE, _OWN_AT_ONCE = 200_000, 8_000
 
 
 async def keeping_alive(transaction: Connection, work: Awaitable[Result]) -> Result:
@@ -44,74 +39,95 @@ async def keeping_alive(transaction: Connection, work: Awaitable[Result]) -> Res
         await cancel(task)
 
 
-SQL = load_queries(__file__)
-
-
-async def keep(transaction: Connection, acceptance_id: int, basis: Basis, prints: Prints) -> None:
-    await _open_set(transaction, acceptance_id, basis)
-    await _fill_set(transaction, acceptance_id, basis, prints)
-
-
-async def forget_old_contents(transaction: Connection, job_id: str, latest_number: int) -> None:
-    """Deletes the content's fingerprints of files that are no longer compared. Those of ids stay."""
-    await transaction.execute(SQL["forget"], job_id, latest_number - FILES_COMPARED, timeout=BULK_TIMEOUT_S)
-
-
-async def missing(
-    db: Queryable, job_id: str, id_field: str | None, columns: Sequence[str]
-) -> list[tuple[Earlier, Basis]]:
-    """What is still to be made, to compare a file that has these columns."""
-    if id_field:
-        basis = Basis.of(job_id, id_field, columns)
-        return [
-            (await history.by_id(db, each), basis) for each in await lookup.unindexed(db, job_id, id_field)
-        ]
-    earlier = await history.last_ten(db, job_id)
-    known = {tuple(row) for row in await db.fetch(SQL["sets"], [each.id for each in earlier])}
-    wanted = [(each, Basis.of(job_id, None, each.columns, columns)) for each in earlier]
-    return [(each, basis) for each, basis in wanted if (each.id, basis.key) not in known]
-
-
-async def first_alike(db: Queryable, job_id: str, basis: int, prints: Prints) -> int | None:
-    """The id of the first acceptance that may have one of these ids."""
-    outline = prints.outline
-    assert outline is not None
-    first: int | None = await db.fetchval(SQL["first_alike"], job_id, basis, outline.stems, outline.endings)
-    return first
-
-
-async def make_from_records(transaction: Connection, earlier: Earlier, basis: Basis) -> None:
-    """Makes an earlier acceptance's fingerprints, unless they are there by now or its records are gone."""
-    if not await transaction.fetchval(SQL["keep_from_purge"], earlier.id, timeout=BULK_TIMEOUT_S):
+async def keep(transaction: Connection, acceptance_id: int, basis: Basis, rows: Rows) -> None:
+    """Stores the fingerprints of an acceptance's rows, unless they are there."""
+    which, fields = (acceptance_id, basis.key), basis.own.fields if basis.of_ids else None
+    if not await transaction.fetchval(SQL["open_set"], *which, basis.of_ids, fields, timeout=BULK_TIMEOUT_S):
         return
-    if not await _open_set(transaction, earlier.id, basis):
-        return
-    with TemporaryFile() as rows, TemporaryFile() as output:
+    prints = await keeping_alive(transaction, rows.prints(basis.theirs))
+    await transaction.copy_records_to_table(
+        "fingerprints",
+        records=((*which, bucket, *prints.read(bucket)) for bucket in prints.buckets),
+        columns=("acceptance_id", "basis", "bucket", "hashes", "details"),
+        timeout=BULK_TIMEOUT_S,
+    )
+    outline, sample = prints.report.outline or Outline(None, None), prints.report.sample
+    described = outline.stems, outline.endings, msgspec.msgpack.encode(sample) if sample else None
+    await transaction.execute(SQL["describe_set"], *which, *described)
+
+
+@asynccontextmanager
+async def rows_of(transaction: Connection, earlier: Earlier) -> AsyncIterator[Rows]:
+    with TemporaryFile() as file, Rows(file) as rows:
         await transaction.copy_from_query(
-            SQL["rows"], earlier.execution_id, output=rows, timeout=BULK_TIMEOUT_S
+            SQL["rows"], earlier.execution_id, output=file, timeout=BULK_TIMEOUT_S
         )
-        rows.flush()
-        prints, _ = await keeping_alive(transaction, make_prints(basis.order(earlier.columns), rows, output))
-        await _fill_set(transaction, earlier.id, basis, prints)
+        file.flush()
+        yield rows
+
+
+async def make(transaction: Connection, earlier: Earlier, basis: Basis) -> None:
+    """Makes the fingerprints that an acceptance lacks from its records, unless those are gone by now."""
+    if earlier.has(basis.key):
+        return
+    if await transaction.fetchval(SQL["keep_from_purge"], earlier.id, timeout=BULK_TIMEOUT_S):
+        async with rows_of(transaction, earlier) as rows:
+            await keep(transaction, earlier.id, basis, rows)
+        earlier.sets.append((basis.key, False, None))
 
 
 async def remember_before_purge(transaction: Connection, job_id: str, acceptance_id: int) -> None:
-    earlier = await history.by_id(transaction, acceptance_id)
-    id_field = await transaction.fetchval(SQL["id_field"], job_id)
-    if id_field or earlier.acceptance_no > await history.latest_number(transaction, job_id) - FILES_COMPARED:
-        await make_from_records(transaction, earlier, Basis.of(job_id, id_field, earlier.columns))
+    """Makes the fingerprints of both content and ids, so that either protects whatever the job becomes."""
+    (earlier,) = await history.acceptances(transaction, [acceptance_id])
+    await make(transaction, earlier, bases.of_content(job_id, earlier.columns))
+    ids = Job.from_stored(await transaction.fetchval(SQL["job"], job_id)).id_fields
+    if ids and bases.has_fields(earlier, ids):
+        await make(transaction, earlier, bases.of_ids(job_id, ids, earlier.columns))
 
 
-async def _open_set(transaction: Connection, acceptance_id: int, basis: Basis) -> bool:
-    which = acceptance_id, basis.key, basis.id_field is not None
-    return bool(await transaction.fetchval(SQL["open_set"], *which, timeout=BULK_TIMEOUT_S))
+async def samples(transaction: Connection, among: Sequence[Earlier]) -> dict[int, Sample]:
+    """By acceptance id, the sample with all of its columns."""
+    whole = {each.id: bases.of_content(each.job_id, each.columns).key for each in among}
+    return {
+        acceptance_id: msgspec.msgpack.decode(sample, type=Sample)
+        for acceptance_id, basis, sample in await transaction.fetch(SQL["samples"], [*whole])
+        if basis == whole[acceptance_id]
+    }
 
 
-async def _fill_set(transaction: Connection, acceptance_id: int, basis: Basis, prints: Prints) -> None:
-    rows = ((basis.key, acceptance_id, bucket, *prints.read(bucket)) for bucket in prints.buckets)
-    columns = "basis", "acceptance_id", "bucket", "hashes", "details"
-    await transaction.copy_records_to_table(
-        "fingerprints", records=rows, columns=columns, timeout=BULK_TIMEOUT_S
-    )
-    if outline := prints.outline:
-        await transaction.execute(SQL["outline"], acceptance_id, basis.key, outline.stems, outline.endings)
+async def equals(
+    transaction: Connection, key: int, prints: Prints, buckets: Sequence[int], among: Sequence[Earlier]
+) -> AsyncIterator[tuple[int, Iterator[Equals]]]:
+    """Yields the groups of equal records in these buckets, with the id of the acceptance that has them."""
+    ids, stored = [each.id for each in among], sum(each.records for each in among)
+    step = max(1, min(_STORED_AT_ONCE * BUCKETS // stored, _OWN_AT_ONCE * BUCKETS // max(1, prints.count)))
+    for start in range(0, len(buckets), step):
+        own = {bucket: prints.read(bucket) for bucket in buckets[start : start + step]}
+        wanted = {bucket: set(_numbers(hashes)) for bucket, (hashes, _) in own.items()}
+        rows = await transaction.fetch(SQL["hashes"], key, [*own], min(ids), ids, timeout=BULK_TIMEOUT_S)
+        hits = {(row[0], row[1]): row[2] for row in rows if not wanted[row[0]].isdisjoint(_numbers(row[2]))}
+        found = await transaction.fetch(SQL["details"], key, *zip(*hits, strict=True)) if hits else []
+        for bucket, acceptance_id, details in found:
+            yield acceptance_id, _equals(own[bucket], (hits[bucket, acceptance_id], details))
+
+
+def _numbers(hashes: bytes) -> memoryview:
+    return memoryview(hashes).cast("Q")
+
+
+def _equals(own: tuple[bytes, bytes], stored: tuple[bytes, bytes]) -> Iterator[Equals]:
+    common = set(_numbers(own[0])).intersection(_numbers(stored[0]))
+    sides = [
+        [
+            entry
+            for entry in zip(_numbers(hashes), DETAIL.iter_unpack(details), strict=True)
+            if entry[0] in common
+        ]
+        for hashes, details in (own, stored)
+    ]
+    unchecked = {hashed for side in sides for hashed, (check, _) in side if check == ANY_CHECK}
+    groups = defaultdict[tuple[int, int], Equals](lambda: ([], []))
+    for index, side in enumerate(sides):
+        for hashed, (check, seq) in side:
+            groups[hashed, ANY_CHECK if hashed in unchecked else check][index].append(seq)
+    return filter(all, groups.values())

@@ -5,6 +5,7 @@ from centercut_shared.contracts.reconciliation import SAYINGS
 from centercut_web_admin.definitions.form import (
     ANY,
     CODES,
+    FIELDS,
     HEADERS,
     JSON,
     LINES,
@@ -61,7 +62,18 @@ _EXECUTION = [
         required=True,
     ),
     Field("amount_field", "Amount field", hint="Summed exactly, for each record state."),
-    Field("id_field", "Id field", hint="A record's identity: no id is ever sent twice, in any file."),
+    Field(
+        "id_field",
+        "Id field",
+        FIELDS,
+        "A record's identity, with commas between several fields. No id is sent twice. "
+        "The preview of a job's first file proposes some.",
+    ),
+    choice(
+        "id_period",
+        "An id or a file may come again",
+        {"": "Never", "day": "On another processing date", "month": "In another month"},
+    ),
     Field("processing_service", "Processing service", hint="Only nodes that serve this code get threads."),
     Field("log_level", "Log level", hint="A word such as DEBUG, passed to the online service."),
     Field("exec_param", "Execution parameter", TEXT_OR_OBJECT, "Text or a JSON object, sent as ccExecParam."),

@@ -59,6 +59,11 @@ PROSE = Notation("prose", str, str.strip)
 NUMBER = Notation("number", lambda number: str(number).removesuffix(".0"), as_number)
 SWITCH = Notation("switch", lambda is_on: "on" if is_on else "", bool)
 WORDS = Notation("text", ", ".join, lambda text: text.replace(",", " ").split())
+FIELDS = Notation(
+    "text",
+    lambda names: names if isinstance(names, str) else ", ".join(names),
+    lambda text: _lines(text.replace(",", "\n")),
+)
 CHOICE = Notation("choice", str, str)
 LINES = Notation("code", "\n".join, _lines)
 CODES = Notation("code", "\n".join, lambda text: _lines(text.replace(",", "\n").replace(";", "\n")))

@@ -52,11 +52,11 @@ def register_page(session: SignedIn, job_id: JobId) -> Response:
 def upload(session: SignedIn, request: Request, job_id: JobId, dry_run: bool = False) -> Response:
     """Shows what is in the file or, held to those totals, stores it. The body is the file."""
     session.require(Role.OPERATOR)
-    file, options = posted_file(request, ["key", *UploadOptions.model_fields])
-    key = options.pop("key", None)
+    file, options = posted_file(request, ["key", "seen", *UploadOptions.model_fields])
+    key, seen = options.pop("key", None), options.pop("seen", None)
     respell_totals(options)
     if not dry_run:
-        new = session.client.register(job_id, file, idempotency_key=key, **options)
+        new = session.client.as_seen(seen).register(job_id, file, idempotency_key=key, **options)
         message = f"Acceptance {new.acceptance_no} is registered, with {records(new.records)}."
         return done(message, link("executions", new.execution_id))
     found = session.client.dry_run(job_id, file, **options)

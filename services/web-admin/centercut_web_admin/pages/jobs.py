@@ -47,8 +47,8 @@ def _cautions(client: Client, job: Job, latest: Execution | None) -> Iterator[st
     known = list(client.definition("dtos", job.input_dto).get("properties", ())) if job.input_dto else []
     if latest:
         known += client.acceptance(latest.job_id, latest.acceptance_no).columns
-    named = {"sequence key": job.sequence_key, "amount field": job.amount_field, "id field": job.id_field}
-    for words, field in named.items():
+    named = [("sequence key", job.sequence_key), ("amount field", job.amount_field)]
+    for words, field in (*named, *(("id field", name) for name in job.id_fields)):
         if known and field and field.casefold() not in map(str.casefold, known):
             yield f"The {words} {field} is in neither the job's DTO nor its latest file."
 
@@ -67,7 +67,7 @@ def find(
     client, job, page = session.client, session.client.job(job_id), None
     scope = {"processing_date": processing_date, "acceptance_no": acceptance_no}
     columns = _recent_columns(client, job_id, filled(scope))
-    fields = list(dict.fromkeys(filter(None, [job.id_field, job.sequence_key, *columns, field])))
+    fields = list(dict.fromkeys(filter(None, [*job.id_fields, job.sequence_key, *columns, field])))
     if field and value:
         options = filled(scope | {"cursor": cursor})
         page = client.find_page(job_id, field, value, **options, order="newest", limit=RECORDS_FOUND)

@@ -22,9 +22,13 @@ CREATE TABLE fingerprint_sets (
     acceptance_id bigint NOT NULL REFERENCES acceptances,
     basis bigint NOT NULL,
     of_ids boolean NOT NULL,
-    -- Of ids: check values of their first and last parts, or NULL where there are many. See repeats/outline.py.
+    -- Of ids: check values of their first and last parts, or NULL where there are many. See repeats/hashing.py.
     stems bigint[],
     endings bigint[],
+    -- Of ids: their fields. 0.2.0 did not note them.
+    fields text[],
+    -- Of content: short hashes of the cells of a few records, as MessagePack.
+    sample bytea,
     PRIMARY KEY (acceptance_id, basis)
 );
 
@@ -54,9 +58,17 @@ CREATE TABLE comparisons (
     -- The records of the file that were left out as taken, and the earlier records that it superseded.
     skipped integer NOT NULL,
     corrects integer NOT NULL,
-    -- NULL if they were compared by content.
-    id_field text
+    -- The id by which they were compared, if that is one field and holds for ever.
+    id_field text,
+    -- The acceptances that it left rows to, or has corrected.
+    continues bigint[] NOT NULL DEFAULT '{}',
+    -- The date that gives its period. For a file of corrections, it is that of their originals.
+    counts_for date,
+    -- The rows that were left out though they differ from their records, and the places of the first.
+    changed_after_sending integer,
+    changed_rows json
 );
+CREATE INDEX comparisons_by_continued ON comparisons USING gin (continues) WHERE continues <> '{}';
 
 -- What 0.2.0 reads of a purged acceptance. `purged_unapplied` has taken its place.
 CREATE TABLE purged_unsent (

@@ -1,0 +1,288 @@
+"""Decides what a comparison lets in of a file, says why where it lets in nothing, and stores the result.
+
+The uploads of a job are compared one after another, so each sees the one before. The job's lock, which
+starts and re-registrations need, is taken only at the end, to make sure that what the comparison saw holds.
+"""
+
+import asyncio
+import hashlib
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+from centercut_job_mgmt.repeats import differences, store
+from centercut_job_mgmt.repeats.comparison import Comparison, Upload
+from centercut_job_mgmt.repeats.pairing import CORRECTION, NEW, TAKEN, Common
+from centercut_job_mgmt.repeats.rows import UploadedRows
+from centercut_job_mgmt.repeats.store import SQL, keeping_alive
+from centercut_shared.contracts.acceptance import ChangedRow, ComparedRow, Overlap, RowKind
+from centercut_shared.contracts.problems import Conflict, ProblemCode
+from centercut_shared.contracts.remedies import Action, Need, Remedy
+from centercut_shared.formats.spreadsheet import ORIGIN_COLUMN
+from centercut_shared.ledger import corrections
+from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database
+
+_SHOWN_ACCEPTANCES, _TOLD_ROWS = 10, 3
+_NOT_REGISTERED = "This file was not registered, because"
+
+
+class Overtaken(Exception):
+    """What the comparison saw has changed. It must be rolled back, and made again."""
+
+
+async def prepare(db: Database, upload: Upload) -> None:
+    """Makes the fingerprints that earlier files lack, in transactions that a refusal does not undo."""
+    async with db.transaction() as transaction:
+        lacking = await Comparison(transaction, upload).lacking_fingerprints()
+    for earlier, basis in lacking:
+        async with db.transaction() as transaction:
+            await store.make(transaction, earlier, basis)
+
+
+async def admit(transaction: Connection, upload: Upload) -> "Admission":
+    """Locks the job's other uploads out until the transaction ends, compares, and raises any refusal."""
+    await transaction.execute(SQL["lock_uploads"], upload.job_id, timeout=BULK_TIMEOUT_S)
+    admission = await Admission.of(transaction, upload)
+    if admission.refusal:
+        raise admission.refusal
+    return admission
+
+
+@dataclass
+class Admission:
+    """What a comparison lets in of a file, or why it lets in nothing."""
+
+    comparison: Comparison
+    # The file, less what is left out.
+    kept: UploadedRows
+    taken: int
+    corrects: int
+    changed_after_sending: int = 0
+    overlaps: list[Overlap] = field(default_factory=list)
+    rows: list[ComparedRow] = field(default_factory=list)
+    proposed_match: list[list[str]] = field(default_factory=list)
+    refusal: Conflict | None = None
+
+    @classmethod
+    async def of(cls, transaction: Connection, upload: Upload) -> "Admission":
+        """Compares the file, and changes no record. A fault of the file itself is raised."""
+        file, comparison = upload.file, Comparison(transaction, upload)
+        for fields, role in (upload.rules.id_fields, "the job's id_field"), (upload.match, "in match"):
+            if fields:
+                await keeping_alive(transaction, file.require_ids(fields, role))
+        await comparison.run()
+        pairing = comparison.pairing
+        for row, other in pairing.named_twice.items():
+            advice = "keep one of the two, or empty this cell if the row is a record of its own"
+            raise file.invalid([(row, ORIGIN_COLUMN, f"is the same record as {file.place(other)}; {advice}")])
+        admission = cls(comparison, file, pairing.count(TAKEN), pairing.count(CORRECTION))
+        await admission._judge()
+        if admission.taken and not admission.refusal:
+            rest = file.without(lambda row: pairing.kinds[row] == TAKEN)
+            admission.kept = await keeping_alive(transaction, rest)
+        return admission
+
+    @property
+    def etag(self) -> str:
+        """Stands for the very rows that would be registered."""
+        kinds = b"" if self.kept is self.comparison.upload.file else self.comparison.pairing.kinds
+        left_out = kinds.replace(bytes([CORRECTION]), bytes([NEW]))
+        return f'"{hashlib.sha256(self.kept.summary.digest + left_out).hexdigest()[:32]}"'
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What an acceptance shows of its comparison. It holds no value of a record."""
+        changed = [
+            ChangedRow(
+                seq=row.seq, line=row.line, fields=[change.field for change in row.changes]
+            ).model_dump()
+            for row in self.rows
+            if row.kind == RowKind.CHANGED_AFTER_SENDING and row.seq
+        ]
+        counts = {"skipped": self.taken, "corrects": self.corrects}
+        return counts | {"changed_after_sending": self.changed_after_sending, "changed_rows": changed}
+
+    async def record(self, transaction: Connection, acceptance_id: int, number: int) -> None:
+        """Supersedes what the file corrects, and keeps its fingerprints. The job must be locked."""
+        comparison, upload = self.comparison, self.comparison.upload
+        superseded = defaultdict[int, tuple["array[int]", "array[int]"]](lambda: (array("i"), array("i")))
+        for row in comparison.pairing.rows(CORRECTION):
+            earlier_id, seq = comparison.pairing.record_of(row)
+            superseded[earlier_id][0].append(seq)
+            superseded[earlier_id][1].append(row)
+        for earlier_id, (seqs, rows) in sorted(superseded.items()):
+            if not await corrections.supersede(transaction, earlier_id, seqs, number, rows):
+                raise Overtaken
+        # Reconciliation relies on a field that is noted here never being sent twice.
+        ids, facts = upload.rules.id_fields, self.facts
+        lifelong_id = ids[0] if len(ids) == 1 and upload.rules.id_period == "always" else None
+        continues = [
+            each.earlier.id for each in comparison.related if each.links and not self._is_foreign(each)
+        ]
+        await transaction.execute(
+            SQL["compared"],
+            *(acceptance_id, self.taken, self.corrects, lifelong_id, continues, comparison.counts_for),
+            *(self.changed_after_sending, facts["changed_rows"]),
+        )
+        await store.keep(transaction, acceptance_id, upload.basis, self.kept)
+
+    async def _judge(self) -> None:
+        comparison, upload = self.comparison, self.comparison.upload
+        pairing, transaction, lacked = comparison.pairing, comparison.transaction, list[Common]()
+        if comparison.related:
+            changed = asyncio.to_thread(sum, map(comparison.has_changed, pairing.rows(TAKEN)))
+            self.changed_after_sending = await keeping_alive(transaction, changed)
+            self.rows = await differences.sample(comparison)
+        if comparison.related and pairing.count(NEW):
+            lacked = await keeping_alive(transaction, asyncio.to_thread(comparison.lacked))
+        if lacked:
+            missing, self.proposed_match = await differences.beside(comparison, lacked[0])
+            self.rows += missing
+        named = [each for each in comparison.related if each.taken or each.is_exact_copy or each.apart_from]
+        self.overlaps = [*map(self._overlap, (named or lacked)[:_SHOWN_ACCEPTANCES])]
+        spoilt = [] if upload.allows_duplicates else await differences.spoilt_cells(comparison)
+
+        obstacle = self._obstacle_to_the_rest(lacked)
+        if upload.options.skip_sent:
+            self.refusal = obstacle
+        elif self.taken or any(each.is_exact_copy or each.apart_from for each in named):
+            self.refusal = self._repeated(may_be_changed=bool(lacked))
+            if not (obstacle or spoilt or pairing.has_extra_copies):
+                self.refusal.remedies = [self._register_the_rest()]
+        elif any(each.is_copy(upload.file.summary.records) for each in lacked):
+            self.refusal = self._changed_rows(lacked[0])
+        self.refusal = self.refusal or self._nameless_export()
+        if spoilt and not self.refusal:
+            raise upload.file.invalid(spoilt, ProblemCode.SPOILT_BY_SPREADSHEET)
+
+    def _obstacle_to_the_rest(self, lacked: list[Common]) -> Conflict | None:
+        """Why `skip_sent` cannot register the rows that are not taken."""
+        comparison, upload = self.comparison, self.comparison.upload
+        is_resumable = upload.options.strict and not upload.options.allow_duplicate
+        if self.taken == upload.file.summary.records or any(
+            (is_resumable and each.is_exact_copy) or (each.taken and self._is_foreign(each))
+            for each in comparison.related
+        ):
+            return self._repeated(may_be_changed=False)
+        if comparison.incomparable and comparison.pairing.count(NEW):
+            earlier = comparison.incomparable[0]
+            how = "has other columns" + " and is purged" * earlier.is_purged
+            reason = f"it cannot be compared with acceptance {earlier.acceptance_no}, which {how}"
+            return self._refusal(
+                ProblemCode.NOT_COMPARABLE,
+                f"{_NOT_REGISTERED} {reason}.",
+                "So it is not known which of its rows were sent. Put those that were not into a file of "
+                "their own, and register that without skip_sent.",
+            )
+        return self._changed_rows(lacked[0]) if lacked else None
+
+    def _repeated(self, *, may_be_changed: bool) -> Conflict:
+        upload, first = self.comparison.upload, next(iter(self.overlaps), None)
+        ids, records = upload.rules.id_fields, upload.file.summary.records
+        if first and first.is_exact_copy:
+            reason = f"these records are already registered, as {_name(first)}"
+        elif apart := next((each for each in self.overlaps if each.apart_from), None):
+            reason = f"it is a copy of {_name(apart)}, apart from {' and '.join(apart.apart_from)}"
+        else:
+            what = f"have the id ({', '.join(ids)}) of one that is" if ids else "are"
+            reason = (
+                f"{self.taken:,} of its {records:,} records {what} already sent, in doubt, skipped or still "
+                f"to be sent (the first is on {upload.file.place(next(self.comparison.pairing.rows(TAKEN)))})"
+            )
+        lines = [f"{_NOT_REGISTERED} {reason}.", *map(_in_words, self.overlaps)]
+        lines += self._told(RowKind.CHANGED_AFTER_SENDING)
+        if may_be_changed:
+            lines += self._about_changed_rows()
+        elif ids:
+            lines.append("A record that is meant to go again needs a new id, or the job an id_period.")
+        return self._refusal(ProblemCode.REPEATED_FILE, *lines)
+
+    def _changed_rows(self, lacked: Common) -> Conflict:
+        reason = (
+            f"it both lacks rows of acceptance {lacked.earlier.acceptance_no} and has new rows, "
+            "so a row that looks new may be a changed one"
+        )
+        lines = f"{_NOT_REGISTERED} {reason}.", *map(_in_words, self.overlaps), *self._about_changed_rows()
+        return self._refusal(ProblemCode.CHANGED_ROWS, *lines)
+
+    def _about_changed_rows(self) -> list[str]:
+        advice = "Correct failed records in their export, and put new records into a file of their own."
+        if proposed := " or ".join(f"match={','.join(fields)}" for fields in self.proposed_match):
+            advice = f"Add skip_sent, and name the fields that say which payment a row is: {proposed}."
+        return [*self._told(RowKind.MISSING), *self._told(RowKind.NEW), advice]
+
+    def _nameless_export(self) -> Conflict | None:
+        """Its changed rows would supersede nothing, and their originals could be sent as well."""
+        comparison, upload = self.comparison, self.comparison.upload
+        is_vouched_for = upload.rules.id_fields or upload.match or upload.options.allow_duplicate
+        is_nameless = upload.file.summary.origins.keys() == {""} and comparison.pairing.count(NEW)
+        if is_vouched_for or not (is_nameless and comparison.recent):
+            return None
+        return self._refusal(
+            ProblemCode.UNNAMED_CORRECTIONS,
+            f"{_NOT_REGISTERED} it is an export in which no {ORIGIN_COLUMN} says what a row corrects.",
+            "Export the records again, and correct that file. If it corrects nothing, remove the centercut_ "
+            "columns.",
+        )
+
+    def _refusal(self, code: ProblemCode, *lines: str) -> Conflict:
+        errors = [
+            {"field": "body", "message": _in_words(e), **e.model_dump(mode="json")} for e in self.overlaps
+        ]
+        refusal = Conflict(code, "\n".join(lines), errors)
+        rows = [row.model_dump(mode="json") for row in self.rows]
+        refusal.extensions = {"rows": rows, "proposed_match": self.proposed_match}
+        return refusal
+
+    def _told(self, kind: RowKind) -> list[str]:
+        return [row.in_words() for row in self.rows if row.kind == kind][:_TOLD_ROWS]
+
+    def _register_the_rest(self) -> Remedy:
+        upload = self.comparison.upload
+        changes = {"skip_sent": True, "allow_duplicate": False, "dry_run": False}
+        options = upload.options.model_copy(update=changes).model_dump(mode="json", exclude_defaults=True)
+        query = {name: "true" if value is True else value for name, value in options.items()}
+        rest = upload.file.summary.records - self.taken
+        records = "1 record that was" if rest == 1 else f"{rest:,} records that were"
+        return Remedy(
+            action=Action.REGISTER,
+            text=f"Register only the {records} not sent",
+            method="POST",
+            path=f"/jobs/{upload.job_id}/acceptances?{urlencode(query)}",
+            needs=[Need.FILE],
+            job_id=upload.job_id,
+        )
+
+    def _is_foreign(self, common: Common) -> bool:
+        return common.earlier.job_id != self.comparison.upload.job_id
+
+    def _overlap(self, common: Common) -> Overlap:
+        earlier, records = common.earlier, self.comparison.upload.file.summary.records
+        equal = min(records, common.taken + common.unsent)
+        may_have_changed = common.is_copy(records) and not common.is_identified
+        changed = max(0, min(records, earlier.records) - equal) if may_have_changed else 0
+        return Overlap(
+            other_job_id=earlier.job_id if self._is_foreign(common) else None,
+            acceptance_no=earlier.acceptance_no,
+            processing_date=earlier.processing_date,
+            execution_id=earlier.execution_id,
+            is_exact_copy=common.is_exact_copy,
+            apart_from=common.apart_from,
+            shared=min(equal, common.taken),
+            unsent=max(0, equal - common.taken),
+            changed=changed,
+            new=records - equal - changed,
+        )
+
+
+def _name(overlap: Overlap) -> str:
+    job = f" of job {overlap.other_job_id}," if overlap.other_job_id else ""
+    return f"acceptance {overlap.acceptance_no}{job} of {overlap.processing_date}"
+
+
+def _in_words(overlap: Overlap) -> str:
+    unsent = f", {overlap.unsent:,} failed or given up there" if overlap.unsent else ""
+    counts = f"{overlap.shared:,} shared{unsent}, {overlap.changed:,} changed, {overlap.new:,} new"
+    return f"Beside {_name(overlap)}: {counts}."

@@ -1,0 +1,140 @@
+"""Pairs a file's rows with earlier records, one to one: which rows are taken, and which are corrections."""
+
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import compress, count, repeat
+
+from centercut_job_mgmt.repeats.history import Earlier, History, Record
+
+# What a row of the file is.
+NEW, TAKEN, CORRECTION = range(3)
+
+
+class BySeq:
+    """A number for each seq, at first zero. A dict would take 25 times the room."""
+
+    def __init__(self) -> None:
+        self._numbers = array("I")
+
+    def __getitem__(self, seq: int) -> int:
+        return self._numbers[seq] if seq < len(self._numbers) else 0
+
+    def __setitem__(self, seq: int, number: int) -> None:
+        self._numbers.extend(repeat(0, seq + 1 - len(self._numbers)))
+        self._numbers[seq] = number
+
+    def __iter__(self) -> Iterator[int]:
+        """The seqs whose number is not zero."""
+        return compress(count(), self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers) - self._numbers.count(0)
+
+
+@dataclass
+class Links:
+    """The rows that equal records of one acceptance in one respect, such as their origin or their id."""
+
+    is_by_origin: bool = False
+    # Threes of a row's seq and the `Record` as which the payment stands now, by whether that is taken.
+    taken: "array[int]" = field(default_factory=lambda: array("I"))
+    unsent: "array[int]" = field(default_factory=lambda: array("I"))
+    # Rows that equal each other, under the first of them, which stands for them above.
+    equal_rows: dict[int, list[int]] = field(default_factory=dict)
+
+
+@dataclass
+class Common:
+    """What the file has in common with one acceptance."""
+
+    earlier: Earlier
+    links: list[Links] = field(default_factory=list)
+    # The acceptance's records that a row stands for, and how many of them are taken.
+    met: BySeq = field(default_factory=BySeq)
+    taken: int = 0
+    unsent: int = 0
+    # Whether its ids or `match` were compared, which say which record a row is, changed or not.
+    is_identified: bool = False
+    # Whether a row is known to be a record of it, and whether one merely equals such a record.
+    is_named: bool = False
+    has_equals: bool = False
+    is_exact_copy: bool = False
+    # The columns apart from which the file looks like a copy of it.
+    apart_from: list[str] = field(default_factory=list)
+
+    def is_copy(self, rows: int) -> bool:
+        is_mostly_equal = self.has_equals and 2 * (self.taken + self.unsent) > min(rows, self.earlier.records)
+        return is_mostly_equal or self.is_exact_copy or bool(self.apart_from)
+
+    def link(self, history: History, links: Links, rows: list[int], seqs: list[int]) -> None:
+        """Of more equal records than rows, those that are taken count. That errs towards sending less."""
+        followed = [(seq, *history.follow(self.earlier.id, seq)) for seq in seqs]
+        if len(seqs) > len(rows):
+            followed.sort(key=lambda each: not each[2])
+        if len(rows) > 1:
+            links.equal_rows[rows[0]] = rows
+        for seq, record, is_taken in followed[: len(rows)]:
+            (links.taken if is_taken else links.unsent).extend((rows[0], *record))
+            if not self.met[seq]:
+                self.met[seq] = 1
+                self.taken += is_taken
+                self.unsent += not is_taken
+
+
+class Pairing:
+    def __init__(self, rows: int) -> None:
+        # By the seq of a row.
+        self.kinds = bytearray(rows + 1)
+        self._acceptances, self._seqs = BySeq(), BySeq()
+        # By acceptance id and seq: the row that stands for that record.
+        self.row_of = defaultdict[int, BySeq](BySeq)
+        # An exported row, with an earlier row that corrects the same record.
+        self.named_twice: dict[int, int] = {}
+        # Whether the file has a known row more often than it was registered, as when it is pasted twice.
+        self.has_extra_copies = False
+
+    def record_of(self, row: int) -> Record:
+        return Record(self._acceptances[row], self._seqs[row])
+
+    def rows(self, kind: int) -> Iterator[int]:
+        row = 0
+        while (row := self.kinds.find(kind, row + 1)) > 0:
+            yield row
+
+    def count(self, kind: int) -> int:
+        return self.kinds.count(kind, 1)
+
+    def pair(self, commons: Sequence[Common], job_id: str) -> None:
+        """Records that are taken come first, then those that rows name, then the newest of the others."""
+        newest_first = sorted(commons, key=lambda each: -each.earlier.id)
+        every = [links for each in newest_first for links in each.links]
+        for links in every:
+            self._pair(links, links.taken, TAKEN)
+        of_job = [links for each in newest_first if each.earlier.job_id == job_id for links in each.links]
+        for links in sorted(of_job, key=lambda links: not links.is_by_origin):
+            self._pair(links, links.unsent, CORRECTION)
+        groups = (rows for links in every for rows in links.equal_rows.values())
+        self.has_extra_copies = any(self.kinds[rows[-1]] == NEW for rows in groups)
+
+    def _pair(self, links: Links, threes: Iterable[int], kind: int) -> None:
+        numbers, kinds = iter(threes), self.kinds
+        left = {first: iter(rows) for first, rows in links.equal_rows.items()}
+        for first, acceptance_id, seq in zip(numbers, numbers, numbers, strict=True):
+            other = self.row_of[acceptance_id][seq]
+            if other and _is_among(other, links.equal_rows.get(first, (first,))):
+                continue  # A record and its correction are one payment.
+            if row := next((row for row in left.get(first, (first,)) if kinds[row] == NEW), None):
+                # A second form of a payment that another row already stands for must not go as well.
+                kinds[row] = TAKEN if other else kind
+                self._acceptances[row], self._seqs[row] = acceptance_id, seq
+                if not other:
+                    self.row_of[acceptance_id][seq] = row
+                elif links.is_by_origin and kind == CORRECTION:
+                    self.named_twice[row] = other
+
+
+def _is_among(row: int, rows: Sequence[int]) -> bool:
+    return rows[min(bisect_left(rows, row), len(rows) - 1)] == row
