@@ -10,6 +10,7 @@ from centercut_shared.contracts.access import AuditEntry, Identity, NewToken, Ro
 from centercut_shared.contracts.attention import Delivery
 from centercut_shared.contracts.job import NamedJob
 from centercut_shared.contracts.node import Node, Probe
+from centercut_shared.contracts.replies import Judgement
 from centercut_shared.contracts.schedule import NamedSchedule
 
 
@@ -53,6 +54,14 @@ class SetupCalls(Connection):
         """Has a node check its way to the service. No record is sent."""
         wanted = given({"online_service": online_service, "node": node})
         return read(Probe, self.change("POST", "/probes", wanted))
+
+    def judge_reply(self, online_service: str | Document, **reply: object) -> Judgement:
+        """How a saved or unsaved online service would judge a reply. Nothing is sent.
+
+        Give `reply={"status": 200, "body": "..."}`, or the `execution_id` and `seq` of a stored one.
+        """
+        wanted = {"online_service": online_service, **given(reply)}
+        return read(Judgement, self.change("POST", "/probes/reply", wanted))
 
     def test_notifier(self, name: str) -> Delivery:
         return read(Delivery, self.change("POST", path_of("notifiers", name, "test")))

@@ -14,6 +14,7 @@ from centercut.results import ResultCalls, all_rounds
 from centercut_shared.contracts.execution import ACTIVE, UNDER_WAY, Affected, Execution, Status
 from centercut_shared.contracts.loss import Hold
 from centercut_shared.contracts.problems import ProblemCode
+from centercut_shared.contracts.replies import UnclearReplies, UnclearReply
 from centercut_shared.contracts.run import Run, TriggerState
 
 _LONG_POLL_S = 20
@@ -159,6 +160,10 @@ class ExecutionCalls(ResultCalls):
         `all_rounds=True`, the records may be in any round of the execution's acceptance.
         """
         return self._steer(execution_id, "resolve", state=state, **which)
+
+    def unclear_replies(self, execution_id: int) -> list[UnclearReply]:
+        """The kinds of reply that keep its records in doubt, each with the rule that would settle it."""
+        return read(UnclearReplies, self.get(path_of("executions", execution_id, "unclear-replies"))).items
 
     def _steer(self, execution_id: int, action: str, key: str | None = None, /, **body: object) -> Execution:
         return self._act(Execution, path_of("executions", execution_id, action), given(body), key)

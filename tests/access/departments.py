@@ -44,6 +44,7 @@ class Department:
             "GET /results/{execution_id}/records/errors": {"params": {"seq": 2}},
             "POST /executions": {"json": {"job_id": name}},
             "POST /probes": {"json": {"online_service": name}},
+            "POST /probes/reply": {"json": {"online_service": name, "reply": {}}},
             "POST /runs": {"json": {"target": f"batch:{name}"}},
             "POST /tokens": {"json": {"name": f"{name}.new", "role": "viewer", "lv2": [name]}},
             "PUT /jobs/{job_id}": {"json": {"name": "taken", "online_service": name, "lv2": name}},

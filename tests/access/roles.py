@@ -65,6 +65,8 @@ _BY_ROLE = {
         "POST /executions/{execution_id}/reregister",
         "POST /executions/{execution_id}/resolve",
         "POST /probes",
+        "POST /probes/reply",
+        "GET /executions/{execution_id}/unclear-replies",
         "POST /attention/{item_id}/acknowledge",
         "POST /runs",
         "POST /runs/{run_id}/resume",

@@ -12,6 +12,7 @@ from centercut_shared.ledger import (
     late_answers,
     rescue,
     set_aside,
+    unclear,
 )
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
 from tests.plans.stock import (
@@ -74,6 +75,15 @@ async def following_up(db):
     assert (await accepted.due_page(db, NEARLY_DONE, 0, 1, None, now)).seqs == few
     assert (await accepted.due_page(db, NEARLY_DONE, 0, 1, now, now)).seqs == []
     assert len(await accepted.read(db, NEARLY_DONE, few, with_bodies=True)) == 10
+
+
+@guard(FEW, "unclear.doubts unclear.page unclear.count_new unclear.one unclear.settle")
+async def judging_again(db):
+    answer = "SET http_status = 200, response = '', error_code = 'E'"
+    await db.execute(f"UPDATE outcomes {answer} WHERE execution_id = $1 AND state = 'in_doubt'", NEARLY_DONE)
+    assert len(await unclear.page(db, NEARLY_DONE)) == await unclear.count_new(db, NEARLY_DONE, 20) == 10
+    assert (await unclear.stored_reply(db, NEARLY_DONE, IN_DOUBT))["body"]
+    await unclear.settle(db, NEARLY_DONE, [unclear.Settlement(IN_DOUBT, "failed", "E", None, False)])
 
 
 @guard(FEW, "doubts.learn doubts.give_up doubts.late")

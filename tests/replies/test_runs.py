@@ -61,14 +61,6 @@ def test_a_list_endpoint_settles_exactly_what_the_service_has(system, receiver):
     assert succeeded == sorted(receiver.numbers()) == [2, 3, 4, 6, 7, 8]
 
 
-def test_the_reason_shows_the_rule_that_would_have_spared_the_doubt(system, receiver):
-    receiver.behave = lambda call: web.json_response({"errors": [{"message": "no"}]})
-    execution = system.run(system.define(receiver.url), numbered(2))
-
-    assert execution["counts"]["in_doubt"] == 2
-    assert "{status: 200, field: /errors, exists: true, is: failed}" in execution["reason"]
-
-
 def test_a_redirect_stops_the_run_and_shows_its_target_without_the_record(system, receiver):
     receiver.behave = lambda call: reply(308, Location=f"https://new.example/v2{call.path}")
     job = system.define(receiver.url + "/{who}?key=literal")

@@ -44,6 +44,8 @@ class Trouble(StrEnum):
     UNAUTHORIZED = "unauthorized"
     # The call reached nothing that takes records: the definition must be mended.
     MISCONFIGURED = "misconfigured"
+    # Too many replies say what the definition does not explain.
+    UNCLEAR_REPLIES = "unclear_replies"
     ERROR = "error"
     # The node cannot make calls at all: a secret or a certificate is missing.
     BROKEN = "broken"

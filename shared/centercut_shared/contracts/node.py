@@ -1,10 +1,14 @@
 """Nodes, as server-mgmt shows them and as they report themselves, and the probes that they make."""
 
 from datetime import datetime
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from centercut_shared.contracts.base import Code, Document, Model
+from centercut_shared.contracts.base import Code, Count, Document, JobId, Model
+from centercut_shared.contracts.online_service import NamedOnlineService
+from centercut_shared.contracts.problems import FieldError
+from centercut_shared.contracts.replies import SampleReply
 
 
 class Node(Model):
@@ -34,6 +38,28 @@ class NodeChange(Document):
 class ProbeRequest(Document):
     online_service: Code = Field(description="The online service to check.")
     node: Code | None = Field(None, description="Default: a node that serves one of the service's jobs.")
+
+
+class ReplyProbe(Document):
+    """A reply to be judged: a pasted one, or the one that is stored with a record."""
+
+    online_service: Code | NamedOnlineService = Field(
+        description="The code of an online service, or a whole definition, which need not be saved."
+    )
+    reply: SampleReply | None = Field(None, description="The reply, if it is pasted.")
+    execution_id: int | None = Field(None, ge=1, lt=2**63, description="The round that has the stored reply.")
+    seq: Count | None = Field(None, description="The number of the record whose stored reply is meant.")
+    job_id: JobId | None = Field(
+        None, description="A job whose `reprocess_error_codes` count. A stored reply has its own job."
+    )
+    follow_up: bool = Field(False, description="Judge it as an answer to the follow-up call.")
+
+    @model_validator(mode="after")
+    def _has_one_reply(self) -> Self:
+        stored = self.execution_id, self.seq
+        if stored != (None, None) if self.reply else None in stored:
+            raise FieldError("reply", "give either reply, or execution_id and seq")
+        return self
 
 
 class Check(Model):

@@ -7,8 +7,9 @@ import msgspec
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from centercut_shared.contracts.addresses import HEADER_NAME
-from centercut_shared.contracts.base import Document
+from centercut_shared.contracts.base import Document, Model
 from centercut_shared.contracts.problems import FieldError
+from centercut_shared.formats.exact_json import ExactJson
 
 
 def _begins_with_slash(pointer: object) -> object:
@@ -88,21 +89,56 @@ class ResultRule(Conditions):
     )
 
 
-def _refusal(condition: str) -> str:
-    """With its status: a gateway's 504 may have `error` too, and proves nothing."""
-    return f"{{status: 200, {condition}, is: failed}}, if such a reply books nothing"
+# A run stops after so many: they are a gap in the definition, and each further one would be a doubt.
+MOST_UNCLEAR_REPLIES = 20
 
 
-# The error codes of the doubts that a rule can prevent, each with such a rule.
-RULES_TO_ADD = {
-    "HTML_REPLY": "{status: 200, is: succeeded}, if it is the service that answers with a page",
-    "SOAP_FAULT": _refusal("field: /Envelope/Body/Fault, exists: true"),
-    "REPLY_HAS_ERRORS": _refusal("field: /errors, exists: true"),
-    "REPLY_HAS_ERROR": _refusal("field: /error, exists: true"),
-    "REPLY_SUCCESS_FALSE": _refusal("field: /success, equals: [false, 0]"),
-    "REPLY_OK_FALSE": _refusal("field: /ok, equals: [false, 0]"),
-    "HTTP_503": "{status: 503, is: busy}, if no gateway says 503 after the service has acted",
-}
+class UnclearReply(Model):
+    """One kind of reply that has left records in doubt, with an example."""
+
+    records: int = Field(description="How many of the first hundred such records got this kind.")
+    seq: int = Field(description="The number of the record whose reply is shown.")
+    http_status: int = Field(description="The status of its reply.")
+    response: str = Field(description="The body of its reply.")
+    error_code: str = Field(description="The error code of its doubt.")
+    rule_to_add: ReplyRule | None = Field(
+        description="The rule that would make these records failed. It is right only if the service books "
+        "nothing with such a reply, which a person must know."
+    )
+
+
+class UnclearReplies(Model):
+    items: list[UnclearReply] = Field(description="The kinds, the commonest first.")
+
+
+class SampleReply(Document):
+    status: HttpStatus = Field(default=200, description="Its HTTP status.")
+    headers: dict[str, str] = Field(default_factory=dict, description="Its headers.")
+    body: str = Field(default="", max_length=256 * 1024, description="Its body, as text.")
+    request_body: str = Field(
+        default="",
+        max_length=256 * 1024,
+        description="What was sent. A value that only echoes it is no verdict.",
+    )
+
+
+class Judgement(Model):
+    """What a reply would mean."""
+
+    state: str = Field(
+        description="The record's state. A call that was not taken is busy, unauthorized or redirected."
+    )
+    error_code: str | None = Field(description="The error code that the record would get.")
+    captured: dict[str, ExactJson] = Field(description="The values that `capture` would keep.")
+    rule: dict[str, ExactJson] | None = Field(
+        description="The rule that decides. A list of codes or statuses is shown as a rule too."
+    )
+    is_unclear: bool = Field(
+        description="It is in doubt only because the definition does not say what it means."
+    )
+    rule_to_add: ReplyRule | None = Field(
+        description="For an unclear reply, the rule that would make it a failure, if it books nothing."
+    )
 
 
 class Verdict(msgspec.Struct, gc=False):

@@ -28,6 +28,7 @@ class Mover(StrEnum):
     WALK = "the walk"
     RESCUER = "the rescuer"
     RECHECK = "a resend or an inquiry"
+    NEW_RULES = "its stored reply, judged again"
     LATE_ANSWER = "a late answer"
     LATE_CHANGE = "a result that came later"
     OPERATOR = "an operator"
@@ -49,6 +50,9 @@ MOVES: dict[tuple[Mover, State, State], str] = {
     (Mover.RESCUER, State.PENDING, State.IN_DOUBT): "it was marked, and its node is gone",
     (Mover.RECHECK, State.IN_DOUBT, State.SUCCEEDED): "the service says that it was applied",
     (Mover.RECHECK, State.IN_DOUBT, State.ACCEPTED): "the service says that it has taken it",
+    (Mover.NEW_RULES, State.IN_DOUBT, State.SUCCEEDED): "the definition now calls its reply a success",
+    (Mover.NEW_RULES, State.IN_DOUBT, State.ACCEPTED): "the definition now says that its result comes later",
+    (Mover.NEW_RULES, State.IN_DOUBT, State.FAILED): "the definition now calls its reply a refusal",
     (Mover.LATE_ANSWER, State.IN_DOUBT, State.ACCEPTED): "its node came back, and the service had taken it",
     (Mover.LATE_ANSWER, State.IN_DOUBT, State.SUCCEEDED): "its node came back with the success",
     (Mover.LATE_ANSWER, State.IN_DOUBT, State.FAILED): "its node came back with the refusal",

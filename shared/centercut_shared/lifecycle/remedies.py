@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
-from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Cause, Status
+from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Cause, ReasonCode, Status
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood, ProblemCode
 from centercut_shared.contracts.remedies import Action, Need, Remedy
@@ -88,9 +88,17 @@ def _of_waiting_round(situation: Situation, zone: ZoneInfo) -> Iterator[Remedy]:
 
 
 def _would_get_on(situation: Situation) -> bool:
-    """False for a round that would only stop again for the same doubts."""
-    waits_for_doubts = situation.row["cause"] == Cause.IN_DOUBT and situation.row["in_doubt"]
-    return not waits_for_doubts or situation.service.idempotent or situation.service.can_be_asked
+    """False for a round that would only stop again for the same doubts. New rules may settle them."""
+    row, service = situation.row, situation.service
+    if row["reason_code"] == ReasonCode.UNCLEAR_REPLIES and row["in_doubt"]:
+        before = Plan.from_stored(row["plan"])
+        if (before.service, before.job.reprocess_error_codes) != (
+            service,
+            situation.job.reprocess_error_codes,
+        ):
+            return True
+    waits_for_doubts = row["cause"] == Cause.IN_DOUBT and row["in_doubt"]
+    return not waits_for_doubts or service.idempotent or service.can_be_asked
 
 
 async def _may_reregister(transaction: Connection, situation: Situation) -> bool:

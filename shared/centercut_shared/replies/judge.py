@@ -43,8 +43,7 @@ class Judge:
 
     def result(self, reply: Reply) -> Verdict | None:
         """What an answer to a follow-up call says of its record; None if no rule knows."""
-        rule = self._result_rules.first_match(reply)
-        if not isinstance(rule, Rule):
+        if (rule := self.rule_for(reply, of_follow_up=True)) is None:
             verdict = self._by_status(reply)
             return verdict if verdict.state in NOT_TAKEN else None
         verdict = self._by_rule(reply, rule)
@@ -59,10 +58,10 @@ class Judge:
         if self._rules.reads_headers_before(status, rule):
             return None
         verdict = self.verdict(reply, sent)
-        return verdict if rule or reply.content.has_fields or verdict.is_unclear else None
+        return verdict if rule or reply.content.has_fields or not response or verdict.is_unclear else None
 
-    def rule_for(self, reply: Reply) -> Rule | None:
-        rule = self._rules.first_match(reply)
+    def rule_for(self, reply: Reply, *, of_follow_up: bool = False) -> Rule | None:
+        rule = (self._result_rules if of_follow_up else self._rules).first_match(reply)
         return rule if isinstance(rule, Rule) else None
 
     def rule_to_add(self, reply: Reply, sent: bytes = b"") -> ReplyRule | None:

@@ -40,6 +40,7 @@ class Matcher:
 class Rule(Matcher):
     def __init__(self, rule: ReplyRule | ResultRule, code_field: str) -> None:
         super().__init__(rule)
+        self.definition = rule
         self.meaning = rule.meaning
         # A success may say `"error": false`. Taken for a refusal, its record would be sent again.
         self._false_exists = rule.meaning in ("succeeded", "accepted") or self.path is None

@@ -100,6 +100,8 @@ class Adopter:
         db, execution_id = self._runtime.db, adopted["id"]
         if adopted["status"] == Status.RUNNING:  # Any release may bring a stop to its end.
             Plan.to_act_on(adopted["plan"])
+            if adopted["in_doubt"]:
+                await between_walks.judge_again(db, execution_id, owner_id)
         async with in_background(self._directory.refresh()) as (refreshing,):
             is_fresh = await between_walks.prepare(db, execution_id, owner_id)
             await refreshing

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from asyncpg import Record
 
+from centercut_main_service import stored_replies
 from centercut_main_service.driver import shares, sizes
 from centercut_main_service.driver.lane_queue import NotTheOwner
 from centercut_shared.contracts.calendar import stored_calendar
@@ -12,13 +13,13 @@ from centercut_shared.contracts.execution import ENDED, Cause, Reason, ReasonCod
 from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import Conflict
-from centercut_shared.contracts.replies import RULES_TO_ADD
 from centercut_shared.ledger import dead_ends, doubts, lanes, rounds, set_aside
 from centercut_shared.lifecycle import events, moves
 from centercut_shared.lifecycle.hours import Hours
 from centercut_shared.platform.database import Connection, Database, load_queries
 
 SQL = load_queries(__file__)
+_CAUSES_WITH_ADVICE = (Cause.IN_DOUBT, Cause.SERVICE_UNAVAILABLE, Cause.MISCONFIGURED, Cause.ERROR)
 
 
 async def lock_own(transaction: Connection, execution_id: int, owner_id: int) -> Record:
@@ -61,6 +62,19 @@ async def prepare(db: Database, execution_id: int, owner_id: int) -> bool:
             return True
 
 
+async def judge_again(db: Database, execution_id: int, owner_id: int) -> None:
+    """After a resume, settles the doubts whose stored replies the present definitions understand."""
+    after = 0
+    while True:
+        async with db.transaction() as transaction:
+            execution = await lock_own(transaction, execution_id, owner_id)
+            if execution["prepared"] or not execution["in_doubt"]:
+                return
+            plan = Plan.from_stored(execution["plan"])
+            if not (after := await stored_replies.judge_again(transaction, execution, plan, after)):
+                return
+
+
 async def conclude(db: Database, execution_id: int, owner_id: int, zone: ZoneInfo) -> bool:
     """End the execution; or say False, if there is more to do and the lanes must be read again."""
     async with db.transaction() as transaction:
@@ -84,8 +98,8 @@ async def conclude(db: Database, execution_id: int, owner_id: int, zone: ZoneInf
         if execution["accepted"] and (follow_up := plan.service.follow_up):
             await transaction.execute(SQL["follow_up"], execution_id, plan.job_id, follow_up.within_s)
             status = Status.AWAITING_RESULTS if status in ENDED else status
-        if reason and cause in (Cause.IN_DOUBT, Cause.SERVICE_UNAVAILABLE) and execution["in_doubt"]:
-            reason = await _with_rule_to_add(transaction, execution_id, reason)
+        if reason and cause in _CAUSES_WITH_ADVICE and execution["in_doubt"]:
+            reason = await _with_advice(transaction, execution, plan, reason)
         await moves.move(transaction, execution, status, cause, reason)
         await record_progress(transaction, execution_id)
         if status in ENDED:
@@ -127,15 +141,12 @@ async def _has_all_outcomes(transaction: Connection, execution_id: int) -> bool:
     return True
 
 
-async def _with_rule_to_add(transaction: Connection, execution_id: int, reason: Reason) -> Reason:
-    """Adds the reply rule that would have spared the commonest doubts, where there is one."""
-    error_code = await transaction.fetchval(SQL["commonest_doubt"], execution_id, list(RULES_TO_ADD))
-    if error_code is None:
-        return reason
-    advice = f"For {error_code}, add to the online service's replies: {RULES_TO_ADD[error_code]}"
-    if reason.code == ReasonCode.IN_DOUBT:
-        return Reason(ReasonCode.UNCLEAR_REPLIES, f"unclear replies left records in doubt. {advice}")
-    return Reason(reason.code, f"{reason.text}. {advice}")
+async def _with_advice(transaction: Connection, execution: Record, plan: Plan, reason: Reason) -> Reason:
+    """Adds the reply rule that would have spared the doubts, where there is one."""
+    if await transaction.fetchval(SQL["has_doubts_with"], execution["id"], "HTTP_503"):
+        advice = "If no gateway says 503 after the service has acted, add to the online service's replies"
+        reason = Reason(reason.code, f"{reason.text}. {advice}: {{status: 503, is: busy}}")
+    return await stored_replies.explained(transaction, execution, plan, reason)
 
 
 async def _schedule_round(transaction: Connection, execution_id: int, plan: Plan, zone: ZoneInfo) -> None:

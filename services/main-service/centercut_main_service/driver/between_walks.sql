@@ -13,10 +13,8 @@ WHERE e.id = $1;
 -- name: schedule_round
 UPDATE executions SET next_round_at = $2 WHERE id = $1;
 
--- name: commonest_doubt
-SELECT error_code FROM current_tallies
-WHERE execution_id = $1 AND state = 'in_doubt' AND error_code = ANY($2)
-GROUP BY error_code HAVING sum(records) > 0 ORDER BY sum(records) DESC LIMIT 1;
+-- name: has_doubts_with
+SELECT sum(records) > 0 FROM current_tallies WHERE execution_id = $1 AND state = 'in_doubt' AND error_code = $2;
 
 -- name: sample_progress
 -- Straight after a fold, so the deltas can be left out.

@@ -33,6 +33,7 @@ SQL = load_queries(__file__)
 _REASON_CODES = {
     Trouble.UNAUTHORIZED: ReasonCode.UNAUTHORIZED,
     Trouble.MISCONFIGURED: ReasonCode.MISCONFIGURED,
+    Trouble.UNCLEAR_REPLIES: ReasonCode.UNCLEAR_REPLIES,
     Trouble.ERROR: ReasonCode.ERROR,
     Trouble.BROKEN: ReasonCode.NODE_CANNOT_CALL,
     Trouble.OUT_OF_HOURS: ReasonCode.OUT_OF_HOURS,

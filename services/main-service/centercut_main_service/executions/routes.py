@@ -9,6 +9,7 @@ from fastapi import APIRouter, Body, Depends, Query
 
 from centercut_main_service.executions import resolving, rounds, tuning
 from centercut_main_service.executions.previews import check_resume_all, held_to
+from centercut_main_service.stored_replies import StoredReplies
 from centercut_main_service.waiting import MAX_WAIT_S, Waiting
 from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.execution import (
@@ -27,7 +28,10 @@ from centercut_shared.contracts.execution import (
 )
 from centercut_shared.contracts.loss import Hold, Release
 from centercut_shared.contracts.problems import Changed, Conflict, Invalid, ProblemCode
+from centercut_shared.contracts.replies import UnclearReplies
+from centercut_shared.ledger import unclear
 from centercut_shared.lifecycle import control, holds, moves, remedies, starting
+from centercut_shared.lifecycle.obstacles import situation_of
 from centercut_shared.platform.access import Operator, Viewer
 from centercut_shared.platform.conditions import AsSeen, Condition, NoBody, previewable
 from centercut_shared.platform.database import Connection, load_queries
@@ -253,6 +257,18 @@ async def resolve(
     await resolving.resolve(runtime.db, execution_id, caller.name, wanted, condition)
     async with runtime.db.transaction(is_witnessed=False) as transaction:
         return await _show(transaction, runtime, execution_id)
+
+
+@router.get("/{execution_id}/unclear-replies")
+async def list_unclear_replies(_: Operator, db: Db, execution_id: RowId) -> UnclearReplies:
+    """The kinds of reply that keep records in doubt under the present definitions, each with its rule."""
+    async with db.transaction() as transaction:
+        execution, now = (
+            await moves.read(transaction, execution_id),
+            await situation_of(transaction, execution_id),
+        )
+        replies = await StoredReplies.of(transaction, execution, now.job, now.service)
+        return UnclearReplies(items=replies.kinds(await unclear.page(transaction, execution_id)))
 
 
 async def _show(transaction: Connection, runtime: Runtime, execution_id: int) -> Execution:
