@@ -8,6 +8,7 @@ BENCHMARKS = (
     "batches",
     "corners",
     "replies",
+    "later",
     "tracing",
     "pace",
     "threads",

@@ -26,6 +26,7 @@ _XML = b"""<?xml version="1.0" encoding="UTF-8"?>
 <s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/">
 <s:Body><result xmlns="urn:bank"><state>BOOKED</state><id>T20270101000042</id></result></s:Body>
 </s:Envelope>"""
+_PENDING, _PAID = (b'{"id":"po_%d","status":"' + status + b'"}' for status in (b"pending", b"paid"))
 _AT_ONCE = {
     b"/0": _OK,
     b"/json": _HEAD % (len(_JSON), _JSON),
@@ -60,9 +61,14 @@ class Stub(asyncio.Protocol):
         if self._url in (b"/batch", b"/limited"):
             self._write(self._take_batch() if self._url == b"/batch" or self._is_within_limit() else _BUSY)
             return
+        if self._url.startswith(b"/later/po_"):
+            self._write(_HEAD % (len(paid := _PAID % int(self._url[10:])), paid))
+            return
         Stub.posts += 1
         if answer := _AT_ONCE.get(self._url):
             self._write(answer)
+        elif self._url == b"/later":
+            self._write(_HEAD % (len(pending := _PENDING % Stub.posts), pending))
         elif self._url == b"/half":
             self._write(_REFUSED if Stub.posts % 2 else _OK)
         else:

@@ -77,7 +77,7 @@ async def following_up(db):
     assert len(await accepted.read(db, NEARLY_DONE, few, with_bodies=True)) == 10
 
 
-@guard(FEW, "unclear.doubts unclear.page unclear.count_new unclear.one unclear.settle")
+@guard(FEW, "unclear.doubts unclear.page unclear.one unclear.settle")
 async def judging_again(db):
     answer = "SET http_status = 200, response = '', error_code = 'E'"
     await db.execute(f"UPDATE outcomes {answer} WHERE execution_id = $1 AND state = 'in_doubt'", NEARLY_DONE)

@@ -99,3 +99,18 @@ def tinyproxy(folder, password):
     port, settings = free_port(), folder / "tinyproxy.conf"
     settings.write_text(f"Port {port}\nListen 127.0.0.1\nLogLevel Connect\nBasicAuth batch {password}\n")
     return _serving([_program("tinyproxy"), "-d", "-c", settings], port, folder / "tinyproxy.log")
+
+
+# Its own command listens on every interface, and keeps its state in one file for the whole machine.
+_LOCALSTRIPE = """
+import sys
+from aiohttp import web
+from localstripe import resources, server
+resources.Store.dump_to_disk = lambda store: None
+web.run_app(server.app, host="127.0.0.1", port=int(sys.argv[1]))
+"""
+
+
+def localstripe(folder):
+    port = free_port()
+    return _serving([sys.executable, "-c", _LOCALSTRIPE, str(port)], port, folder / "localstripe.log")

@@ -56,6 +56,12 @@ async def _purge(transaction: Connection, acceptance_id: int, actor: str) -> Non
         raise Conflict(
             ProblemCode.UNFINISHED, f"Acceptance {number} is unfinished. Finish or cancel it first."
         )
+    if state["is_followed_up"]:
+        raise Conflict(
+            ProblemCode.UNFINISHED,
+            f"Acceptance {number} has records whose results are still being asked for. Wait for those, "
+            "or resolve them.",
+        )
     if state["in_doubt"]:
         raise Conflict(
             ProblemCode.HAS_DOUBTS,

@@ -5,12 +5,11 @@ SELECT f.*, e.plan, j.spec AS job, asked.spec AS service_spec, md5(asked.spec ->
        s.code AS service, (s.spec ->> 'max_in_flight')::integer AS max_in_flight,
        (s.spec ->> 'max_rate')::float8 AS max_rate,
        e.status NOT IN ('running', 'stopping')
-           AND (e.accepted = 0 OR asked.spec ->> 'follow_up' IS NULL
-                OR (SELECT purged_at FROM acceptances WHERE id = e.acceptance_id) IS NOT NULL) AS is_over,
+           AND (e.accepted = 0 OR asked.spec ->> 'follow_up' IS NULL) AS is_over,
        (SELECT true FROM executions WHERE job_id = f.job_id AND status IN ('running', 'stopping')) IS NOT NULL
            AS job_is_sending
 FROM follow_ups f
-CROSS JOIN LATERAL (SELECT acceptance_id, plan, status, accepted FROM execution_views WHERE id = f.execution_id LIMIT 1) e
+CROSS JOIN LATERAL (SELECT plan, status, accepted FROM execution_views WHERE id = f.execution_id LIMIT 1) e
 CROSS JOIN LATERAL (SELECT spec FROM jobs WHERE id = f.job_id LIMIT 1) j
 LEFT JOIN LATERAL (SELECT * FROM online_services WHERE code = e.plan -> 'job' ->> 'online_service' LIMIT 1) s ON true
 CROSS JOIN LATERAL (

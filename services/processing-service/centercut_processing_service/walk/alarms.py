@@ -1,13 +1,15 @@
 """What one thread's answers say of the online service as a whole."""
 
+from contextlib import suppress
+
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
 from centercut_shared.contracts.batching import BATCH_REFUSED, BATCH_UNREADABLE
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
 from centercut_shared.contracts.pace import DEAD_END_STATUSES
-from centercut_shared.contracts.replies import Verdict
-from centercut_shared.ledger import dead_ends
+from centercut_shared.contracts.replies import MOST_UNCLEAR_REPLIES, Verdict
+from centercut_shared.ledger import dead_ends, unclear
 from centercut_shared.platform.database import UNREACHABLE, Database
 from centercut_shared.replies.content import Reply
 
@@ -53,8 +55,11 @@ class Alarms:
             return False
         return self._meter.dead_end(status)
 
-    async def left_in_doubt(self, verdict: Verdict) -> None:
-        """One doubt may be chance. Raises `ServiceDown` if there is more to it."""
+    async def left_in_doubt(self, verdict: Verdict, records: int) -> None:
+        """One call's doubts may be chance. Raises `ServiceDown` if there is more to it."""
+        if verdict.is_unclear:
+            await self._unclear(records)
+            return
         self._meter.in_doubt += 1
         self._meter.timed_out[self._calls.epoch] += (
             verdict.error_code == "TIMEOUT" or verdict.http_status == 504
@@ -70,6 +75,18 @@ class Alarms:
         if verdict.retry_after_s or self._is_try or self._meter.doubts_in_a_row > 1:
             raise ServiceDown(Trouble.BUSY, f"calls end in {verdict.error_code}", verdict.retry_after_s)
         await self._check_health()
+
+    async def _unclear(self, records: int) -> None:
+        """The service answers, so this is no outage. The ledger counts such replies for all nodes."""
+        self.answered()
+        execution = self._execution
+        with suppress(*UNREACHABLE):  # Then no further record can be marked either.
+            async with self._db.transaction() as transaction:
+                stored = await unclear.count_new(transaction, execution.execution_id, MOST_UNCLEAR_REPLIES)
+            # Where doubts can be settled, this call's outcomes were stored before the attempt.
+            if stored + (0 if execution.plan.can_settle_doubt else records) >= MOST_UNCLEAR_REPLIES:
+                reason = f"{MOST_UNCLEAR_REPLIES} replies were unclear, and their records are in doubt"
+                raise Interrupted(Trouble.UNCLEAR_REPLIES, reason)
 
     def at_record(self, interruption: Interrupted, seq: int) -> Interrupted:
         """Where the pace adapts, a refusal with no wait concerns only the thread that got it."""
