@@ -164,7 +164,7 @@ def test_a_follow_up_that_could_not_work_is_refused(follow_up, fault):
 def test_a_chain_step_and_the_subsequent_job_wait_for_the_results(system, provider):
     provider.end_of = lambda *_: "pending"
     job = system.define(provider.receiver.url, provider.service())
-    system.put(f"/batch-jobs/after-{job}", {"kind": "http", "url": f"{system.url}/readyz", "method": "GET"})
+    system.put(f"/batch-jobs/after-{job}", {"kind": "http", "url": f"{system.url}/nowhere"})
     system.redefine(f"/jobs/{job}", subsequent={"when": "on_completed", "batch_job": f"after-{job}"})
     execution_id = system.register(job, numbered(2))
     run_id = system.post("/runs", {"target": f"job:{job}"})["id"]
@@ -173,4 +173,4 @@ def test_a_chain_step_and_the_subsequent_job_wait_for_the_results(system, provid
 
     provider.end_of = lambda *_: "paid"
     assert system.get(f"/runs/{run_id}", wait=60)["status"] == "succeeded"
-    assert system.execution(execution_id)["subsequent_run_id"]
+    system.get(f"/runs/{system.execution(execution_id)['subsequent_run_id']}", wait=60)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.replies import PAGE, ReplyRule, Verdict
+from centercut_shared.contracts.replies import ReplyRule, Verdict
 from centercut_shared.replies.content import Page, Path, Reply, path_of, pointer_to, text_of
 from centercut_shared.replies.keeping import Keeper, stored_reply
 from centercut_shared.replies.rules import Rule, rules_of_call, rules_of_follow_up
-from centercut_shared.replies.signs import UNCLEAR, UNREADABLE, Signs
+from centercut_shared.replies.signs import PAGE, UNCLEAR, UNREADABLE, Signs
 
 NO_CODE = "NO_RESULT_CODE"
 # Verdicts that are no outcome: the service did not take the call.

@@ -204,7 +204,7 @@ class Chunk:
         go_on = not left or self._go_on_after_error(left[0])
         if left and go_on:
             try:
-                await self._alarms.left_in_doubt(verdict)
+                await self._alarms.left_in_doubt(verdict, len(left))
             except Interrupted as alarm:
                 if is_put_off:
                     raise
