@@ -29,6 +29,8 @@ BENCHMARKS = (
     "chains",
     "pages",
     "today",
+    "departments",
+    "erasing",
 )
 
 if __name__ == "__main__":

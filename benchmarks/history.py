@@ -78,7 +78,7 @@ def catch_up(system: System, job_id: str) -> float:
 
 
 @contextmanager
-def history() -> Iterator[System]:
+def history(records: int = RECORDS) -> Iterator[System]:
     """`JOB` has `account` as its key and `id` as its id. Record n is `debits`' row n. All succeeded."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
@@ -87,7 +87,7 @@ def history() -> Iterator[System]:
         try:
             with System(postgres.url, Path(scratch), nodes=0, control=CONTROL) as system:
                 for _ in range(FILES - len(system.sql("SELECT FROM acceptances WHERE job_id = $1", JOB))):
-                    add_file(system, define(system, JOB, **ORDERED), next_file(system, JOB))
+                    add_file(system, define(system, JOB, **ORDERED), next_file(system, JOB, records))
                 for (execution_id,) in system.sql(UNSENT, JOB, FILES):
                     system.sql(AS_IF_SENT, execution_id, None)
                 catch_up(system, define(system, JOB, **ORDERED, id_field="id"))

@@ -58,6 +58,7 @@ TASKS = {
         "logout": ("commands.access", "End the session that `login` began."),
         "tokens": ("commands.access", "List the tokens, or create or revoke one."),
         "audit": ("commands.access", "Read the audit log."),
+        "erase": ("commands.access", "Remove one person's data from a job's finished records."),
         "purge": ("commands.files", "Delete the records and replies of a finished acceptance."),
     },
 }

@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from centercut.connection import Connection, Listing
 from centercut.documents import Document, check_filters, given, parse_exactly, path_of, read, refusal
-from centercut.sources import Source, body_of, is_pipe
+from centercut.sources import Source, body_of, file_name_of, is_pipe
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
 from centercut_shared.contracts.approval import Approval, Review
+from centercut_shared.contracts.erasure import Erasure
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.reconciliation import ReconcileOptions, Reconciliation
@@ -37,6 +38,7 @@ class AcceptanceCalls(Connection):
         The options are `format`, `charset`, `idempotency_key`, and the fields of `UploadOptions`.
         """
         path = path_of("jobs", job_id, "acceptances")
+        options["file_name"] = options.get("file_name") or file_name_of(source)
         return self._post_file(path, source, **_checked(UploadOptions, **options))
 
     def _post_file(
@@ -72,6 +74,11 @@ class AcceptanceCalls(Connection):
         """Deletes a finished acceptance's records and replies. Its totals stay."""
         self.change("DELETE", _path(job_id, acceptance_no, "records"))
         return self.acceptance(job_id, acceptance_no)
+
+    def erase(self, job_id: str, field: str, value: str, *, dry_run: bool = False) -> Erasure:
+        """Removes the content of the job's finished records that have the value. States and totals stay."""
+        path = path_of("jobs", job_id, "erase") + "?dry_run=true" * (dry_run or self._is_dry_run)
+        return read(Erasure, self.change("POST", path, {"field": field, "value": value}))
 
     def approval(self, job_id: str, acceptance_no: int) -> Approval:
         return read(Approval, self.get(_path(job_id, acceptance_no, "approval")))

@@ -61,6 +61,14 @@ def _body_of_file(file: BinaryFile, format: str | None, charset: str | None) -> 
     return f"{media_type}; charset={charset}" if charset else media_type, pieces
 
 
+def file_name_of(source: Source) -> str | None:
+    """The last part of a path or of an open file's name. Standard input and rows have none."""
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    if not isinstance(name, str | os.PathLike) or name == "<stdin>":
+        return None
+    return os.fsencode(Path(name).name).decode(errors="replace")[:255] or None
+
+
 def is_pipe(source: Source) -> bool:
     """Whether the source is a pipe, whose end looks the same if its writer has finished or died."""
     with suppress(OSError, AttributeError, ValueError):

@@ -43,6 +43,7 @@ class Department:
             "GET /results/records": {"params": {"job_id": name, "field": "n", "value": "2"}},
             "GET /results/{execution_id}/records/errors": {"params": {"seq": 2}},
             "POST /executions": {"json": {"job_id": name}},
+            "POST /jobs/{job_id}/erase": {"json": {"field": "who", "value": name}},
             "POST /probes": {"json": {"online_service": name}},
             "POST /probes/reply": {"json": {"online_service": name, "reply": {}}},
             "POST /runs": {"json": {"target": f"batch:{name}"}},

@@ -82,6 +82,7 @@ _BY_ROLE = {
     "admin": [
         *(f"{verb} {path}/{name}" for path, name in _DEFINITIONS.items() for verb in ("PUT", "DELETE")),
         "DELETE /jobs/{job_id}/acceptances/{acceptance_no}/records",
+        "POST /jobs/{job_id}/erase",
         "POST /notifiers/{name}/test",
         "GET /tokens",
         "POST /tokens",

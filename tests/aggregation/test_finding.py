@@ -9,10 +9,9 @@ from itertools import chain, product
 import pytest
 from aiohttp import web
 
-from centercut_aggregation import search
 from centercut_aggregation.search import find_records
 from centercut_shared.contracts.results import Search
-from centercut_shared.ledger import lookup
+from centercut_shared.ledger import finder, lookup
 from centercut_shared.platform.access import ROOT
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.departments import Reach
@@ -42,7 +41,7 @@ async def db(system):
 @pytest.fixture
 def find_here(db, monkeypatch):
     """In this process, where a call may scan 1,000 records."""
-    monkeypatch.setattr(search, "SCAN_RECORDS", 1000)
+    monkeypatch.setattr(finder, "SCAN_RECORDS", 1000)
 
     async def find(job_id, field, value, **options):
         wanted = Search(job_id=job_id, field=field, value=value, **options)

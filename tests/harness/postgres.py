@@ -5,6 +5,7 @@ import hmac
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 import uuid
 from base64 import b64encode
@@ -15,7 +16,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 
-from centercut_cli.local.postgres import PrivatePostgres
+from centercut_cli.local.postgres import PrivatePostgres, find_programs
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.migrate import migrate
 from centercut_shared.platform.settings import Settings
@@ -85,6 +86,10 @@ def sql(database_url, query, *args):
             await connection.close()
 
     return asyncio.run(fetch())
+
+
+def dump_of(database_url):
+    return subprocess.check_output([find_programs() / "pg_dump", database_url], text=True)
 
 
 def new_database(postgres, template="template1"):

@@ -11,7 +11,7 @@ from centercut_job_mgmt.reconciliation.comparison import StatementComparison, fi
 from centercut_job_mgmt.reconciliation.terms import MatchedField
 from centercut_job_mgmt.repeats import history, store
 from centercut_shared.contracts.reconciliation import ReconcileOptions
-from centercut_shared.ledger import corrections, present
+from centercut_shared.ledger import corrections, finder, present
 from tests.plans.guard import ALL, FEW, WHOLE_FILE, guard
 from tests.plans.stock import BAD, FAILED, LONG, MANY, NEARLY_DONE, NEARLY_DONE_BY_KEY, NEW
 
@@ -61,13 +61,13 @@ async def exporting_many(db):
     assert await export(db, BAD, ["pending", "failed", "held", "in_doubt"]) == MANY
 
 
-@guard(FEW, "search.acceptances search.story search.every_round results.errors_of_records routes.first")
+@guard(FEW, "finder.acceptances search.story search.every_round results.errors_of_records routes.first")
 async def looking_up_records(db):
     assert await db.fetch(results.SQL["errors_of_records"], NEARLY_DONE, [1, FAILED])
     assert len(await routes._sample(db, "first", NEARLY_DONE)) == 10
-    await db.execute(search.SQL["by_index"])
+    await finder.prefer_indexes(db)
     job_id = f"J{NEARLY_DONE}"
-    assert await db.fetch(search.SQL["acceptances"], job_id, None, None, 0, False)
+    assert await db.fetch(finder.SQL["acceptances"], job_id, None, None, 0, False)
     assert (await db.fetchrow(search.SQL["story"], job_id, 1, FAILED))["state"] == "failed"
     assert len(await search._lines(db, job_id, [(1, 5), (1, FAILED)])) == 2
 

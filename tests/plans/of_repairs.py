@@ -2,7 +2,16 @@
 
 from centercut_main_service.executions import resolving
 from centercut_shared.contracts.execution import Resolution
-from centercut_shared.ledger import corrections, late_changes, lookup, records, resolve, rounds
+from centercut_shared.ledger import (
+    corrections,
+    erasure,
+    finder,
+    late_changes,
+    lookup,
+    records,
+    resolve,
+    rounds,
+)
 from centercut_shared.ledger.touched import Survey
 from tests.plans.guard import ALL, FEW, PLAN, WHOLE_FILE, guard
 from tests.plans.of_reading import FOLLOW
@@ -122,6 +131,14 @@ async def correcting_many_of_a_cancelled_file(db):
     await db.execute("UPDATE executions SET status = 'cancelled' WHERE id = $1", BAD)
     unsent = list((await corrections.Standing.of(db, BAD)).unsent)
     assert await corrections.supersede(db, BAD, unsent, 2, unsent)
+
+
+@guard(FEW, "erasure.standing erasure.erase")
+async def erasing(db):
+    await finder.prefer_indexes(db)
+    job_id, number = await db.fetchrow("SELECT job_id, acceptance_no FROM acceptances WHERE id = $1", BAD)
+    (file,) = await erasure.lock_with_corrections(db, job_id, [(number, 5), (number, 6)])
+    await erasure.erase(db, [dict(file) | {"finished": [5, 6]}])
 
 
 @guard(WHOLE_FILE, "records.purge")

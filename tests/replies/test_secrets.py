@@ -3,15 +3,14 @@
 import html
 import json
 import re
-import subprocess
 from urllib.parse import quote_plus, unquote
 
 import pytest
 from aiohttp import web
 
-from centercut_cli.local.postgres import find_programs
 from centercut_shared.contracts.online_service import OnlineService
 from tests.access.people import bearer, new_token
+from tests.harness.postgres import dump_of
 from tests.harness.receiver import Receiver, numbered, reply
 
 # Each has a core that no encoder changes, by which any spelling of it is found.
@@ -36,7 +35,7 @@ def echo(call):
 
 def everything_in_the_database(system):
     """A dump, followed by what it has in hexadecimal."""
-    dump = subprocess.check_output([find_programs() / "pg_dump", system.database_url], text=True)
+    dump = dump_of(system.database_url)
     binary = re.findall(r"\\\\x((?:[0-9a-f]{2})+)", dump)
     return dump + "".join(bytes.fromhex(value).decode(errors="replace") for value in binary)
 

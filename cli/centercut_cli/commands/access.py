@@ -1,4 +1,4 @@
-"""`login`, `logout`, `tokens` and `audit`: who may act, and who has."""
+"""`login`, `logout`, `tokens`, `audit` and `erase`: who may act, who has, and who is to be forgotten."""
 
 import hashlib
 import json
@@ -17,6 +17,7 @@ import typer
 
 from centercut import Client, Refused
 from centercut.discovery import find_url, session_file
+from centercut_cli.commands.options import JobArgument
 from centercut_cli.terminal.output import Failure, JsonOption, answer, note, plain, say, table
 from centercut_shared.contracts.access import AuditEntry, RoleName
 
@@ -180,6 +181,24 @@ def audit(
     answer(as_json, {"items": found}, *(lines if found else ["No entry matches."]))
     if next(newest, None):
         note(f"These are the newest {last:,}; --last 0 shows all.")
+
+
+def erase(
+    job: JobArgument,
+    wanted: Annotated[str, typer.Argument(metavar="FIELD=VALUE", help="What tells the person's records.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Change nothing, and only count them.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Remove the content, replies and notes of the matching finished records. States and totals stay."""
+    field, equals, value = wanted.partition("=")
+    if not equals:
+        raise Failure("Name the person's records as FIELD=VALUE, such as account=00112345.")
+    found = Client().erase(job, field, value, dry_run=dry_run)
+    verb = "Would erase" if dry_run else "Erased"
+    answer(as_json, found, f"{verb} {found.erased:,} record{'' if found.erased == 1 else 's'} of job {job}.")
+    if found.left:
+        files = ", ".join(map(str, found.left_in))
+        note(f"Not erased, being unfinished or in doubt: {found.left:,}, in acceptance {files}.")
 
 
 def _details(entry: AuditEntry) -> str:

@@ -1,10 +1,7 @@
 """The records of a job that have a value, and the whole story of one record."""
 
 import re
-import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import msgspec
@@ -17,6 +14,7 @@ from centercut_shared.contracts.base import MAX_INT, JobId
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.contracts.results import Found, Search, Story
 from centercut_shared.ledger import lookup
+from centercut_shared.ledger.finder import AS_NUMBER, Finder, Place, begin, cursor_of, prefer_indexes
 from centercut_shared.platform.access import Operator
 from centercut_shared.platform.audit import audit, audit_reading
 from centercut_shared.platform.database import Connection, Database, load_queries
@@ -27,114 +25,8 @@ SQL = load_queries(__file__)
 LINES = SQL["lines"].format(lines=lines_of(SQL["every_round"]))
 router = APIRouter(prefix="/results", tags=["results"])
 
-# The bounds of one call's scan.
-SCAN_RECORDS = 1_000_000
-SCAN_S = 5
-_RECORDS_AT_ONCE = 50_000
-
-# An acceptance's number, and a seq in it.
-Place = tuple[int, int]
 Number = Annotated[int, Path(ge=1, le=MAX_INT)]
-
-
-# In a cursor: the search compares numbers.
-_AS_NUMBER = 1 << 62
 _number = re.compile(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?", re.ASCII).fullmatch
-
-
-def cursor_of(place: Place, *, as_number: bool) -> str:
-    return str(place[0] * (MAX_INT + 1) + place[1] + as_number * _AS_NUMBER)
-
-
-def place_of(cursor: int) -> Place:
-    return divmod(cursor % _AS_NUMBER, MAX_INT + 1)
-
-
-@dataclass
-class Finder:
-    """Finds the places of the value: one more than the page shows, to learn whether a next page exists."""
-
-    transaction: Connection
-    search: Search
-    id_field: str | None
-    # The field is compared as a number, which no index can do.
-    as_number: bool = False
-    places: list[Place] = field(default_factory=list)
-    # How far the scan came, if it reached a bound.
-    cut_at: Place | None = None
-    _scanned: int = 0
-    _began: float = field(default_factory=time.monotonic)
-
-    async def look_in(self, acceptances: list[Record]) -> None:
-        """Searches the acceptances, which come in the order of the search, from the cursor's on."""
-        named = {a["id"]: lookup.column_named(self.search.field, a["columns"]) for a in acceptances}
-        acceptances = [a for a in acceptances if named[a["id"]] is not None]
-        by_index = [] if self.as_number else acceptances
-        indexed = await self._by_id([a for a in by_index if named[a["id"]] == self.id_field])
-        indexed |= await self._by_key([a for a in by_index if named[a["id"]] == a["indexed_key"]])
-        for acceptance in acceptances:
-            if self._is_full or self.cut_at:
-                return
-            if acceptance["id"] in indexed:
-                self._keep(acceptance, indexed[acceptance["id"]])
-            else:
-                await self._scan(acceptance, str(named[acceptance["id"]]))
-
-    def take(self, acceptances: list[Record], seqs: Mapping[int, Collection[int]]) -> None:
-        """Keeps the places of seqs that are known already, by the id of their acceptance."""
-        for acceptance in acceptances:
-            self._keep(
-                acceptance,
-                sorted(seq for seq in seqs.get(acceptance["id"], ()) if seq > self._after(acceptance)),
-            )
-
-    @property
-    def _is_full(self) -> bool:
-        return len(self.places) > self.search.limit
-
-    def _after(self, acceptance: Record) -> int:
-        acceptance_no, seq = place_of(self.search.cursor)
-        return seq if acceptance["acceptance_no"] == acceptance_no else 0
-
-    def _keep(self, acceptance: Record, seqs: list[int]) -> None:
-        room = self.search.limit + 1 - len(self.places)
-        self.places += [(acceptance["acceptance_no"], seq) for seq in seqs[:room]]
-
-    async def _by_key(self, acceptances: list[Record]) -> dict[int, list[int]]:
-        rounds = [(a["execution_id"], self._after(a)) for a in acceptances]
-        seqs = defaultdict[int, list[int]](list)
-        for row in await lookup.find(self.transaction, self.search.value, rounds, self.search.limit + 1):
-            seqs[row["execution_id"]].append(row["seq"])
-        return {a["id"]: seqs[a["execution_id"]] for a in acceptances}
-
-    async def _by_id(self, acceptances: list[Record]) -> dict[int, list[int]]:
-        if not acceptances or self.id_field is None:
-            return {}
-        of_job = self.transaction, self.search.job_id, self.id_field
-        unindexed, found = (
-            set(await lookup.unindexed(*of_job)),
-            await lookup.find_id(*of_job, self.search.value),
-        )
-        return {
-            a["id"]: sorted(seq for holder, seq in found if holder == a["id"] and seq > self._after(a))
-            for a in acceptances
-            if a["id"] not in unindexed
-        }
-
-    async def _scan(self, acceptance: Record, column: str) -> None:
-        value, number_field = self.search.value, acceptance["amount_field"]
-        if self.as_number:
-            value, number_field = value.replace(",", ""), column
-        wanted = acceptance["execution_id"], {column: value}, number_field
-        after = self._after(acceptance)
-        while after < acceptance["last_seq"] and not self._is_full:
-            if self._scanned >= SCAN_RECORDS or (self._scanned and time.monotonic() > self._began + SCAN_S):
-                self.cut_at = acceptance["acceptance_no"], after
-                return
-            last = min(after + min(_RECORDS_AT_ONCE, SCAN_RECORDS - self._scanned), acceptance["last_seq"])
-            self._keep(acceptance, await lookup.scan(self.transaction, *wanted, after, last))
-            self._scanned += last - after
-            after = last
 
 
 @router.get("/records", response_model=Found)
@@ -142,15 +34,12 @@ async def find_records(
     caller: Operator, reach: Within, db: Db, search: Annotated[Search, Query()]
 ) -> Response:
     """Finds records by a field or a captured value. A record's last line has its present state."""
+    if not reach.has(f"job:{search.job_id}"):
+        raise NotFound(f"There is no job {search.job_id}.")
     is_captured = search.field.startswith(lookup.CAPTURED)
-    captured = await _having_captured(db, search) if is_captured and reach.has(f"job:{search.job_id}") else {}
+    captured = await _having_captured(db, search) if is_captured else {}
     async with db.transaction() as transaction:
-        job = await transaction.fetchrow(SQL["job"], search.job_id)
-        if job is None or not reach.has(f"job:{search.job_id}"):
-            raise NotFound(f"There is no job {search.job_id}.")
-        await transaction.execute(SQL["by_index"])
-        covered = await _acceptances(transaction, search)
-        finder = Finder(transaction, search, job["id_field"])
+        finder, covered = await begin(transaction, search, is_column=not is_captured)
         kept = [acceptance for acceptance in covered if not acceptance["purged"]]
         if is_captured:
             finder.take(kept, captured)
@@ -179,7 +68,7 @@ async def find_records(
 async def get_story(caller: Operator, db: Db, job_id: JobId, acceptance_no: Number, seq: Number) -> Response:
     """One record's present state, and every round of it, of its originals and of its corrections."""
     async with db.transaction() as transaction:
-        await transaction.execute(SQL["by_index"])
+        await prefer_indexes(transaction)
         record = await transaction.fetchrow(SQL["story"], job_id, acceptance_no, seq)
         name = f"Acceptance {acceptance_no} of job {job_id}"
         if record and record["purged"]:
@@ -202,7 +91,7 @@ def _exactly(document: dict[str, Any]) -> Response:
 async def _look_up(finder: Finder, acceptances: list[Record]) -> None:
     """Looks for the very text. If no record has that, 1,500.00 also finds 1500.00, and 12 finds 0012."""
     cursor = finder.search.cursor
-    finder.as_number = cursor >= _AS_NUMBER
+    finder.as_number = cursor >= AS_NUMBER
     await finder.look_in(acceptances)
     if not (cursor or finder.places or finder.cut_at) and _number(finder.search.value.strip(" ")):
         finder.as_number = True
@@ -217,19 +106,6 @@ async def _having_captured(db: Database, search: Search) -> dict[int, set[int]]:
     for execution_id, seq in await lookup.find_captured_anywhere(db, list(acceptance_of), name, search.value):
         seqs[acceptance_of[execution_id]].add(seq)
     return seqs
-
-
-async def _acceptances(transaction: Connection, search: Search) -> list[Record]:
-    filters = search.job_id, search.processing_date, search.acceptance_no
-    start = place_of(search.cursor)[0], search.order == "newest"
-    rows = await transaction.fetch(SQL["acceptances"], *filters, *start)
-    if (
-        rows
-        and not (search.cursor or search.field.startswith(lookup.CAPTURED))
-        and not any(lookup.column_named(search.field, row["columns"]) for row in rows)
-    ):
-        lookup.require_column("field", search.field, rows[0]["columns"])
-    return rows
 
 
 async def _lines(transaction: Connection, job_id: str, places: list[Place]) -> list[Record]:

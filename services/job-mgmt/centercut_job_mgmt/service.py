@@ -11,11 +11,11 @@ from centercut_job_mgmt.approval.deciding import keep_files_waiting
 from centercut_job_mgmt.definitions import routes as definitions
 from centercut_job_mgmt.definitions import timing
 from centercut_job_mgmt.definitions.kinds import JOBS, ONLINE_SERVICES
+from centercut_job_mgmt.intake import erasing
 from centercut_job_mgmt.intake import routes as intake
 from centercut_job_mgmt.intake.purge import (
-    clear_expired_output,
+    Retention,
     forget_old_idempotency_keys,
-    purge_expired,
 )
 from centercut_job_mgmt.notifying import routes as notifiers
 from centercut_job_mgmt.notifying.courier import Courier
@@ -24,11 +24,13 @@ from centercut_shared.platform.loops import in_background, repeat
 from centercut_shared.platform.runtime import Runtime, Service
 
 CLEAN_UP_EVERY_S = 600
+LOOK_AT_RETENTION_S = 5
 
 ROUTERS = (
     *definitions.ROUTERS,
     *timing.ROUTERS,
     intake.router,
+    erasing.router,
     approval.router,
     reconciliation.router,
     notifiers.router,
@@ -45,10 +47,7 @@ ONLINE_SERVICES.checks.append(note_change_of_service)
 async def lifespan(_: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     tasks = [repeat(partial(forget_old_idempotency_keys, runtime.db), CLEAN_UP_EVERY_S)]
     tasks.append(Courier(runtime.db, runtime.settings).run())
-    if days := runtime.settings.retention_days:
-        every_s = min(CLEAN_UP_EVERY_S, days * 86400)
-        tasks.append(repeat(partial(purge_expired, runtime.db, days), every_s))
-        tasks.append(repeat(partial(clear_expired_output, runtime.db, days), every_s))
+    tasks.append(repeat(Retention(runtime.db, runtime.settings.retention_days).keep, LOOK_AT_RETENTION_S))
     async with in_background(*tasks):
         yield
 

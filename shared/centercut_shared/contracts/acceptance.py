@@ -51,6 +51,12 @@ class UploadOptions(FileOptions):
         None, description="Other jobs whose last files it must not repeat either, as A,B."
     )
     strict: bool = Field(False, description="Refuse a file for one record that a recent file has.")
+    file_name: str | None = Field(
+        None,
+        pattern=r"^[^\x00]*$",
+        max_length=255,
+        description="Kept with the acceptance. The client gives a path's.",
+    )
     dry_run: bool = Field(False, description="Check all, store nothing, and show the first records.")
 
     @property
@@ -91,6 +97,11 @@ class Acceptance(Model):
     columns: list[str] = Field(description="The names of the records' fields.")
     registered_at: datetime = Field(description="When it was registered.")
     cancelled_at: datetime | None = Field(description="When it was cancelled.")
+    file_name: str | None = Field(None, description="The name that the upload gave for its file, if any.")
+    sha256: str | None = Field(
+        None, description="The digest of the bytes that were uploaded, in hexadecimal."
+    )
+    erased_at: datetime | None = Field(None, description="When some of its records were last erased.")
     purged_at: datetime | None = Field(description="When its records were deleted.")
     unfinished: bool = Field(description="Whether any of its records may still be sent.")
     skipped: int | None = Field(default=None, description="How many of the file's rows `skip_sent` left out.")

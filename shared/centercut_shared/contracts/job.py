@@ -197,6 +197,13 @@ class Job(Document):
         "By default the job then has `error_handling: automatic`, and a round for each time.",
     )
     subsequent: Subsequent | None = None
+    retention_days: float | None = Field(
+        default=None,
+        gt=0,
+        le=36_500,
+        description="A finished file's records are purged after so many days. Default: the installation's.",
+        exclude_if=lambda days: days is None,
+    )
 
     @field_validator("id_field")
     @classmethod

@@ -1,9 +1,9 @@
 -- name: failed_records
--- Not those that are corrected; and those that were skipped ($4) only if they are named. Up to $7 of them.
+-- Not those that are corrected or erased; and those that were skipped ($4) only if they are named. Up to $7 of them.
 -- $8 is failed or returned.
 SELECT ARRAY(
     SELECT seq FROM outcomes o
-    WHERE execution_id = $1 AND state <> 'succeeded' AND state = $8 AND NOT moved
+    WHERE execution_id = $1 AND state <> 'succeeded' AND state = $8 AND NOT moved AND erased IS NULL
       AND ($2::text[] IS NULL OR error_code = ANY($2))
       AND ($3::integer[] IS NULL OR seq = ANY($3))
       AND ($2 IS NOT NULL OR $3 IS NOT NULL OR error_code IS DISTINCT FROM $4)
@@ -34,21 +34,22 @@ WITH failures AS MATERIALIZED (
     SELECT seq, key, seq = ANY($2::integer[]) AS is_chosen, holds AND NOT moved AS holds
     FROM outcomes WHERE execution_id = $1 AND state IN ('failed', 'returned')
 ), applied AS (
-    SELECT key, max(CASE WHEN execution_id = ANY($3::bigint[]) THEN seq ELSE 2147483647 END) AS last_seq
+    -- An erased record has only the hash of its key left.
+    SELECT erased_key(key) AS hashed, max(CASE WHEN execution_id = ANY($3::bigint[]) THEN seq ELSE 2147483647 END) AS last_seq
     FROM (
         SELECT execution_id, seq, key FROM records
         WHERE execution_id = ANY($4::bigint[]) AND (execution_id <> $1 OR seq <> ALL($2))
-          AND key IN (SELECT key FROM failures WHERE is_chosen)
+          AND key IN (SELECT unnest(ARRAY[key, erased_key(key)]) FROM failures WHERE is_chosen)
         OFFSET 0
     ) r
     WHERE (SELECT state FROM outcomes WHERE execution_id = r.execution_id AND seq = r.seq)
           IN ('succeeded', 'accepted', 'in_doubt')
-    GROUP BY key
+    GROUP BY 1
 ), left_behind AS (
     SELECT key, min(seq) AS first_seq FROM failures WHERE holds AND NOT is_chosen GROUP BY key
 )
 SELECT coalesce(array_agg(f.seq ORDER BY f.seq), '{}')
-FROM failures f LEFT JOIN applied USING (key) LEFT JOIN left_behind USING (key)
+FROM failures f LEFT JOIN left_behind USING (key) LEFT JOIN applied ON hashed = erased_key(f.key)
 WHERE is_chosen AND (last_seq > f.seq OR first_seq < f.seq);
 
 -- name: held_behind

@@ -1,6 +1,6 @@
 -- name: situations
 -- `failures` are those that a plain re-registration would take: not skipped ($2), corrected or in a later round.
-SELECT e.*, a.purged_at, needs_reconciling(e.id), (SELECT reason FROM latest_loss) AS loss,
+SELECT e.*, a.purged_at, a.erased_at, needs_reconciling(e.id), (SELECT reason FROM latest_loss) AS loss,
        j.spec AS job, s.spec AS service, calendar_of(e.job_id) AS calendar, clock_timestamp() AS now,
        p.acceptance_id IS NOT NULL AS has_row, p.destination, p.is_rejected,
        latest.round_no AS latest_round_no, latest.status AS latest_status,
@@ -18,7 +18,7 @@ SELECT e.*, a.purged_at, needs_reconciling(e.id), (SELECT reason FROM latest_los
 FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (id, place)
 -- The LIMITs keep these look-ups, whatever the statistics say.
 CROSS JOIN LATERAL (SELECT * FROM execution_views WHERE id = wanted.id LIMIT 1) e
-CROSS JOIN LATERAL (SELECT id, purged_at FROM acceptances WHERE id = e.acceptance_id LIMIT 1) a
+CROSS JOIN LATERAL (SELECT id, purged_at, erased_at FROM acceptances WHERE id = e.acceptance_id LIMIT 1) a
 CROSS JOIN LATERAL (SELECT spec, online_service FROM jobs WHERE id = e.job_id LIMIT 1) j
 CROSS JOIN LATERAL (SELECT spec FROM online_services WHERE code = j.online_service LIMIT 1) s
 CROSS JOIN LATERAL (

@@ -107,7 +107,7 @@ async def _may_reregister(transaction: Connection, situation: Situation) -> bool
     if not row["failures"] or row["has_round_due"] or situation.obstacle_to_new_round():
         return False
     has_sure_failures = not row["plan"] or not Plan.from_stored(row["plan"]).service.success_codes
-    if has_sure_failures and row["sequence_key"] is None and row["starts"] <= 1:
+    if has_sure_failures and row["sequence_key"] is None and row["starts"] <= 1 and not row["erased_at"]:
         return True
     to_check = row["failed"]
     if row["sequence_key"] is not None:

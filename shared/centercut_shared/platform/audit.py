@@ -24,6 +24,24 @@ async def audit(
     )
 
 
+async def audit_with_note(
+    db: Queryable,
+    actor: str,
+    action: str,
+    target: str,
+    after: object,
+    note: str | None,
+    acceptance_id: int | None,
+) -> None:
+    """A note may name a customer. So it is kept beside the log, and goes with the acceptance's records."""
+    await db.execute(
+        """WITH entry AS (
+               INSERT INTO audit_log (actor, action, target, after) VALUES ($1, $2, $3, $4) RETURNING id)
+           INSERT INTO entry_notes SELECT id, $6, $5 FROM entry WHERE $5::text IS NOT NULL""",
+        *(actor, action, target, after, note, acceptance_id),
+    )
+
+
 async def audit_reading(db: Queryable, actor: str, action: str, target: str, asked: object) -> None:
     """For a look at records. A page that keeps itself current leaves one entry in ten minutes."""
     await db.execute(

@@ -12,7 +12,7 @@ from centercut_shared.contracts.base import JobId, Page
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.lifecycle import remedies, runs
 from centercut_shared.platform.access import Operator, Viewer
-from centercut_shared.platform.audit import audit
+from centercut_shared.platform.audit import audit_with_note
 from centercut_shared.platform.database import load_queries
 from centercut_shared.platform.departments import BY_PATH, Within
 from centercut_shared.platform.parameters import Paging, RowId
@@ -78,6 +78,11 @@ async def acknowledge(
         if item.acknowledged_by is None:
             item.acknowledged_by = caller.name
             await transaction.execute(SQL["acknowledge"], item_id, caller.name)
-            what = {"kind": item.kind, "text": item.advice, "note": body and body.note}
-            await audit(transaction, caller.name, "acknowledge", row["details"]["page"], after=what)
+            entry = (
+                caller.name,
+                "acknowledge",
+                row["details"]["page"],
+                {"kind": item.kind, "text": item.advice},
+            )
+            await audit_with_note(transaction, *entry, body.note if body else None, row["acceptance_id"])
     return item

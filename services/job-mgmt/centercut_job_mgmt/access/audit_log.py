@@ -62,4 +62,5 @@ async def read_audit_log(
 
 def _show(caller: Caller, row: Record) -> AuditEntry:
     visible = partial(audit_details_for, caller, row["action"], row["target"])
-    return AuditEntry(**dict(row) | {"before": visible(row["before"]), "after": visible(row["after"])})
+    after = row["after"] | {"note": row["note"]} if row["note"] else row["after"]
+    return AuditEntry(**dict(row) | {"before": visible(row["before"]), "after": visible(after)})

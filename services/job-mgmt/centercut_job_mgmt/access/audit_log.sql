@@ -30,7 +30,7 @@ WHERE action = 'replace' AND at BETWEEN registered_at AND coalesce(until, 'infin
 -- name: page
 -- Planned with its arguments, so the filters that are not given, and one of the orders, fall away.
 -- $9 and $10 are the targets and departments of a limited caller.
-SELECT entry.* FROM {entries} entry,
+SELECT entry.*, (SELECT note FROM entry_notes WHERE entry_id = entry.id) FROM {entries} entry,
     LATERAL (SELECT split_part(target, '/', 2) AS name) named,
     LATERAL (SELECT CASE WHEN name ~ '^[0-9]{{1,18}}$' THEN name::bigint END AS number) numbered
 WHERE ($1::text IS NULL OR lower(split_part(actor, ' (sso:', 1)) = lower(split_part($1, ' (sso:', 1))

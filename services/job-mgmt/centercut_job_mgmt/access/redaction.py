@@ -64,7 +64,7 @@ def audit_details_for(caller: Caller, action: str, target: str, details: Any) ->
     # Entries never change, and earlier releases wrote credentials into them.
     if _DEFINITION_WITH_CREDENTIALS.fullmatch(target):
         return definition_for(caller, _without_credentials(details))
-    # They wrote operators' notes too, which may quote a record.
+    # An operator's note may quote a record.
     if action in ("resolve", "reject", "acknowledge") and details.get("note") and caller.role < Role.OPERATOR:
         return details | {"note": HIDDEN}
     return details

@@ -1,17 +1,20 @@
 """Deletes the records of finished acceptances, on request or when they expire. Their totals stay."""
 
+import time
 from contextlib import suppress
+from dataclasses import dataclass
 
 from centercut_job_mgmt.intake.registration import bulk_work
 from centercut_job_mgmt.repeats.store import remember_before_purge
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
-from centercut_shared.ledger import lookup, records
+from centercut_shared.ledger import erasure, lookup, records
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, load_queries
 
 SQL = load_queries(__file__)
 IDEMPOTENCY_KEY_DAYS = 7
 OUTPUTS_AT_ONCE = 500
+PURGE_EVERY_S = 600
 
 
 async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> None:
@@ -23,8 +26,26 @@ async def purge(db: Database, job_id: str, acceptance_no: int, actor: str) -> No
         await _purge(transaction, found, actor)
 
 
-async def purge_expired(db: Database, retention_days: float) -> None:
-    """Purges what has outlived the retention, each acceptance in a transaction of its own."""
+@dataclass
+class Retention:
+    """Purges every ten minutes, or more often if a retention is shorter than that."""
+
+    db: Database
+    # The installation's, for the jobs that have none of their own.
+    days: float | None
+    _purged_at: float = float("-inf")
+
+    async def keep(self) -> None:
+        shortest_days = await self.db.fetchval(SQL["shortest_retention"], self.days)
+        if shortest_days and time.monotonic() > self._purged_at + min(PURGE_EVERY_S, shortest_days * 86400):
+            await purge_expired(self.db, self.days)
+            if self.days:
+                await clear_expired_output(self.db, self.days)
+            self._purged_at = time.monotonic()
+
+
+async def purge_expired(db: Database, retention_days: float | None) -> None:
+    """Purges what has outlived its job's retention, or else this one. Each purge commits by itself."""
     after = 0
     while True:
         async with bulk_work, db.transaction() as transaction:
@@ -71,4 +92,5 @@ async def _purge(transaction: Connection, acceptance_id: int, actor: str) -> Non
     await remember_before_purge(transaction, state["job_id"], acceptance_id)
     await records.purge(transaction, acceptance_id, state["executions"])
     await lookup.forget(transaction, state["executions"])
+    await erasure.forget_notes_on_files(transaction, [acceptance_id])
     await audit(transaction, actor, "purge", f"jobs/{state['job_id']}/acceptances/{number}")

@@ -13,16 +13,21 @@ SELECT a.job_id, a.acceptance_no, a.purged_at IS NOT NULL AS purged,
 FROM acceptances a
 WHERE a.id = $1;
 
+-- name: shortest_retention
+SELECT least($1::float, min((spec ->> 'retention_days')::float)) FROM jobs;
+
 -- name: lock_next_expired
--- Finished, and untouched for $1 days. Replicas pass over what another is purging.
+-- Finished, and untouched for its job's days, or else $1. Replicas pass over what another is purging.
 SELECT a.id
-FROM acceptances a
+FROM acceptances a, LATERAL (
+    SELECT now() - coalesce((spec ->> 'retention_days')::float, $1) * interval '1 day' AS since
+    FROM jobs WHERE id = a.job_id LIMIT 1
+) kept
 WHERE a.purged_at IS NULL AND a.id > $2
-  AND greatest(a.registered_at, a.cancelled_at) < now() - $1::float * interval '1 day'
+  AND greatest(a.registered_at, a.cancelled_at) < since
   -- Look-ups, since NOT EXISTS might be answered for all history at each call.
   AND (SELECT true FROM unfinished_acceptances u WHERE u.id = a.id) IS NULL
-  AND (SELECT max(ended_at) >= now() - $1::float * interval '1 day' FROM executions WHERE acceptance_id = a.id)
-      IS NOT TRUE
+  AND (SELECT max(ended_at) >= since FROM executions WHERE acceptance_id = a.id) IS NOT TRUE
 ORDER BY a.id
 LIMIT 1
 FOR UPDATE OF a SKIP LOCKED;

@@ -72,6 +72,8 @@ class Registration:
     rows: BinaryIO
     # The ETag of a dry run, whose very rows are to be registered.
     if_match: str | None = None
+    # Of the upload as it came. Records from another job have none.
+    sha256: str | None = None
 
     async def store(self, db: Database, retry: RetryGuard, actor: str) -> Acceptance:
         """Registers the file in one transaction. A retried call gets the answer of the first."""
@@ -140,6 +142,7 @@ class Registration:
             SQL["accept"],
             *(self.job_id, self.processing_date, rules.sequence_key, rules.amount_field),
             *(kept.columns, kept.digest, self.execution_id, kept.records, amount_of(kept), rules.currency),
+            *(self.options.file_name, self.sha256),
         )
         assert row is not None
         await admission.record(transaction, row["id"], row["acceptance_no"])

@@ -11,8 +11,9 @@ SELECT true FROM acceptances WHERE job_id = $1 AND digest = $2 LIMIT 1;
 -- Under the job's lock, so that the numbers have no gap and no repeat.
 WITH acceptance AS (
     INSERT INTO acceptances (
-        job_id, acceptance_no, processing_date, sequence_key, amount_field, columns, digest, currency)
-    SELECT $1, coalesce(max(acceptance_no), 0) + 1, $2, $3, $4, $5, $6, $10 FROM acceptances WHERE job_id = $1
+        job_id, acceptance_no, processing_date, sequence_key, amount_field, columns, digest, currency, file_name, sha256)
+    SELECT $1, coalesce(max(acceptance_no), 0) + 1, $2, $3, $4, $5, $6, $10, $11, $12
+    FROM acceptances WHERE job_id = $1
     RETURNING *
 ), first_round AS (
     INSERT INTO executions (id, acceptance_id, job_id, total, amount)

@@ -71,12 +71,12 @@ async def register(
             raise Invalid.field("compare_with", f"there is no job {other}")
     async with spool_files() as (upload, rows):
         async with unless_draining(runtime.draining):
-            await receive(request, upload, max_bytes)
+            sha256 = await receive(request, upload, max_bytes)
             execution_id = 0 if options.dry_run else await next_execution_id(db)
             summary = await parse(ParseRequest(reading, rules, execution_id, max_bytes), upload, rows)
         check_control_totals(options, summary)
         day = options.processing_date or runtime.settings.today()
-        file = Registration(job_id, options, day, rules, execution_id, summary, rows, if_match)
+        file = Registration(job_id, options, day, rules, execution_id, summary, rows, if_match, sha256)
         return await (dry_run(db, caller, file) if options.dry_run else file.store(db, retry, caller.name))
 
 

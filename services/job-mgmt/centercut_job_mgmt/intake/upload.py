@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import hashlib
 import os
 import signal
 from collections.abc import AsyncIterator
@@ -167,22 +168,28 @@ async def unless_draining(draining: asyncio.Event) -> AsyncIterator[None]:
         raise Unavailable("Shutting down, and nothing is stored. Send the file again.") from None
 
 
-async def receive(request: Request, file: BinaryIO, max_bytes: int) -> None:
-    """Writes the request's body to `file`."""
+async def receive(request: Request, file: BinaryIO, max_bytes: int) -> str:
+    """Writes the request's body to `file`, and gives its SHA-256."""
     too_large = TooLarge(f"The upload is larger than {max_bytes:,} bytes (CENTERCUT_MAX_UPLOAD_BYTES).")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
-    chunks, size = request.stream(), 0
+    chunks, size, digest = request.stream(), 0, hashlib.sha256()
+
+    def keep(chunk: bytes) -> None:
+        file.write(chunk)
+        digest.update(chunk)
+
     try:
         while chunk := await _next_chunk(chunks):
             if (size := size + len(chunk)) > max_bytes:
                 raise too_large
-            await asyncio.to_thread(file.write, chunk)
+            await asyncio.to_thread(keep, chunk)
     except (ClientDisconnect, TimeoutError):
         raise Invalid(
             "The upload was cut off, and nothing was registered.", code=ProblemCode.UNREADABLE_FILE
         ) from None
     file.seek(0)
+    return digest.hexdigest()
 
 
 async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:

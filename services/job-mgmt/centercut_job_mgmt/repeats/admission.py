@@ -242,7 +242,9 @@ class Admission:
     def _register_the_rest(self) -> Remedy:
         upload = self.comparison.upload
         changes = {"skip_sent": True, "allow_duplicate": False, "dry_run": False}
-        options = upload.options.model_copy(update=changes).model_dump(mode="json", exclude_defaults=True)
+        options = upload.options.model_copy(update=changes | {"file_name": None}).model_dump(
+            mode="json", exclude_defaults=True
+        )
         query = {name: "true" if value is True else value for name, value in options.items()}
         rest = upload.file.summary.records - self.taken
         records = "1 record that was" if rest == 1 else f"{rest:,} records that were"

@@ -83,13 +83,13 @@ async def _pick(transaction: Connection, sources: list[Record], wanted: Reregist
             picks[source["id"]] = seqs
             late += [] if wanted.out_of_order else await rounds.out_of_order(transaction, source, seqs)
     if strays := sorted(set(wanted.records or ()).difference(*picks.values())):
-        message = "must be failed records that match, neither re-registered nor corrected, unlike these"
+        message = "must be failed records that match, not re-registered, corrected or erased, unlike these"
         raise Invalid.field("records", f"{message}: {_some(strays)}")
     if not picks:
         raise Conflict(
             ProblemCode.NO_SUCH_RECORDS,
-            f"Execution {sources[-1]['id']} has no such failed records left to re-register. One that a later "
-            f"acceptance has corrected stays. One that is {SKIPPED} or returned must be named by its number.",
+            f"Execution {sources[-1]['id']} has no such failed records left to re-register. One that is "
+            f"corrected or erased stays. One that is {SKIPPED} or returned must be named by its number.",
         )
     if late:
         raise Conflict(

@@ -119,6 +119,7 @@ _STATEMENT = [
     Field("statement.records_at", "List of rows", hint="In a JSON statement, such as /data."),
 ]
 _ADVANCED = [
+    Field("retention_days", "Days to keep finished records", NUMBER, "Empty: as the installation does."),
     choice(
         "auto_execution",
         "Automatic execution",

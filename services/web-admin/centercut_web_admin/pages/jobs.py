@@ -12,8 +12,8 @@ from centercut_shared.contracts.job import Job
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions.fields import JOB_FORM
 from centercut_web_admin.guard import page_router
-from centercut_web_admin.rendering import filled
-from centercut_web_admin.session import SignedIn
+from centercut_web_admin.rendering import filled, link, records
+from centercut_web_admin.session import SignedIn, done
 
 router = page_router("/admin/jobs/{job_id}")
 
@@ -73,6 +73,18 @@ def find(
         page = client.find_page(job_id, field, value, **options, order="newest", limit=RECORDS_FOUND)
     search = {"field": field, "value": value, **scope}
     return session.page("find.html", job=job, fields=fields, search=search, page=page)
+
+
+@router.get("/erase")
+def ask_to_erase(session: SignedIn, job_id: JobId, field: str, value: str) -> Response:
+    found = session.client.erase(job_id, field, value, dry_run=True)
+    return session.dialog("erase.html", job_id=job_id, field=field, value=value, found=found)
+
+
+@router.post("/erase")
+def erase(session: SignedIn, job_id: JobId, field: str, value: str) -> Response:
+    found = session.client.erase(job_id, field, value)
+    return done(f"Erased {records(found.erased)}.", link("jobs", job_id, "find"))
 
 
 def _recent_columns(client: Client, job_id: str, filters: Document) -> list[str]:

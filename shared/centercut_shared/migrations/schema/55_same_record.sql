@@ -106,7 +106,7 @@ BEGIN
         SELECT seq INTO corrected FROM corrections
         WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = round)
         INTERSECT
-        SELECT seq FROM changed WHERE execution_id = round AND moved;
+        SELECT seq FROM changed WHERE execution_id = round AND moved AND erased IS NULL;
         IF FOUND THEN
             RAISE integrity_constraint_violation USING MESSAGE = format(
                 'record %s of execution %s has been corrected in a later acceptance', corrected, round);
