@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the nightly chain against the sample bank, in a temporary folder. Needs `centercut` on the PATH,
+# Runs the month end against the sample bank, in a temporary folder. Needs `centercut` on the PATH,
 # or the .venv of this checkout. PORT and BANK_PORT choose other ports.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
@@ -26,12 +26,19 @@ trap 'exit 130' INT TERM
 
 serve bank --port "$bank_port"
 serve up --port "$port" --scripts-dir "$here/scripts"
-sed "s/:9000\//:$bank_port\//" "$here/nightly.yaml" | centercut apply -f - > /dev/null
 
-centercut runs start chain:nightly --processing-date "$(date +%F)"
+# So that it can be tried at any time, today is made an open day, and the cut-off is moved to its end.
+today=$(TZ=Europe/London date +%F)
+sed -e "s/:9000\//:$bank_port\//" -e "s/open: \[\]/open: [$today]/" -e 's/"15:30"/"23:59:59"/' \
+    "$here/nightly.yaml" | centercut apply -f - > /dev/null
 
-printf '\nThe trigger has started:\n'
-centercut runs show --follow "$(centercut runs list batch:notify | awk 'NR == 2 { print $1 }')"
+centercut schedules
+printf '\nThe schedule would start this run:\n'
+centercut runs start chain:month-end --processing-date "$today"
+
+printf '\nThe trigger has started the debits:\n'
+debits=$(centercut runs list job:DEBITS | awk 'NR == 2 { print $1 }')
+while shown=$(centercut runs show "$debits"); ! echo "$shown" | grep 'Round 2 is due'; do sleep 1; done
 printf "\nThe scripts' own log:\n"
 cat "$TMPDIR/nightly/steps.log"
 printf '\nThe report:\n'

@@ -27,14 +27,14 @@ def test_branches_overlap_and_no_step_begins_before_its_join():
     assert max(map(log.index, ["end statements-north", "end statements-south"])) < log.index(
         "begin statements-merge"
     )
-    assert log[-4:] == ["begin report", "end report", "begin notify", "end notify"]
-    assert len(log) == len(set(log)) == 14
+    assert log[-2:] == ["begin report", "end report"]
+    assert len(log) == len(set(log)) == 12
 
     # The report was written after the join, so it shows that the center-cuts had ended by then.
     report = done.stdout.partition("The report:")[2]
-    assert sorted(re.findall(r"(SALARY|INTEREST|DEBITS) .* processing_(\w+)", report)) == [
-        ("DEBITS", "error"),
-        ("DEBITS", "error"),
-        ("INTEREST", "completed"),
-        ("SALARY", "completed"),
+    assert sorted(re.findall(r"(SALARY|INTEREST|DEBITS) .* (processing_\w+|registered)", report)) == [
+        ("DEBITS", "registered"),
+        *[("INTEREST", "processing_completed")] * 3,
+        ("SALARY", "processing_completed"),
     ]
+    assert re.search(r"Round 2 is due at \S+T0[89]:00:00", done.stdout)

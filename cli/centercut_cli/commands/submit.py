@@ -12,7 +12,7 @@ from centercut_cli.commands.options import JobArgument, OutOfHours, Wait
 from centercut_cli.terminal.output import JsonOption, answer
 from centercut_cli.terminal.progress import follow_round
 from centercut_cli.terminal.summary import headline
-from centercut_shared.contracts.execution import ACTIVE
+from centercut_shared.contracts.execution import UNDER_WAY
 
 
 @with_upload_options("dry_run")
@@ -32,6 +32,6 @@ def submit(
     submitting = partial(client.submit, job, file, key=key, wait=wait, out_of_hours=out_of_hours, **upload)
     with leaving_it_running():
         execution = submitting(on_round=partial(follow_round, client))
-    if execution.status in ACTIVE:
+    if execution.status in UNDER_WAY:
         return answer(as_json, execution, headline(execution))
     return exit_by_acceptance(client, execution, as_json)

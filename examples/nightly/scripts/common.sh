@@ -7,7 +7,6 @@ for pair in "$@"; do
     esac
 done
 
-# A run that a trigger starts has no parameters, so the folder for results comes from TMPDIR.
 out=${TMPDIR:-/tmp}/nightly
 mkdir -p "$out"
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Extracts the night's input and registers it. Salaries are paid first, so that debits find them.
+# Extracts the month's input and registers it.
 . ./common.sh
 log begin extract
 day=$CENTERCUT_PROCESSING_DATE
@@ -12,9 +12,15 @@ rows() {
 }
 
 # With these keys, a resumed step gets the first answers again and repeats nothing.
-key=nightly-$day
-rows salary 99 500.00 | centercut register SALARY - --format csv --date "$day" --idempotency-key "$key"
-rows debit 1000 45.00 | centercut register DEBITS - --format csv --date "$day" --idempotency-key "$key"
-rows interest 99 1.25 | centercut register INTEREST - --format csv --date "$day" --idempotency-key "$key"
-centercut start SALARY --date "$day" --idempotency-key "$key" --wait
+register() {
+    job=$1
+    shift
+    rows "$@" | centercut register "$job" - --format csv --date "$day" --idempotency-key "$1-$day"
+}
+
+register SALARY salary 99 500.00
+register DEBITS debit 1000 45.00
+register INTEREST north 99 1.25
+register INTEREST south 80 1.10
+register INTEREST islands 20 0.95
 log end extract

@@ -1,4 +1,4 @@
 #!/bin/sh
 # Runs when the chain fails. A real one would call your paging service.
 . ./common.sh
-log "the nightly chain failed; see: centercut runs list chain:nightly"
+log "the month end failed; see: centercut runs list chain:month-end"

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Takes the place of a few seconds of real work.
 . ./common.sh
-log begin "${task:-notify}"
+log begin "$task"
 sleep 2
-log end "${task:-notify}"
+log end "$task"
