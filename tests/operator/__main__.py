@@ -19,7 +19,7 @@ from pathlib import Path
 
 from tests.harness.postgres import temporary_postgres
 from tests.harness.system import System
-from tests.operator.run import play, site
+from tests.operator.run import play, play_with_files, site
 from tests.operator.sabotage import SABOTAGES
 
 # A system serves so many seeds. Each leaves items in attention, which slow the next.
@@ -32,9 +32,7 @@ def read_options():
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--at-once", type=int, default=3, help="systems that run side by side")
     parser.add_argument("--without", choices=SABOTAGES, help="take a safeguard out, to see the check fail")
-    parser.add_argument(
-        "--careless", action="store_true", help="also make the mistakes with files that do harm"
-    )
+    parser.add_argument("--files", action="store_true", help="quick seeds, whose steps are all about files")
     return parser.parse_args()
 
 
@@ -49,7 +47,7 @@ def play_all(seeds, options):
         for seed in seeds:
             began = time.monotonic()
             try:
-                done += play(system, receiver, seed, is_careless_with_files=options.careless)
+                done += (play_with_files if options.files else play)(system, receiver, seed)
                 print(f"seed {seed}: kept, in {time.monotonic() - began:.1f} s", flush=True)
             except Exception:
                 done["FAILED"] += 1
@@ -60,7 +58,7 @@ def play_all(seeds, options):
 def main():
     options = read_options()
     seeds = range(options.first, options.first + options.seeds)
-    size = min(SEEDS_PER_SYSTEM, -(-len(seeds) // options.at_once))
+    size = min(SEEDS_PER_SYSTEM * (4 if options.files else 1), -(-len(seeds) // options.at_once))
     parts = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     System.forks = True
     with temporary_postgres():  # Its model is made once, here, for all the workers.

@@ -12,7 +12,7 @@ REFUSE = "refuse"
 
 @dataclass(frozen=True, order=True)
 class Payment:
-    """What a row means. centercut sees only rows, whose `n` and `memo` a person may change."""
+    """What a row means. centercut sees only rows, whose `n`, `memo` and `at` a person may change."""
 
     number: int
 
@@ -32,7 +32,11 @@ class Payment:
             "payee": repr(self),
             "key": account,
             "amount": str(self.amount),
+            "iban": f"00{self.number}",
+            "due": "20260331",
+            "urgent": "yes",
             "memo": "-",
+            "at": "-",
         }
 
     def __repr__(self):

@@ -46,9 +46,10 @@ class File:
 class Office:
     """`variety` has the job's fields and the service's. `chance` makes every choice."""
 
-    def __init__(self, system, receiver, variety, chance, *, is_careless_with_files):
-        self.system, self.chance, self.is_careless_with_files = system, chance, is_careless_with_files
-        self.has_ids, self.by_key = "id_field" in variety.job, "sequence_key" in variety.job
+    def __init__(self, system, receiver, variety, chance):
+        self.system, self.chance = system, chance
+        self.id_field, self.by_key = variety.job.get("id_field"), "sequence_key" in variety.job
+        self.has_kept_its_id = self.id_field is not None
         self.needs_approval = "approval" in variety.job
         self.bank = Bank(receiver, variety.is_idempotent)
         service = {"idempotent": variety.is_idempotent, "headers": {"X-Tenant": "0"}, "timeout_s": 120}
@@ -60,6 +61,8 @@ class Office:
         self.story, self.done = [], Counter()
         # The files that were registered, whole or in part, and the exports that were downloaded.
         self.files, self.exports = [], []
+        # Each acceptance's processing date, and its records as they were registered.
+        self.registered = []
         # Each acceptance's export as it was last seen, which outlives a purge.
         self.lines = {}
         # Payments that their customers have cancelled, with how often each had been applied by then.
@@ -136,7 +139,8 @@ class Office:
         self.done[deed if answer.is_success else f"{deed} refused"] += 1
         if answer.status_code == 201 and file:
             self.files.append(file)
-            self.read_lines(document["acceptance_no"])
+            self.read_lines(number := document["acceptance_no"])
+            self.registered.append((document["processing_date"], [x["record"] for x in self.lines[number]]))
         return answer
 
     def try_with_remedy(self, deed, path, body=None, **options):

@@ -13,6 +13,7 @@ from tests.operator.office import RESUMABLE, WAITING, Office, require
 from tests.operator.steps import STEPS
 
 STEPS_PER_SEED = 30
+_STEPS_WITH_FILES = 8
 _MOST_STEPS_TO_END = 150
 
 
@@ -42,29 +43,69 @@ def site(postgres, folder, without=None):
         yield system, bank
 
 
-def play(system, receiver, seed, *, steps=STEPS, is_careless_with_files=False):
+def play(system, receiver, seed, *, steps=STEPS):
     """Returns how often each deed was done. Whatever it raises has the seed's story as a note."""
     chance = random.Random(seed)
-    variety = Variety.of(seed, chance)
-    office = Office(system, receiver, variety, chance, is_careless_with_files=is_careless_with_files)
-    try:
+    with _office_of(system, receiver, seed, Variety.of(seed, chance), chance) as office:
         files.upload_a_new_file(office)
         for number in range(STEPS_PER_SEED):
             chance.seed(f"{seed}/{number}")  # So that a race which ends otherwise changes few later steps.
             _take_a_step(office, steps)
         _bring_to_an_end(office)
+    return office.done
+
+
+def play_with_files(system, receiver, seed):
+    """A quick seed: fewer steps, all about files, and one check at the end: the books forget nothing."""
+    chance = random.Random(seed)
+    variety = Variety({"total_rounds": 4} | ({"id_field": "n"} if seed & 1 else {}), is_idempotent=False)
+    repairing = repairs.skip_what_a_customer_has_cancelled, repairs.cancel, repairs.purge
+    steps = [each for each in STEPS if each.take.__module__ == files.__name__ or each.take in repairing]
+    with _office_of(system, receiver, seed, variety, chance) as office:
+        files.upload_a_new_file(office)
+        office.bank.stop_hanging_up()
+        for _ in range(_STEPS_WITH_FILES):
+            if chance.random() < 0.45:
+                _send_what_is_offered(office)
+            _choose(office, steps).take(office)
+            office.bank.stop_hanging_up()
+        office.bank.moods.clear()
+        while _send_what_is_offered(office):
+            pass
+        promises.check(office)
+    return office.done
+
+
+def _send_what_is_offered(office):
+    """Starts a waiting round, or else a further round of failures. Says False if there is neither."""
+    executions = office.executions()
+    if waiting := next((each for each in executions if each["status"] == "registered"), None):
+        which = {"job_id": office.job, "acceptance_no": waiting["acceptance_no"]}
+        answer = office.ask("start", "/executions", which | {"round_no": waiting["round_no"]})
+        return answer.is_success and bool(office.system.wait(waiting["id"]))
+    failed = (each["id"] for each in executions if each["counts"]["failed"])
+    return any(office.ask("reregister", f"/executions/{each}/reregister").is_success for each in failed)
+
+
+@contextmanager
+def _office_of(system, receiver, seed, variety, chance):
+    office = Office(system, receiver, variety, chance)
+    try:
+        yield office
     except Exception as error:
         story = "\n".join(f"  {sentence}" for sentence in office.story)
         error.add_note(f"Seed {seed}, {variety}:\n{story}")
         _clear_away(office)
         raise
-    return office.done
+
+
+def _choose(office, steps):
+    possible = [step for step in steps if step.when(office)]
+    return office.chance.choices(possible, [step.weight for step in possible])[0]
 
 
 def _take_a_step(office, steps):
-    possible = [step for step in steps if step.when(office)]
-    (step,) = office.chance.choices(possible, [step.weight for step in possible])
-    step.take(office)
+    _choose(office, steps).take(office)
     if office.chance.random() < 0.85:  # Otherwise the next step may meet a running execution.
         office.wait()
     promises.check(office)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.operator import files, mishaps, repairs
 from tests.operator.office import BrokenPromise
-from tests.operator.run import play, site
+from tests.operator.run import play, play_with_files, site
 from tests.operator.steps import STEPS
 
 # The steps that lead to each fault. Among all steps it takes many more seeds: see `make operate --without`.
@@ -27,6 +27,8 @@ LEADING_TO = {
 def test_no_promise_is_broken(postgres, tmp_path):
     with site(postgres, tmp_path) as (system, receiver):
         done = sum((play(system, receiver, seed) for seed in range(1, 17)), Counter())
+        done += sum((play_with_files(system, receiver, seed) for seed in range(1, 21)), Counter())
+    assert done.keys() >= {"upload with match", "upload a copy refused", "change the id", "change the DTO"}
     remedies = {f"remedy {action}" for action in ("start", "resume", "approve")}
     assert done.keys() >= remedies | {"cancel", "purge", "compare with the books"}
 

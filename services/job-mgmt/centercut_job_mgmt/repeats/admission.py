@@ -166,10 +166,13 @@ class Admission:
             for each in comparison.related
         ):
             return self._repeated(may_be_changed=False)
-        if comparison.incomparable and comparison.pairing.count(NEW):
-            earlier = comparison.incomparable[0]
-            how = "has other columns" + " and is purged" * earlier.is_purged
-            reason = f"it cannot be compared with acceptance {earlier.acceptance_no}, which {how}"
+        # Each row of an exact copy was registered or left out before, so none can be new.
+        copies = [each.earlier for each in comparison.related if each.is_exact_copy and not lacked]
+        if comparison.pairing.count(NEW) and (earlier := next(iter(comparison.incomparable + copies), None)):
+            reason = (
+                f"it cannot be compared with acceptance {earlier.acceptance_no}, which "
+                f"{'is purged and ' * earlier.is_purged}had other columns or another id"
+            )
             return self._refusal(
                 ProblemCode.NOT_COMPARABLE,
                 f"{_NOT_REGISTERED} {reason}.",

@@ -81,6 +81,8 @@ class Comparison:
         self.recent: list[Earlier] = []
         self.incomparable: list[Earlier] = []
         self._commons: dict[int, Common] = {}
+        # Those that the file continues, with all that have continued them.
+        self._family: list[Common] = []
         self._compared: set[tuple[Earlier, Basis]] = set()
         # By the seq of a row: the acceptance that it was exported from, and whether it equals some record.
         self._exported_from, self._is_equal = BySeq(), BySeq()
@@ -128,9 +130,7 @@ class Comparison:
 
     def lacked(self) -> list[Common]:
         """The acceptances with a record that the file lacks, or has in a form that nothing identifies."""
-        if not any(each.has_equals or each.apart_from for each in self.related):
-            return []
-        own = [each for each in self.related if each.earlier.job_id == self.upload.job_id]
+        own = [each for each in self._family if each.earlier.job_id == self.upload.job_id]
         unidentified = [each for each in own if not each.is_identified]
         return [each for each in unidentified if len(self.accounted_for(each)) < each.earlier.records]
 
@@ -286,7 +286,8 @@ class Comparison:
             or each.is_copy(self._summary.records)
             or (is_thorough and each.has_equals and each.earlier in self.recent)
         ]
-        copied = [each.earlier.id for each in self.related if each.has_equals or each.apart_from]
+        self.related.sort(key=lambda each: -each.taken - each.unsent)
+        copied = [each.earlier.id for each in self.related if each.is_continued]
         family = [each.id for each in await self.history.found_by("linked", copied)] if copied else []
         family = [*dict.fromkeys([*copied, *family])]
         for earlier in await self.history.get(family):
@@ -296,6 +297,7 @@ class Comparison:
         members = await self.history.get(family)
         await self._meet(self._plan(members, may_hash=True))
         await self._add(members)
+        self._family = [self._commons[each.id] for each in members]
         for earlier, basis in self._plan(each.earlier for each in self.related):
             self._commons[earlier.id].is_identified |= basis.identifies
 

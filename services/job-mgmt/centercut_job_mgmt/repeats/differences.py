@@ -155,6 +155,9 @@ async def beside(comparison: Comparison, lacked: Common) -> tuple[list[ComparedR
     }
     unfit = [*lacked.apart_from, *(name for name in upload.file.summary.columns if name not in theirs)]
 
+    def is_new(row: int) -> bool:
+        return comparison.pairing.kinds[row] == NEW
+
     async def look_at(rows: Rows) -> tuple[list[tuple[int, Cells]], list[list[str]]]:
         known = await asyncio.to_thread(comparison.accounted_for, lacked)
         missing = await asyncio.to_thread(list, islice(rows.values(lambda seq: not known[seq]), ROWS_SHOWN))
@@ -165,6 +168,16 @@ async def beside(comparison: Comparison, lacked: Common) -> tuple[list[ComparedR
 
     async with store.rows_of(transaction, earlier) as rows:
         missing, proposed = await keeping_alive(transaction, look_at(rows))
+    new: list[tuple[int, Cells]] = await keeping_alive(
+        transaction, asyncio.to_thread(list, islice(upload.file.values(is_new), _ROWS_AT_ONCE))
+    )
+
+    def finds(fields: list[str]) -> int:
+        """How many of the missing records it finds again. A number that was given out anew finds none."""
+        ids = {tuple(cells[name] for name in fields) for _, cells in new}
+        return sum(tuple(cells.get(theirs[name]) for name in fields) in ids for _, cells in missing)
+
+    proposed = [each for each in proposed if finds(each) == max(map(finds, proposed))]
     number = earlier.acceptance_no
     return [
         ComparedRow(kind=RowKind.MISSING, values=_shortened(cells), acceptance_no=number, earlier_seq=seq)

@@ -65,6 +65,11 @@ class Common:
     # The columns apart from which the file looks like a copy of it.
     apart_from: list[str] = field(default_factory=list)
 
+    @property
+    def is_continued(self) -> bool:
+        """Whether the file has to do with it other than as its export."""
+        return self.is_exact_copy or bool(self.apart_from) or not all(x.is_by_origin for x in self.links)
+
     def is_copy(self, rows: int) -> bool:
         is_mostly_equal = self.has_equals and 2 * (self.taken + self.unsent) > min(rows, self.earlier.records)
         return is_mostly_equal or self.is_exact_copy or bool(self.apart_from)
