@@ -5,7 +5,7 @@ WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler lint format bench chaos operate simulate simulate-year lock wheel
+.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler test-spreadsheet lint format bench chaos operate simulate simulate-year lock wheel
 
 install: .venv/installed
 
@@ -56,6 +56,10 @@ test-cluster: install kubernetes-tools
 # A real Dagster, in an environment of its own with the small wheel.
 test-scheduler: postgres
 	$(BIN)/pytest tests/scheduler/dagster_retries.py $(ARGS)
+
+# Needs LibreOffice Calc: in Debian, libreoffice-calc-nogui.
+test-spreadsheet: postgres
+	$(BIN)/pytest tests/repeats/libreoffice.py $(ARGS)
 
 bench: postgres gateways
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -19,6 +19,8 @@ jobs:
     online_service: debit
     input_dto: bank.DebitIn
     amount_field: amount
+    # No reference is sent twice, whichever file it comes in.
+    id_field: reference
     # Each account's debits go one at a time, in file order.
     division: sequential
     sequence_key: account
