@@ -19,6 +19,7 @@ def test_a_copy_is_cut_down_to_what_was_not_sent_and_today_stops_asking(system, 
     tab.choose_file("again.csv", as_csv(edited(ROWS, 2, amount="7.25")[:8]).encode())
     expect(tab.page.locator("#preview")).to_contain_text("7 shared, 1 changed, 0 new")
     tab.fill({"match": "n"})
+    tab.page.keyboard.press("Tab")
     tab.page.get_by_text("Only what was not sent: 1 record").click()
     expect(tab.page.locator("#preview")).to_contain_text("amount was '2.50', and is '7.25'")
     tab.expect_subtotal("1", "7.25")
