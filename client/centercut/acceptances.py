@@ -1,6 +1,6 @@
 """Files: registering one, approving it, and reconciling it with the online service's statement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -40,6 +40,38 @@ class AcceptanceCalls(Connection):
         path = path_of("jobs", job_id, "acceptances")
         options["file_name"] = options.get("file_name") or file_name_of(source)
         return self._post_file(path, source, **_checked(UploadOptions, **options))
+
+    def register_from(self, job_id: str, source: str, **options: Any) -> Acceptance:
+        """Registers the results of another job's acceptance, such as `QUOTE/7`. Each record comes only once.
+
+        `where` is a mapping and `records` has numbers. The other options are those of `RegisterOptions`.
+        """
+        return read(Acceptance, self._post_source(job_id, source, **options, dry_run=None))
+
+    def dry_run_from(self, job_id: str, source: str, **options: Any) -> DryRun:
+        """Checks all that `register_from` would, and stores nothing."""
+        return read(DryRun, self._post_source(job_id, source, **options, dry_run=True))
+
+    def _post_source(
+        self,
+        job_id: str,
+        source: str,
+        where: Mapping[str, object] | None = None,
+        records: Iterable[int] | str | None = None,
+        idempotency_key: str | None = None,
+        **options: object,
+    ) -> Any:
+        if self._is_dry_run:
+            raise refusal(Invalid("This call has no preview, but a dry run with its own answer."))
+        if records is not None and not isinstance(records, str):
+            records = ",".join(map(str, records))
+        if records == "":
+            raise refusal(Invalid.field("records", "names no record"))
+        conditions = [f"{name}={value}" for name, value in (where or {}).items()]
+        query = given(options | {"from": source, "where": conditions or None, "records": records})
+        path, headers = path_of("jobs", job_id, "acceptances"), {"Idempotency-Key": idempotency_key}
+        with self.stream("POST", path, query, headers=headers, timeout_s=None) as answer:
+            return parse_exactly(answer.read())
 
     def _post_file(
         self,

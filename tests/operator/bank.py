@@ -8,6 +8,7 @@ from tests.harness.receiver import APPLY_AND_CUT, CUT, reply
 
 ACCOUNTS = 4
 REFUSE = "refuse"
+UNDO = "/undo"
 
 
 @dataclass(frozen=True, order=True)
@@ -50,13 +51,22 @@ class Bank:
         self.receiver, self.is_idempotent = receiver, is_idempotent
         # What it does with a payment's next calls: REFUSE, CUT or APPLY_AND_CUT.
         self.moods = defaultdict(list)
+        # The postings that an undo has taken back, and the payments that one came for in vain.
+        self.taken_back, self.undone_in_vain = [], []
         receiver.calls, receiver.applied, receiver.most_in_flight = [], [], 0
         receiver.behave = self._behave
 
     def _behave(self, call):
         moods = self.moods[Payment.of(call.record)]
         mood = moods.pop(0) if moods else None
+        if call.path.endswith(UNDO) and mood in (None, APPLY_AND_CUT):
+            self._take_back(Payment.of(call.record))
         return reply(422, "NO") if mood == REFUSE else mood
+
+    def _take_back(self, payment):
+        standing = [call for call in self.postings if Payment.of(call.record) == payment]
+        self.taken_back += standing[:1]
+        self.undone_in_vain += [] if standing else [payment]
 
     def refuse(self, payment):
         self.moods[payment] = [REFUSE]
@@ -72,8 +82,11 @@ class Bank:
 
     @property
     def postings(self):
-        """The calls that moved money."""
-        calls = list(self.receiver.applied)
+        """The calls that moved money, and were not undone."""
+        return [call for call in self._every_posting() if not any(call is each for each in self.taken_back)]
+
+    def _every_posting(self):
+        calls = [call for call in list(self.receiver.applied) if not call.path.endswith(UNDO)]
         if not self.is_idempotent:
             return calls
         firsts = {}

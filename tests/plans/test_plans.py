@@ -7,7 +7,7 @@ import pytest
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.settings import Settings
 from tests.harness.postgres import migrated_database
-from tests.plans import named, of_history, of_reading, of_repairs, of_sending, stock  # noqa: F401  They fill GUARDS.
+from tests.plans import named, of_handovers, of_history, of_reading, of_repairs, of_sending, stock  # noqa: F401  They fill GUARDS.
 from tests.plans.guard import GUARDS
 from tests.plans.watch import watching
 

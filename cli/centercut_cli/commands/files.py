@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 
 from centercut import Client, Refused
 from centercut.documents import exact_json
-from centercut_cli.commands.options import IdempotencyKey, IfMatch, JobArgument, in_place_of
+from centercut_cli.commands.options import IdempotencyKey, IfMatch, JobArgument, in_place_of, parse_condition
 from centercut_cli.terminal.output import STDIN, Failure, JsonOption, answer, name_of, plain, say, say_json
 from centercut_cli.terminal.remedies import (
     Spelling,
@@ -25,6 +25,7 @@ from centercut_cli.terminal.remedies import (
     remedy_lines,
 )
 from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
+from centercut_shared.contracts.handover import RegisterOptions
 from centercut_shared.formats.input_files import MEDIA_TYPES
 
 Command = Callable[..., None]
@@ -66,8 +67,9 @@ def with_upload_options(*left_out: str) -> Callable[[Command], Command]:
         every = [*own, _keyword("from_command", _FROM_COMMAND), *added]
 
         def with_file(file: InputFile | None, from_command: str | None, **others: Any) -> None:
-            if (file is None) == (from_command is None):
-                raise typer.BadParameter("Give either FILE or --from-command.")
+            if [file, from_command, others.get("source")].count(None) != 2:
+                ways = "FILE, --from-command or --from" if "source" in others else "FILE or --from-command"
+                raise typer.BadParameter(f"Give either {ways}.")
             with nullcontext(file) if from_command is None else _output_of(from_command) as source:
                 command(file=source, **others)
 
@@ -150,17 +152,38 @@ def _output_of(command: str) -> Iterator[BinaryIO]:
         yield file
 
 
+def _of_handover(name: str, *flags: str, metavar: str | None = None) -> Any:
+    help_text = RegisterOptions.model_fields[name].description or ""
+    return typer.Option(*flags or [flag(name)], metavar=metavar, help=help_text.replace("`from`", "--from"))
+
+
 @with_upload_options()
 def register(
     context: typer.Context,
     job: JobArgument,
     file: InputFile,
+    source: Annotated[str | None, _of_handover("source", "--from", metavar="JOB/N")] = None,
+    where: Annotated[list[str] | None, _of_handover("where", metavar="FIELD=VALUE")] = None,
+    records: Annotated[str | None, _of_handover("records", metavar="SEQS")] = None,
+    again: Annotated[bool, _of_handover("again")] = False,
+    leave_out_incomplete: Annotated[bool, _of_handover("leave_out_incomplete")] = False,
     idempotency_key: IdempotencyKey = None,
     if_match: IfMatch = None,
     as_json: JsonOption = False,
     **upload: Any,
 ) -> None:
-    """Register a file as a job's next acceptance: all of its records, or none."""
+    """Register a file, or another job's results, as a job's next acceptance: all of it, or nothing."""
+    choice = {
+        "where": where,
+        "records": records,
+        "again": again,
+        "leave_out_incomplete": leave_out_incomplete,
+    }
+    if source:
+        upload |= choice | {"where": _conditions(where or []), "idempotency_key": idempotency_key}
+        return _register_results(Client().as_seen(if_match), job, source, as_json, **upload)
+    if chosen := [name for name, value in choice.items() if value]:
+        raise typer.BadParameter(f"{flag(chosen[0])} applies only with --from.")
     is_dry_run, command = upload.pop("dry_run"), context.params["from_command"]
     name = None if command else "-" if name_of(file) == STDIN else name_of(file)
     typed = {"from_command": command, "format": upload["format"], "charset": upload["charset"]}
@@ -171,10 +194,28 @@ def register(
         new = Client().as_seen(if_match).register(job, file, idempotency_key=idempotency_key, **upload)
     except Refused as refusal:
         raise failure_of(refusal, spell) from None
-    return answer(
+    return _tell_registered(new, as_json)
+
+
+def _conditions(where: list[str]) -> dict[str, str]:
+    if len(conditions := dict(map(parse_condition, where))) < len(where):
+        raise Failure("--where names a field twice, and a record would have to have both values.")
+    return conditions
+
+
+def _register_results(
+    client: Client, job: str, source: str, as_json: bool, dry_run: bool, **options: Any
+) -> None:
+    if dry_run:
+        return tell_dry_run(client.dry_run_from(job, source, **options), as_json, as_command)
+    return _tell_registered(client.register_from(job, source, **options), as_json)
+
+
+def _tell_registered(new: Acceptance, as_json: bool) -> None:
+    answer(
         as_json,
         new,
-        f"Registered acceptance {new.acceptance_no} of job {job} for {new.processing_date}: "
+        f"Registered acceptance {new.acceptance_no} of job {new.job_id} for {new.processing_date}: "
         f"{size_of(new)}. Its first round is execution {new.execution_id}.",
         *side_effects(new),
     )

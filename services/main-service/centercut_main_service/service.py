@@ -6,7 +6,7 @@ from functools import partial
 
 from fastapi import FastAPI
 
-from centercut_main_service import probes
+from centercut_main_service import probes, undoing
 from centercut_main_service.driver.adopter import Adopter
 from centercut_main_service.driver.node_directory import NodeDirectory
 from centercut_main_service.executions import rounds, routes
@@ -45,6 +45,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
         adopter = Adopter(runtime, lease, NodeDirectory(client, lease))
         next_file, large_round = asyncio.Event(), asyncio.Event()
         with (
+            undoing.listening(),
             jobs.listening(settings.time_zone),
             events.ROUND_ENDED.heard_by(partial(answer_at_commit, app)),
             events.STARTED.heard_by(events.waking(adopter.wake)),
@@ -64,6 +65,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                             for _ in range(rounds.LARGE_AT_ONCE)
                         ),
                         repeat(partial(follow_the_clock, db, settings.time_zone), 0.5, next_file),
+                        repeat(partial(undoing.return_originals, db), 1),
                         repeat(partial(resume_settled, db, settings.time_zone), 2),
                     ),
                     looking_out(app, runtime),

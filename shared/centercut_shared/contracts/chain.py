@@ -81,7 +81,7 @@ MAX_CHAIN_DEPTH = 8
 MAX_STEPS = 1000
 MAX_UPSTREAMS = 100
 
-_OPTIONS_OF_RUN = ("params", "timeout_s", "allow_errors", "allow_empty", "acceptances")
+_OPTIONS_OF_RUN = ("params", "timeout_s", "allow_errors", "allow_empty", "acceptances", "source")
 
 
 class Step(Document):
@@ -107,6 +107,13 @@ class Step(Document):
         description="Which of a job's waiting acceptances the step takes: `all`, in the order of their "
         "numbers, or the one with this number. By default exactly one must be waiting.",
     )
+    source: Target | None = Field(
+        default=None,
+        alias="from",
+        description="The job's input is the succeeded and accepted records of this other job: those of an "
+        "earlier step, or else of the run's processing date, or else of its newest acceptance. A number in "
+        "`acceptances` then names an acceptance of that other job.",
+    )
     split: list[Annotated[list["Step"], Field(min_length=1)]] | None = Field(
         default=None,
         min_length=1,
@@ -130,11 +137,15 @@ class Step(Document):
         for option in ("allow_empty", "acceptances"):
             if getattr(self, option) and self.run and TargetName.of(self.run).kind != "job":
                 raise FieldError(option, "applies only to a center-cut job")
+        if self.source and self.run:
+            kinds = {TargetName.of(self.source).kind, TargetName.of(self.run).kind}
+            if kinds != {"job"} or self.source == self.run:
+                raise FieldError("from", "must name another center-cut job, in a step that runs one")
         return self
 
     @model_serializer
     def _to_shortest_form(self) -> str | dict[str, Any]:
-        fields = {name: value for name, value in self if value}
+        fields = {"from" if name == "source" else name: value for name, value in self if value}
         return self.run if self.run and len(fields) == 1 else fields
 
     def branches(self, path: str) -> list[tuple[str, list["Step"]]]:
@@ -186,6 +197,10 @@ class Chain(Document):
         if any(path.count(".") > 2 * MAX_SPLIT_DEPTH for path, _ in walk(steps)):
             raise ValueError(f"splits are nested more than {MAX_SPLIT_DEPTH} deep")
         return steps
+
+    def sources(self) -> list[tuple[str, str]]:
+        """Every job whose results a step takes, as (where, target)."""
+        return [(f"step {path}", step.source) for path, step in walk(self.steps) if step.source]
 
     def members(self) -> list[tuple[str, str]]:
         """Every use of a target, as (where, target)."""

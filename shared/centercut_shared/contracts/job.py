@@ -156,6 +156,12 @@ class Job(Document):
     )
     currency: CurrencyCode | None = None
     input: JobInput | None = None
+    undoes: JobId | None = Field(
+        default=None,
+        description="This job takes back the payments of that job. Its input comes only from there, and "
+        "each success makes the original `returned`.",
+        exclude_if=lambda value: value is None,
+    )
     statement: JobStatement | None = Field(
         default=None,
         description="These are the usual options for reconciling with the service's statement.",

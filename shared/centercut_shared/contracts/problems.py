@@ -42,6 +42,8 @@ class ProblemCode(StrEnum):
     SPOILT_BY_SPREADSHEET = "spoilt_by_spreadsheet"
     UNNAMED_CORRECTIONS = "unnamed_corrections"
     DEFINITIONS_CHANGED = "definitions_changed"
+    NOTHING_TO_HAND_OVER = "nothing_to_hand_over"
+    UNDO_TAKES_NO_FILE = "undo_takes_no_file"
     PURGED = "purged"
     HAS_DOUBTS = "has_doubts"
 

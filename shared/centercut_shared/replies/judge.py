@@ -19,7 +19,7 @@ _TAKEN = ("succeeded", "accepted")
 class Judge:
     def __init__(self, service: OnlineService, job: Job | None, scrub: Callable[[str], str] = str) -> None:
         self.keeper = Keeper(service, scrub)
-        self.signs = Signs(service)
+        self.signs = Signs(service, takes_back=bool(job and job.undoes))
         self._service = service
         self._rules = rules_of_call(service)
         self._result_rules = rules_of_follow_up(service)

@@ -16,7 +16,10 @@ SELECT min(acceptance_no) FROM unfinished_of($1);
 SELECT 'job ' || id AS name FROM jobs
 WHERE $2 = CASE $1::text WHEN 'online-services' THEN online_service WHEN 'dtos' THEN input_dto
     WHEN 'layouts' THEN layout WHEN 'batch-jobs' THEN subsequent_batch_job
-    WHEN 'calendars' THEN spec ->> 'calendar' END
+    WHEN 'calendars' THEN spec ->> 'calendar' WHEN 'jobs' THEN spec ->> 'undoes' END
+UNION ALL
+SELECT 'chain:' || id FROM chains
+WHERE $1 = 'jobs' AND jsonb_path_exists(spec::jsonb, '$.steps.** ? (@.from == $job)', jsonb_build_object('job', $3::text))
 UNION ALL
 SELECT 'schedule ' || name FROM schedules WHERE spec ->> 'target' = $3 OR $1 = 'calendars' AND spec ->> 'calendar' = $2
 UNION ALL

@@ -178,6 +178,8 @@ async def get_job(caller: Viewer, store: Store, job_id: JobId) -> Response:
 @jobs.put("/{job_id}", response_model=NamedJob)
 async def put_job(caller: Admin, store: Store, job_id: JobId, job: NamedJob) -> Response:
     """A running execution keeps the definition that it read at its start or resume."""
+    if job.undoes == job_id:
+        raise Invalid.field("undoes", "must name another job")
     references = {
         "online_service": Reference("online_service", ONLINE_SERVICES, job.online_service),
         "input_dto": Reference("input_dto", DTOS, job.input_dto),
@@ -191,7 +193,11 @@ async def put_job(caller: Admin, store: Store, job_id: JobId, job: NamedJob) -> 
         job_id,
         JOBS.spec(job_id, job.to_document()),
         caller.name,
-        references=[*references.values(), Reference("calendar", CALENDARS, job.calendar)],
+        references=[
+            *references.values(),
+            Reference("calendar", CALENDARS, job.calendar),
+            Reference("undoes", JOBS, job.undoes),
+        ],
         columns={column: reference.name for column, reference in references.items()},
     )
     return exact_response(job.model_copy(update={"id": job_id}), status)
@@ -254,7 +260,9 @@ async def put_chain(
     """A run keeps the steps that it read at its start, also when it is resumed."""
     spec = CHAINS.spec(name, chain.model_dump(mode="json"))
     # A chain that names itself is reported as a cycle, whether it exists yet or not.
-    uses = {target: where for where, target in chain.members() if target != f"chain:{name}"}
+    uses = {
+        target: where for where, target in (*chain.sources(), *chain.members()) if target != f"chain:{name}"
+    }
     references = [Reference.to_target(where, target) for target, where in uses.items()]
     response.status_code = await store.put(CHAINS, name, spec, caller.name, references=references)
     return chain.model_copy(update={"id": name})

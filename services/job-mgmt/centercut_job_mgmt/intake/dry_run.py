@@ -45,7 +45,7 @@ async def dry_run(db: Database, caller: Caller, registration: Registration) -> R
         is_exact_copy=copied is not None and copied.is_exact_copy,
         refusal=refusal.detail if refusal else None,
         refusal_code=refusal.code if refusal else None,
-        remedies=list(refusal.remedies) if refusal else [],
+        remedies=list(registration.remedies(refusal)) if refusal else [],
         overlaps=admission.overlaps,
         taken=admission.taken,
         skipped=registration.summary.records - kept.records,

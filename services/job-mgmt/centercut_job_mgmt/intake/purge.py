@@ -75,7 +75,8 @@ async def _purge(transaction: Connection, acceptance_id: int, actor: str) -> Non
         return
     if state["unfinished"]:
         raise Conflict(
-            ProblemCode.UNFINISHED, f"Acceptance {number} is unfinished. Finish or cancel it first."
+            ProblemCode.UNFINISHED,
+            f"Acceptance {number} is unfinished, or its undo is. Finish or cancel it first.",
         )
     if state["is_followed_up"]:
         raise Conflict(

@@ -6,7 +6,13 @@ SELECT id FROM acceptances WHERE job_id = $1 AND acceptance_no = $2 FOR UPDATE;
 -- A statement of its own, so that it sees what was committed while the lock was awaited.
 SELECT a.job_id, a.acceptance_no, a.purged_at IS NOT NULL AS purged,
        (SELECT sum(in_doubt) FROM execution_views WHERE acceptance_id = a.id) AS in_doubt,
-       (SELECT true FROM unfinished_acceptances u WHERE u.id = a.id) IS NOT NULL AS unfinished,
+       (SELECT true FROM unfinished_acceptances u WHERE u.id = a.id) IS NOT NULL
+           -- An undo that is under way has yet to make its records `returned`.
+           OR EXISTS (SELECT FROM handovers h WHERE source_acceptance_id = a.id AND is_undo AND (
+               (SELECT true FROM unfinished_acceptances u WHERE u.id = h.acceptance_id)
+               OR EXISTS (SELECT FROM undo_backlog WHERE execution_id = h.execution_id)
+               OR (SELECT sum(in_doubt + accepted) FROM execution_views WHERE acceptance_id = h.acceptance_id) > 0))
+           AS unfinished,
        EXISTS (SELECT FROM follow_ups f JOIN executions e ON e.id = f.execution_id WHERE e.acceptance_id = a.id)
            AS is_followed_up,
        array(SELECT id FROM executions WHERE acceptance_id = a.id) AS executions

@@ -5,7 +5,7 @@ sender keeps nobody waiting.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
@@ -25,6 +25,7 @@ from centercut_job_mgmt.repeats.rows import UploadedRows
 from centercut_job_mgmt.repeats.store import keeping_alive
 from centercut_shared.contracts.acceptance import Acceptance, UploadOptions
 from centercut_shared.contracts.problems import Changed, Conflict, Invalid, ProblemCode
+from centercut_shared.contracts.remedies import Remedy
 from centercut_shared.ledger import lookup, records
 from centercut_shared.lifecycle.locks import lock_job
 from centercut_shared.platform.audit import audit
@@ -75,17 +76,23 @@ class Registration:
     # Of the upload as it came. Records from another job have none.
     sha256: str | None = None
 
+    @property
+    def call(self) -> str:
+        """What a retry must repeat. The date is as asked: a retry after midnight is still the same call."""
+        call = f"{self.summary.digest.hex()} {self.options.processing_date} {self.options.allow_duplicate}"
+        return call + " skip_sent" * self.options.skip_sent + (self.options.match or "")
+
+    def remedies(self, refusal: Conflict) -> Sequence[Remedy]:
+        return refusal.remedies
+
     async def store(self, db: Database, retry: RetryGuard, actor: str) -> Acceptance:
         """Registers the file in one transaction. A retried call gets the answer of the first."""
-        # The date as asked, not as resolved: a retry after midnight is still the same call.
-        call = f"{self.summary.digest.hex()} {self.options.processing_date} {self.options.allow_duplicate}"
-        call += " skip_sent" * self.options.skip_sent + (self.options.match or "")
         async with self.in_turn(db) as upload:
             while True:
                 with suppress(Overtaken):
                     async with db.transaction(idle_s=COMPARING_IDLE_S) as transaction:
                         write = partial(self._write, transaction, upload, actor)
-                        return await retry.once(transaction, call, Acceptance, write)
+                        return await retry.once(transaction, self.call, Acceptance, write)
 
     @asynccontextmanager
     async def in_turn(self, db: Database) -> AsyncIterator[Upload]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from centercut_job_mgmt.intake.dry_run import dry_run
+from centercut_job_mgmt.intake.handover import refuse_file_for_undo, register_results
 from centercut_job_mgmt.intake.purge import purge
 from centercut_job_mgmt.intake.registration import Registration, check_control_totals, next_execution_id
 from centercut_job_mgmt.intake.upload import (
@@ -18,8 +19,9 @@ from centercut_job_mgmt.intake.upload import (
     unless_draining,
 )
 from centercut_job_mgmt.parsing.messages import ParseRequest
-from centercut_shared.contracts.acceptance import Acceptance, DryRun, UploadOptions
+from centercut_shared.contracts.acceptance import Acceptance, DryRun
 from centercut_shared.contracts.base import MAX_INT, JobId, Page
+from centercut_shared.contracts.handover import RegisterOptions
 from centercut_shared.contracts.problems import Invalid, NotFound
 from centercut_shared.platform.access import Admin, Operator, Viewer
 from centercut_shared.platform.conditions import IfMatch
@@ -43,20 +45,27 @@ FILE_AS_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": dic
     status_code=201,
     response_model=Acceptance,
     responses={200: {"model": DryRun, "description": "A dry run"}},
-    openapi_extra=FILE_AS_BODY,
+    openapi_extra={"requestBody": FILE_AS_BODY["requestBody"] | {"required": False}},
     max_body_size=2**63,  # Lifts the limit for documents; `receive` applies the configured one.
 )
 async def register(
     caller: Operator,
     runtime: CurrentRuntime,
     job_id: JobId,
-    options: Annotated[UploadOptions, Query()],
+    asked: Annotated[RegisterOptions, Query()],
     retry: Retry,
     request: Request,
     reach: Within,
     if_match: IfMatch = None,
 ) -> Acceptance | Response:
-    """The body is the file. Either all of its records are registered, or none."""
+    """The body is the file. Either all of its records are registered, or none.
+
+    With `from`, there is no body: the records are the results of another job's acceptance.
+    """
+    if asked.source:
+        return await register_results(runtime, caller, reach, job_id, asked, retry, if_match)
+    await refuse_file_for_undo(runtime.db, job_id)
+    options = asked.of_upload
     db, max_bytes = runtime.db, runtime.settings.max_upload_bytes
     rules = await read_rules(db, job_id)
     reading = await reading_of(db, request, options, job_id)

@@ -135,10 +135,15 @@ async def _leave_queue(transaction: Connection, run: Record) -> None:
 async def _begin_step(transaction: Connection, run: Record, path: str, step: Step) -> None:
     assert step.run is not None
     name, day = TargetName.of(step.run).name, run["processing_date"]
-    if step.allow_empty and not await transitions.waiting_acceptances(transaction, name, day):
+    if step.source:
+        sources = await transitions.sources_of(transaction, run["id"], step)
+        if len(sources) > 1:
+            await _split_step(transaction, run["id"], path, [one["acceptance_no"] for one in sources])
+            return
+    elif step.allow_empty and not await transitions.waiting_acceptances(transaction, name, day):
         await skip(transaction, run["id"], path, transitions.why_unbound(name, day, []))
         return
-    if step.acceptances == "all" and (
+    elif step.acceptances == "all" and (
         waiting := await transitions.waiting_acceptances(transaction, name, day)
     ):
         await _split_step(transaction, run["id"], path, [one["acceptance_no"] for one in waiting])

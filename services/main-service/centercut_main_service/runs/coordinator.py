@@ -22,6 +22,7 @@ class Coordinator:
     # A change sets these so that this replica's loops look at once. Polling sets them for the others.
     wake_follower: asyncio.Event = field(default_factory=asyncio.Event)
     wake_launcher: asyncio.Event = field(default_factory=asyncio.Event)
+    wake_handing_over: asyncio.Event = field(default_factory=asyncio.Event)
     wake_scheduler: asyncio.Event = field(default_factory=asyncio.Event)
     wake_timekeeper: asyncio.Event = field(default_factory=asyncio.Event)
     # A hundred branches that end together wait here, and not on a hundred connections.

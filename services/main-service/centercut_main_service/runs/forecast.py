@@ -51,6 +51,12 @@ class Forecast:
         if name.kind == "batch":
             if condition is None:
                 self.survey.batch_jobs.append(target)
+        elif step and step.source:
+            self.survey.facts.append((target, step.source))
+            self.survey.warnings.append(
+                f"Job {name.name} would also send the results of {TargetName.of(step.source)}, "
+                "which are not counted here."
+            )
         elif name.kind == "job":
             found = await transitions.waiting_acceptances(transaction, name.name, day)
             wanted = step and step.acceptances
@@ -82,7 +88,8 @@ class Forecast:
             if step.run is None or progress.status(path, step) in PASSED:
                 continue
             child = progress.children.get(path)
-            if begun := child and await transitions.read(transaction, child["id"]):
+            begun = child and await transitions.read(transaction, child["id"])
+            if begun and (begun["acceptance_id"] or not step.source):
                 await self.add_resumed(begun)
             else:
                 await self.add_target(step.run, day, step=step)

@@ -6,6 +6,7 @@ SELECT bool_or(kind = 'job' AND (ending IS NOT NULL OR reason IS NULL OR NOT EXI
        ))) AS has_jobs,
        bool_or(kind = 'batch') AS has_batch_jobs,
        bool_or(timeout_s IS NOT NULL AND ending IS NULL) AS has_timeouts,
+       bool_or(kind = 'job' AND acceptance_id IS NULL) AS has_unbound_steps,
        EXISTS (SELECT FROM schedule_progress WHERE look_at <= now()) AS has_due_times
 FROM runs WHERE status = 'running';
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from asyncpg import Record
 
-from centercut_shared.contracts.chain import Chain, TargetName, walk
+from centercut_shared.contracts.chain import Chain, Step, TargetName, walk
 from centercut_shared.contracts.run import TriggerState, Upstream
 from centercut_shared.platform.audit import ENGINE, audit
 from centercut_shared.platform.database import Connection, Queryable, load_queries
@@ -97,17 +97,33 @@ async def _prepare(transaction: Connection, run_id: int) -> None:
         await finish(transaction, run_id, Ending.failed(f"There is no {name} any more."))
     elif name.kind == "chain":
         await transaction.execute(SQL["set_plan"], run_id, spec)
+    elif (step := await step_of(transaction, run)) and step.source:
+        # It stays unbound until `handing_over` has registered its input.
+        source = TargetName.of(step.source)
+        if lv2 := await transaction.fetchval(SQL["department_left"], run["parent_id"], *source):
+            await finish(transaction, run_id, Ending.failed(f"There is no {source} in {lv2}."))
     else:
-        await _bind(
-            transaction, run_id, name.name, run["processing_date"], await _number_in_step(transaction, run)
-        )
+        await _bind(transaction, run_id, name.name, run["processing_date"], _number_in(step))
 
 
-async def _number_in_step(transaction: Connection, run: Record) -> int | None:
-    """The acceptance that the run's step names, if it names one."""
+async def step_of(transaction: Connection, run: Record) -> Step | None:
     chain_run = run["parent_id"] and await read(transaction, run["parent_id"])
-    step = dict(walk(Chain.from_stored(chain_run["plan"]).steps)).get(run["path"]) if chain_run else None
+    return dict(walk(Chain.from_stored(chain_run["plan"]).steps)).get(run["path"]) if chain_run else None
+
+
+def _number_in(step: Step | None) -> int | None:
+    """The acceptance that the step names, if it names one."""
     return step.acceptances if step and isinstance(step.acceptances, int) else None
+
+
+async def sources_of(transaction: Connection, chain_run_id: int, step: Step) -> list[Record]:
+    """The acceptances whose results a step with `from` takes."""
+    chain_run = await read(transaction, chain_run_id)
+    assert chain_run is not None
+    is_step = any(target == step.source for _, target in Chain.from_stored(chain_run["plan"]).members())
+    return await transaction.fetch(
+        SQL["sources"], chain_run_id, step.source, _number_in(step), is_step, step.run
+    )
 
 
 async def waiting_acceptances(transaction: Connection, job_id: str, day: date | None) -> list[Record]:

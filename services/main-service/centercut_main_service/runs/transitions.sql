@@ -43,6 +43,31 @@ FROM open_acceptances($1) open (id), LATERAL (SELECT * FROM acceptances WHERE id
 WHERE a.cancelled_at IS NULL AND ($2::date IS NULL OR a.processing_date = $2)
 ORDER BY a.acceptance_no;
 
+-- name: sources
+-- Acceptances of the job $2 for a step of chain run $1: number $3, or those that a step of its outermost chain
+-- has run. Only where no step is that job ($4) do the date or the newest count, and never for an undo ($5).
+WITH RECURSIVE around AS (
+    SELECT id, parent_id FROM runs WHERE id = $1
+    UNION ALL
+    SELECT r.id, r.parent_id FROM runs r JOIN around ON r.id = around.parent_id
+), tree AS (
+    SELECT * FROM runs WHERE id = (SELECT id FROM around WHERE parent_id IS NULL)
+    UNION ALL
+    SELECT r.* FROM runs r JOIN tree ON r.parent_id = tree.id
+), of_job AS NOT MATERIALIZED (
+    SELECT * FROM acceptances WHERE job_id = substr($2::text, 5)
+)
+SELECT id, job_id, acceptance_no FROM of_job
+WHERE CASE
+    WHEN $3::integer IS NOT NULL THEN acceptance_no = $3
+    WHEN $4::boolean OR EXISTS (SELECT FROM tree WHERE target = $2)
+         OR (SELECT spec ->> 'undoes' FROM jobs WHERE id = substr($5::text, 5)) IS NOT NULL
+    THEN id IN (SELECT acceptance_id FROM tree WHERE target = $2 AND status <> 'running')
+    ELSE coalesce(processing_date = (SELECT processing_date FROM runs WHERE id = $1),
+                  acceptance_no = (SELECT max(acceptance_no) FROM of_job))
+END
+ORDER BY acceptance_no;
+
 -- name: bind
 UPDATE runs SET acceptance_id = $2, first_round = $3 WHERE id = $1;
 

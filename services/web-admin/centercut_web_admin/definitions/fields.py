@@ -74,6 +74,7 @@ _EXECUTION = [
         "An id or a file may come again",
         {"": "Never", "day": "On another processing date", "month": "In another month"},
     ),
+    Field("undoes", "Undoes the job", hint="Its input comes from there. Each success returns the original."),
     Field("processing_service", "Processing service", hint="Only nodes that serve this code get threads."),
     Field("log_level", "Log level", hint="A word such as DEBUG, passed to the online service."),
     Field("exec_param", "Execution parameter", TEXT_OR_OBJECT, "Text or a JSON object, sent as ccExecParam."),
