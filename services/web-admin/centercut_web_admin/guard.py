@@ -14,6 +14,7 @@ from centercut import CentercutError, Refused, Unreachable
 from centercut_shared.contracts.problems import Forbidden, Invalid, Problem, Unavailable
 from centercut_shared.platform.error_responses import response_to
 from centercut_web_admin.rendering import render
+from centercut_web_admin.words import refusal_in_plain_words
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -32,6 +33,11 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+}
+_TITLES: dict[int, str] = {
+    HTTPStatus.FORBIDDEN: "You may not open this page",
+    HTTPStatus.NOT_FOUND: "Not found",
+    HTTPStatus.UNPROCESSABLE_ENTITY: "This address has a mistake",
 }
 
 
@@ -83,12 +89,13 @@ def _is_from_our_script(request: Request) -> bool:
 
 def _explain(request: Request, trouble: Refused | Problem) -> Response:
     is_signed_out = trouble.status == HTTPStatus.UNAUTHORIZED and request.url.path != SIGN_IN
+    detail, errors = refusal_in_plain_words(trouble.detail, trouble.errors)
     if SCRIPT_HEADER in request.headers:
         # Status 200, since browsers log any other as an error, and a mistyped field is none.
-        problem = {name: getattr(trouble, name) for name in ("status", "code", "detail", "errors")}
+        problem = {"status": trouble.status, "code": trouble.code, "detail": detail, "errors": errors}
         return JSONResponse({"problem": problem, "signed_out": is_signed_out})
     if is_signed_out:
         back = f"{request.url.path}?{request.url.query}".rstrip("?")
         return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': back})}", HTTPStatus.SEE_OTHER)
-    title = HTTPStatus(trouble.status).phrase.capitalize()
-    return HTMLResponse(render(request, "problem.html", title=title, detail=trouble.detail), trouble.status)
+    title = _TITLES.get(trouble.status, "This page cannot be shown")
+    return HTMLResponse(render(request, "problem.html", title=title, detail=detail), trouble.status)

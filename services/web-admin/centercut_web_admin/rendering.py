@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlencode
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from centercut import documents
 from centercut.documents import Document, path_of
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.formats import exact_json
+from centercut_web_admin.words import in_plain_words, label
 
 NOTHING = "\N{EN DASH}"
 
@@ -25,6 +26,10 @@ def count(number: int) -> str:
 
 def amount(digits: str | Decimal | None) -> str:
     return NOTHING if digits is None else f"{Decimal(digits):,f}"
+
+
+def money(digits: str | Decimal | None, currency: str | None) -> str:
+    return amount(digits) if digits is None or not currency else f"{amount(digits)} {currency}"
 
 
 def records(number: int) -> str:
@@ -46,10 +51,6 @@ def duration(seconds: float | None) -> str:
 
 def elapsed(began: datetime | None, ended: datetime | None) -> str:
     return duration(max(0, ((ended or datetime.now(UTC)) - began).total_seconds()) if began else None)
-
-
-def label(word: str) -> str:
-    return word.replace("_", " ").capitalize()
 
 
 def as_json(value: object, indent: int | None = 2) -> str:
@@ -83,6 +84,16 @@ def link(*segments: object, **query: object) -> str:
     return f"{path_of('admin', *segments)}?{urlencode(filled(query), doseq=True)}".rstrip("?")
 
 
+class OfFile(Protocol):
+    job_id: str
+    acceptance_no: int
+
+
+def file_link(of: OfFile, *segments: object, **query: object) -> str:
+    """The page of a file, or one below it."""
+    return link("jobs", of.job_id, "acceptances", of.acceptance_no, *segments, **query)
+
+
 def target_link(target: str) -> str:
     kind, _, name = target.partition(":")
     return link("edit", "batch-jobs", name) if kind == "batch" else link(f"{kind}s", name)
@@ -96,10 +107,17 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-for _filter in (count, amount, records, rate, duration, label, as_json, cells, moment, in_words):
+for _filter in (count, amount, money, records, rate, duration, label, as_json, cells, moment, in_words):
     _templates.filters[_filter.__name__] = _filter
+_templates.filters["plain"] = in_plain_words
 _templates.globals.update(
-    link=link, target_link=target_link, elapsed=elapsed, new_key=uuid4, zip=zip, NOTHING=NOTHING
+    link=link,
+    file_link=file_link,
+    target_link=target_link,
+    elapsed=elapsed,
+    new_key=uuid4,
+    zip=zip,
+    NOTHING=NOTHING,
 )
 
 

@@ -23,6 +23,7 @@ async function act(button, url, options, form) {
 }
 
 const fieldsOf = (form) => new URLSearchParams(new FormData(form));
+const withFields = (url, form) => `${url}${url.includes("?") ? "&" : "?"}${fieldsOf(form)}`;
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
@@ -31,7 +32,7 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1) return event.preventDefault();
   const { post, dialog: question } = button.dataset;
   if (post) act(button, post, { method: "POST" });
-  if (question) act(button, "withTicked" in button.dataset ? `${question}?${fieldsOf(button.form)}` : question);
+  if (question) act(button, "withTicked" in button.dataset ? withFields(question, button.form) : question);
   if ("close" in button.dataset) dialog.close();
 });
 
@@ -42,7 +43,7 @@ document.addEventListener("submit", (event) => {
   if ("asks" in form.dataset) {
     // Its fields open a dialog, which shows what they would do.
     event.preventDefault();
-    return act(event.submitter, `${form.dataset.asks}?${fieldsOf(form)}`, {}, form);
+    return act(event.submitter, withFields(form.dataset.asks, form), {}, form);
   }
   if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
@@ -77,11 +78,24 @@ document.addEventListener("input", ({ target }) => {
   }
 });
 
+// Each digit that is typed into a date makes another date. So a typed one is taken only at Enter, or on leaving it.
+let typedDate;
+document.addEventListener("keydown", ({ target, key }) => {
+  if (target.type === "date" && !["Enter", " "].includes(key)) typedDate = target;
+});
+document.addEventListener("pointerdown", ({ target }) => {
+  if (target === typedDate) typedDate = null;
+});
+document.addEventListener("focusout", ({ target }) => {
+  if (target === typedDate && target.value !== target.defaultValue) submitIfWanted(target.form);
+});
+
+const submitIfWanted = (form) => form?.matches("[data-on-change]") && form.requestSubmit();
+
 document.addEventListener("change", ({ target }) => {
-  // A year that is still being typed counts as a date too.
-  const isHalfTyped = target.type === "date" && target.value.startsWith("0");
-  if (target.closest("[data-decides]") && !isHalfTyped) lookAgain(target.form);
-  if (target.form?.matches("[data-on-change]") && !isHalfTyped) target.form.requestSubmit();
+  const hasHalfAYear = target.type === "date" && target.value.startsWith("0");
+  if (target.closest("[data-decides]") && !hasHalfAYear) lookAgain(target.form);
+  if (target !== typedDate) submitIfWanted(target.form);
 });
 
 dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());

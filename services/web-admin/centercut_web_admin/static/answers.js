@@ -71,25 +71,13 @@ function describe({ line, field, message }) {
   return place ? `${place}: ${message}` : message;
 }
 
-const PLAIN_WORDS = [
-  [/^String should match pattern.*/s, "is not in the expected form"],
-  [/^Input should be a valid integer.*/s, "must be a whole number"],
-  [/^Input should be a valid (number|decimal).*/s, "must be a number, such as 1234.50"],
-  [/^Input should be a valid date.*/s, "must be a date, such as 2026-03-31"],
-  [/^Input should be greater than or equal to/, "must be at least"],
-  [/^Input should be less than or equal to/, "must be at most"],
-  [/^Field required$/, "is required"],
-  [/^(Input|String|List|Dictionary) should/, "must"],
-];
-
 function putAtField(form, { line, field: path, message }) {
   if (line || !path) return false; // With a line, the field is a record's, not the form's.
   const fields = [...form.querySelectorAll("[data-field]:not([hidden])")];
   const field = fields.find(({ dataset }) => `${path}.`.startsWith(`${dataset.field}.`));
   if (!field) return false;
   const inner = path.slice(field.dataset.field.length + 1);
-  const text = PLAIN_WORDS.reduce((words, [theirs, ours]) => words.replace(theirs, ours), message);
-  field.append(element("p", inner ? `${inner}: ${text}` : text, "fault"));
+  field.append(element("p", inner ? `${inner}: ${message}` : message, "fault"));
   field.querySelector("input, select, textarea")?.setAttribute("aria-invalid", "true");
   field.closest("details")?.setAttribute("open", "");
   return true;
