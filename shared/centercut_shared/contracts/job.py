@@ -71,9 +71,16 @@ def _check_params(text: str) -> str:
 
 
 class Window(Document):
-    start: TimeOfDay
-    end: TimeOfDay
-    time_zone: ZoneInfo | None = None
+    """The time of day in which a job's files start by themselves."""
+
+    start: TimeOfDay = Field(description="The time of day at which the window opens, as HH:MM.")
+    end: TimeOfDay = Field(
+        description="The time of day at which it closes, as HH:MM. The window may cross midnight."
+    )
+    time_zone: ZoneInfo | None = Field(
+        default=None,
+        description="The zone of those times, such as Asia/Seoul. By default it is the server's.",
+    )
 
     @model_validator(mode="after")
     def _is_not_empty(self) -> Self:
@@ -94,7 +101,11 @@ class Window(Document):
 
 
 class Cutoff(Document):
-    at: TimeOfDay = Field(description="The time of day from which nothing is sent until the next open day.")
+    """From when on a job sends nothing for the rest of a day."""
+
+    at: TimeOfDay = Field(
+        description="The time of day, as HH:MM, from which nothing is sent until the next open day."
+    )
     time_zone: ZoneInfo | None = Field(
         default=None, description="The zone of that time. By default it is the calendar's, or the server's."
     )
@@ -121,28 +132,60 @@ def _check_retry_times(texts: list[str]) -> list[str]:
 
 
 class Subsequent(Document):
-    when: Literal["always", "on_completed", "on_error", "final"]
-    batch_job: Code
-    params: Annotated[str, AfterValidator(_check_params)] = ""
+    """A batch job that follows a job's rounds."""
+
+    when: Literal["always", "on_completed", "on_error", "final"] = Field(
+        description="After which rounds it runs: `always`, `on_completed` for one without errors, "
+        "`on_error`, or `final` for the last automatic one. A round that is stopped or "
+        "cancelled starts nothing."
+    )
+    batch_job: Code = Field(description="The batch job to run.")
+    params: Annotated[str, AfterValidator(_check_params)] = Field(
+        default="", description="Further parameters for the batch job, as `a=1;b=2`."
+    )
 
 
 class Job(Document):
-    name: str = Field(min_length=1, max_length=200)
-    description: str = Field(default="", max_length=4000)
-    enabled: bool = True
-    approval: bool = False
+    name: str = Field(
+        min_length=1, max_length=200, description="The name that people see, of up to 200 characters."
+    )
+    description: str = Field(default="", max_length=4000, description="Free text for people.")
+    enabled: bool = Field(
+        default=True, description="Nothing starts a job that is not enabled. It still takes files."
+    )
+    approval: bool = Field(default=False, description="No file starts until a second person has approved it.")
     lv2: str | None = Field(
         default=None,
         max_length=200,
         description="The job's department. A token that is limited to others does not see the job.",
     )
-    lv3: str | None = Field(default=None, max_length=200)
-    online_service: Code
-    input_dto: Code | None = None
-    processing_service: Code = "default"
-    division: Literal["parallel", "sequential"] = "parallel"
-    sequence_key: FieldName | None = None
-    amount_field: FieldName | None = None
+    lv3: str | None = Field(
+        default=None,
+        max_length=200,
+        description="A second level of your own classification, below the department. Jobs can be listed by "
+        "it.",
+    )
+    online_service: Code = Field(description="The online service that the records are sent to.")
+    input_dto: Code | None = Field(
+        default=None, description="The DTO that types and checks the records when a file is registered."
+    )
+    processing_service: Code = Field(
+        default="default", description="Only the nodes that serve this code get the job's threads."
+    )
+    division: Literal["parallel", "sequential"] = Field(
+        default="parallel",
+        description="A `parallel` job sends its records in any order. A `sequential` one sends those of "
+        "each key one at a time, in the order of the file, which need not be sorted.",
+    )
+    sequence_key: FieldName | None = Field(
+        default=None,
+        description="The field that holds a record's key, such as its account. A sequential job needs one, "
+        "and a parallel job has none.",
+    )
+    amount_field: FieldName | None = Field(
+        default=None,
+        description="The field that holds a record's amount. Its exact sum is kept for each state.",
+    )
     id_field: FieldName | Annotated[list[FieldName], Field(min_length=1, max_length=16)] | None = Field(
         default=None,
         description="The field that identifies a record, or a list of fields that do so together. "
@@ -154,8 +197,16 @@ class Job(Document):
         description="With `day` or `month`, the same id or the same file may come again in another such "
         "period of the processing date.",
     )
-    currency: CurrencyCode | None = None
-    input: JobInput | None = None
+    currency: CurrencyCode | None = Field(
+        default=None,
+        description="The currency of the amounts, as an ISO 4217 code such as EUR. An amount with more "
+        "decimals than the currency has is refused.",
+    )
+    input: JobInput | None = Field(
+        default=None,
+        description="The usual options for reading the job's files. An upload's own options take their "
+        "place.",
+    )
     undoes: JobId | None = Field(
         default=None,
         description="This job takes back the payments of that job. Its input comes only from there, and "
@@ -167,24 +218,105 @@ class Job(Document):
         description="These are the usual options for reconciling with the service's statement.",
         exclude_if=lambda value: value is None,
     )
-    log_level: str = Field(default="INFO", pattern=r"^[A-Za-z]{1,16}$")
-    exec_param: str | dict[str, ExactJson] | None = None
-    pace: Literal["adaptive", "fixed"] = "adaptive"
-    threads: Threads = 8
-    records_per_call: int = Field(default=1000, strict=True, ge=1, le=10_000)
-    assignment: Literal["automatic", "manual"] = "automatic"
-    node_threads: NodeThreads = Field(default_factory=dict)
-    max_rate: Rate | None = None
-    on_error: Literal["continue", "stop"] = "continue"
-    max_errors: int | None = Field(default=None, strict=True, ge=0, le=MAX_INT)
-    max_error_percent: float | None = Field(default=None, ge=0, le=100)
-    total_rounds: int = Field(default=1, strict=True, ge=1, le=1000)
-    error_handling: Literal["manual", "automatic"] = "manual"
-    reprocess_wait_minutes: float = Field(default=0, ge=0, le=366 * 1440)
-    reprocess_error_codes: list[str] = Field(default_factory=list)
-    auto_execution: Literal["never", "all_day", "window"] = "never"
-    auto_window: Window | None = None
-    deadline: Deadline | None = None
+    log_level: str = Field(
+        default="INFO",
+        pattern=r"^[A-Za-z]{1,16}$",
+        description="A word such as DEBUG, which is sent to the service in the `X-Log-Level` header.",
+    )
+    exec_param: str | dict[str, ExactJson] | None = Field(
+        default=None,
+        description="Text or a JSON object, which is added as `ccExecParam` to each body that is a JSON "
+        "object or a form.",
+    )
+    pace: Literal["adaptive", "fixed"] = Field(
+        default="adaptive",
+        description="An `adaptive` job uses as many of its threads as the service can spare. A `fixed` one "
+        "uses them all.",
+    )
+    threads: Threads = Field(
+        default=8, description="The most calls in flight, over all nodes, from 1 to 4,096."
+    )
+    records_per_call: int = Field(
+        default=1000,
+        strict=True,
+        ge=1,
+        le=10_000,
+        description="The most records that a thread hands to its node at once, from 1 to 10,000. It does "
+        "not change how many records a call to the service carries.",
+    )
+    assignment: Literal["automatic", "manual"] = Field(
+        default="automatic",
+        description="With `automatic`, the threads are spread evenly over the available nodes. With "
+        "`manual`, each node gets the number that is set for it.",
+    )
+    node_threads: NodeThreads = Field(
+        default_factory=dict,
+        description="The threads of each node, by its name, for a manual assignment. They must add up to "
+        "`threads`.",
+    )
+    max_rate: Rate | None = Field(
+        default=None, description="The most calls a second, over all nodes. By default there is no limit."
+    )
+    on_error: Literal["continue", "stop"] = Field(
+        default="continue",
+        description="With `stop`, an execution stops at its first failure or doubt. With `continue`, it "
+        "goes on with the other records.",
+    )
+    max_errors: int | None = Field(
+        default=None,
+        strict=True,
+        ge=0,
+        le=MAX_INT,
+        description="An execution stops when more records than this have failed since it was started or "
+        "resumed.",
+    )
+    max_error_percent: float | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        description="An execution stops when more than this percentage of the round's records has failed "
+        "since it was started or resumed.",
+    )
+    total_rounds: int = Field(
+        default=1,
+        strict=True,
+        ge=1,
+        le=1000,
+        description="How many rounds a file may have, up to 1,000. With 3, it has the first run and up to "
+        "two more for its failures.",
+    )
+    error_handling: Literal["manual", "automatic"] = Field(
+        default="manual",
+        description="Who takes failed records into the next round: an operator (`manual`), or centercut "
+        "(`automatic`).",
+    )
+    reprocess_wait_minutes: float = Field(
+        default=0,
+        ge=0,
+        le=366 * 1440,
+        description="The minutes before an automatic round is made. It may be a fraction.",
+    )
+    reprocess_error_codes: list[str] = Field(
+        default_factory=list,
+        description="The error codes that an automatic round takes; by default, all but `SKIPPED`. A 2xx "
+        "reply with a listed code counts as failed, so list only codes with which the service "
+        "books nothing.",
+    )
+    auto_execution: Literal["never", "all_day", "window"] = Field(
+        default="never",
+        description="With `all_day`, a registered file starts by itself once its processing date has come. "
+        "With `window`, it does so only at the times of the window.",
+    )
+    auto_window: Window | None = Field(
+        default=None,
+        description="The time of day in which files start by themselves. It is required when "
+        "`auto_execution` is `window`.",
+    )
+    deadline: Deadline | None = Field(
+        default=None,
+        description="When the job's file must have come and been finished. A missing file or unfinished "
+        "work then needs a person.",
+    )
     # These three are stored only where they are set: 0.2.0 refuses to send for a job that has one.
     calendar: Code | None = Field(
         default=None,
@@ -202,7 +334,9 @@ class Job(Document):
         "14:00 is on the day on which the first round ended, and +1 09:00 is one open day later. "
         "By default the job then has `error_handling: automatic`, and a round for each time.",
     )
-    subsequent: Subsequent | None = None
+    subsequent: Subsequent | None = Field(
+        default=None, description="A batch job that is run when a round ends."
+    )
     retention_days: float | None = Field(
         default=None,
         gt=0,
@@ -257,7 +391,11 @@ class Job(Document):
 
 
 class NamedJob(Job):
-    id: JobId | None = None
+    """Sends each record of a file to an online service."""
+
+    id: JobId | None = Field(
+        default=None, description="Its id: up to 64 letters, digits, `_` and `-`. In YAML, this is the key."
+    )
 
 
 class NamedDto(Model):

@@ -85,12 +85,21 @@ Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 
 
 class OAuth2(Document):
-    token_url: Url
-    client_id: str
-    client_secret: SecretReference
-    scope: str | None = None
-    params: dict[str, str] = Field(default_factory=dict)
-    auth: Literal["basic", "body"] = "basic"
+    """The client credentials with which centercut gets a token."""
+
+    token_url: Url = Field(description="Where centercut gets a token, by the client credentials grant.")
+    client_id: str = Field(description="The client's id.")
+    client_secret: SecretReference = Field(
+        description="A reference to the secret that holds the client's secret: `${CENTERCUT_SECRET_NAME}`."
+    )
+    scope: str | None = Field(default=None, description="The scope to ask for. By default none is named.")
+    params: dict[str, str] = Field(
+        default_factory=dict, description="Further fields of the token request, such as `audience`."
+    )
+    auth: Literal["basic", "body"] = Field(
+        default="basic",
+        description="How the id and the secret are sent: in a `basic` header, or in the `body`.",
+    )
 
     @field_validator("params")
     @classmethod
@@ -101,9 +110,21 @@ class OAuth2(Document):
 
 
 class Tls(Document):
-    ca_file: str | None = None
-    cert_file: str | None = None
-    key_file: str | None = None
+    """Certificates for the connection, as files on the nodes."""
+
+    ca_file: str | None = Field(
+        default=None,
+        description="The path on the nodes of a private authority's certificate, which is trusted beside "
+        "those of the system.",
+    )
+    cert_file: str | None = Field(
+        default=None,
+        description="The path on the nodes of the client certificate, for a service that asks for one.",
+    )
+    key_file: str | None = Field(
+        default=None,
+        description="The path on the nodes of that certificate's key, if it is in a file of its own.",
+    )
 
     @model_validator(mode="after")
     def _key_has_certificate(self) -> Self:
@@ -138,10 +159,11 @@ class FollowUp(Document):
         default=60,
         ge=0.01,
         le=86400,
-        description="The wait before the first call. Later waits double, up to 64 times this one.",
+        description="The seconds before the first call. Later waits double, up to 64 times this one.",
     )
     within_s: Seconds = Field(
-        default=259200, description="Results that take longer are listed in attention. The calls go on."
+        default=259200,
+        description="Results that take more seconds than this are listed in attention. The calls go on.",
     )
     replies: list[ResultRule] = Field(
         min_length=1,
@@ -164,50 +186,134 @@ class FollowUp(Document):
 
 
 class OnlineService(Document):
-    url: UrlTemplate
-    method: Method = "POST"
-    headers: HeaderTemplates = Field(default_factory=dict)
-    oauth2: OAuth2 | None = None
+    url: UrlTemplate = Field(
+        description="Where each record is sent, by `http` or `https`. In the path and the query, `{field}` "
+        "takes that field of the record, and `${CENTERCUT_SECRET_NAME}` a secret."
+    )
+    method: Method = Field(default="POST", description="The HTTP method of the call.")
+    headers: HeaderTemplates = Field(
+        default_factory=dict,
+        description="Further headers of each call. A value may hold a `{field}`, and a credential must be "
+        "written as `${CENTERCUT_SECRET_NAME}`.",
+    )
+    oauth2: OAuth2 | None = Field(
+        default=None, description="Gets a token with OAuth 2 client credentials, and sends it with each call."
+    )
     sign: Sign | None = Field(
         default=None,
         exclude_if=lambda sign: sign is None,
         description="How each call to the service is signed, just before it leaves.",
     )
-    tls: Tls | None = None
-    proxy: ProxyUrl | None = None
-    body_format: BodyFormat = "json"
-    body: ExactJson = None
+    tls: Tls | None = Field(
+        default=None,
+        description="A private authority to trust, and a client certificate. Verification cannot be turned "
+        "off.",
+    )
+    proxy: ProxyUrl | None = Field(
+        default=None,
+        description="An HTTP proxy for the service and its token URL, as `http://host:port`. By default "
+        "calls go straight to the service.",
+    )
+    body_format: BodyFormat = Field(
+        default="json",
+        description="How the body is written. It sets `Content-Type`, unless the headers have one.",
+    )
+    body: ExactJson = Field(
+        default=None,
+        description="A template of the body, in which `{field}` takes that field of the record, and `{{` "
+        "and `}}` are braces. It is any JSON, a flat object for a form, or one text for XML and "
+        "plain text; by default the record itself is sent.",
+    )
     batch: Batch | None = Field(
         default=None,
         exclude_if=lambda batch: batch is None,
         description="Sends many records in one call. `body` is then the template of one item.",
     )
-    timeout_s: float = Field(default=30, gt=0, le=1800)
-    idempotent: bool = False
-    idempotency_window_s: Seconds = 86400
-    code_field: Pointer = "/code"
-    success_codes: list[str] | None = Field(default=None, min_length=1)
+    timeout_s: float = Field(
+        default=30,
+        gt=0,
+        le=1800,
+        description="A call that takes more seconds than this leaves its record in doubt. It may be up to "
+        "1,800.",
+    )
+    idempotent: bool = Field(
+        default=False,
+        description="The service ignores a repeated `Idempotency-Key`, so a record in doubt may be sent "
+        "again. If it does not, this applies records twice.",
+    )
+    idempotency_window_s: Seconds = Field(
+        default=86400,
+        description="For how many seconds an idempotent service remembers a key. An older doubt is not sent "
+        "again.",
+    )
+    code_field: Pointer = Field(
+        default="/code", description="The path of the result code in a reply, such as `/result/code`."
+    )
+    success_codes: list[str] | None = Field(
+        default=None,
+        min_length=1,
+        description="For a service that answers 200 to failures too: only these result codes are a success. "
+        "Another code leaves the record in doubt, unless it is a failure code.",
+    )
     failure_codes: Annotated[list[str], Field(min_length=1)] | Literal["*"] | None = Field(
         default=None,
         exclude_if=lambda codes: codes is None,
         description="The codes with which a 2xx says that the service refused the record and booked nothing. "
         'With "*", all codes outside `success_codes` do, unless the reply says that the result comes later.',
     )
-    rejected_statuses: list[ErrorStatus] = Field(default_factory=list)
-    busy_statuses: list[ErrorStatus] = Field(default_factory=list)
-    replies: list[ReplyRule] = Field(default_factory=list, max_length=100)
-    capture: dict[Code, Pointer] = Field(default_factory=dict, max_length=20)
-    inquiry_url: UrlTemplate | None = None
-    inquiry_found: Conditions | None = None
+    rejected_statuses: list[ErrorStatus] = Field(
+        default_factory=list,
+        description="The HTTP statuses, beyond the usual 4xx, that prove that the service booked nothing. "
+        "The record fails.",
+    )
+    busy_statuses: list[ErrorStatus] = Field(
+        default_factory=list,
+        description="The HTTP statuses, beyond 429, that prove that the call was not processed. The record "
+        "is sent again later.",
+    )
+    replies: list[ReplyRule] = Field(
+        default_factory=list,
+        max_length=100,
+        description="Up to 100 rules that say what a reply means. The first that matches decides, before "
+        "the lists of codes and statuses.",
+    )
+    capture: dict[Code, Pointer] = Field(
+        default_factory=dict,
+        max_length=20,
+        description="Up to 20 values of a reply that are kept with the record, each as a name and a path, "
+        "such as `id: /id`.",
+    )
+    inquiry_url: UrlTemplate | None = Field(
+        default=None,
+        description="A GET that finds a record that was applied, and so settles a doubt. It must name the "
+        "record, by a `{field}` or `{idempotency_key}`.",
+    )
+    inquiry_found: Conditions | None = Field(
+        default=None,
+        description="The conditions under which the inquiry's answer proves that the record was applied. By "
+        "default a 200 does, once the URL has shown that it can also say no.",
+    )
     follow_up: FollowUp | None = Field(
         default=None,
         exclude_if=lambda follow_up: follow_up is None,
         description="How to ask for the results of accepted records. With it, a round awaits those results.",
     )
-    patience_s: Seconds = 300
-    max_in_flight: Count | None = None
-    max_rate: Rate | None = None
-    health_url: Url | None = None
+    patience_s: Seconds = Field(
+        default=300,
+        description="For how many seconds an execution waits for a service that takes no calls, before it "
+        "stops.",
+    )
+    max_in_flight: Count | None = Field(
+        default=None, description="The most calls in flight, over all jobs. By default there is no limit."
+    )
+    max_rate: Rate | None = Field(
+        default=None, description="The most calls a second, over all jobs. By default there is no limit."
+    )
+    health_url: Url | None = Field(
+        default=None,
+        description="A GET that answers 2xx when the service is back after trouble. It is asked in place of "
+        "a record.",
+    )
     lv2: Department = None
 
     @model_validator(mode="before")
@@ -384,4 +490,9 @@ class OnlineService(Document):
 
 
 class NamedOnlineService(OnlineService):
-    code: Code | None = None
+    """Says how a record becomes a request, and what each reply means."""
+
+    code: Code | None = Field(
+        default=None,
+        description="Its code: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )
