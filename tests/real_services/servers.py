@@ -30,6 +30,23 @@ http {{
 }}
 """
 
+_KINTO = """
+[server:main]
+use = egg:waitress#main
+host = 127.0.0.1
+port = {port}
+
+[app:main]
+use = egg:kinto
+kinto.storage_backend = kinto.core.storage.postgresql
+kinto.storage_url = {database_url}
+kinto.permission_backend = kinto.core.permission.postgresql
+kinto.permission_url = {database_url}
+kinto.userid_hmac_secret = for a test
+kinto.bucket_create_principals = system.Everyone
+kinto.experimental_collection_schema_validation = true
+"""
+
 
 def _program(name):
     if path := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin"):
@@ -69,6 +86,23 @@ def gunicorn(database, secret):
     env = os.environ | {"BANK_DATABASE": str(database), "BANK_SECRET": secret}
     command.append("tests.real_services.bank.wsgi")
     return _serving(command, port, database.with_suffix(".log"), env=env, cwd=CHECKOUT)
+
+
+def kinto(folder, database_url, port):
+    """It keeps its records in PostgreSQL, so it can be killed and started again. Anyone may write."""
+    settings = folder / "kinto.ini"
+    command = [Path(sys.executable).with_name("kinto")]
+    if not settings.exists():
+        settings.write_text(_KINTO.format(database_url=database_url.replace("%", "%%"), port=port))
+        subprocess.run([*command, "migrate", "--ini", settings], check=True, capture_output=True)
+    return _serving([*command, "start", "--ini", settings], port, folder / "kinto.log")
+
+
+def moto(folder, unchecked_calls):
+    """After so many calls, with which to make a user, it checks each signature."""
+    port, env = free_port(), os.environ | {"INITIAL_NO_AUTH_ACTION_COUNT": str(unchecked_calls)}
+    command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
+    return _serving(command, port, folder / "moto.log", env=env)
 
 
 def nginx(folder, bank):

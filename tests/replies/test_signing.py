@@ -86,7 +86,6 @@ async def test_botocore_makes_the_same_signature_of_an_awkward_request(receiver,
     request = AWSRequest(method, f"http://{call.headers['Host']}{call.path}", signed, call.body)
     request.context["timestamp"] = call.headers["X-Amz-Date"]
     auth = SigV4Auth(Credentials("AKID", secret), "execute-api", "eu-west-1")
-    auth.headers_to_sign = lambda request: request.headers
     assert signature == auth.signature(auth.string_to_sign(request, auth.canonical_request(request)), request)
     assert signed["x-amz-security-token"] == secret
 

@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from functools import partial
 from operator import attrgetter
@@ -31,6 +31,7 @@ from centercut_cli.terminal.output import say
 Kind = Literal["debit", "deposit"]
 OK = "OK"
 INSUFFICIENT_FUNDS = "INSUFFICIENT_FUNDS"
+INVALID = "INVALID_TRANSACTION"
 MAX_AMOUNT = 10**12
 STATEMENT_COLUMNS = ("number", "kind", "account", "reference", "amount", "balance")
 PAYOUT_COLUMNS = ("id", "account", "reference", "amount", "status", "failure_code")
@@ -141,6 +142,10 @@ class Transaction(msgspec.Struct):
             raise ValueError("amount must be in whole cents")
 
 
+class Batch(msgspec.Struct):
+    debits: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=100)]
+
+
 def bank_app(bank: Bank, delay_s: float = 0, payouts: Payouts | None = None) -> Starlette:
     async def read_order(request: Request) -> Transaction:
         order = msgspec.json.decode(await request.body(), type=Transaction)
@@ -152,6 +157,21 @@ def bank_app(bank: Bank, delay_s: float = 0, payouts: Payouts | None = None) -> 
         order = await read_order(request)
         entry = bank.book(kind, *order.fields, request.headers.get("idempotency-key"))
         return _json(entry, 200 if entry.code == OK else 422)
+
+    async def book_batch(request: Request) -> Response:
+        """Each debit stands or falls alone."""
+        debits = msgspec.json.decode(await request.body(), type=Batch).debits
+        await asyncio.sleep(delay_s)
+        key, results = request.headers.get("idempotency-key"), []
+        for place, debit in enumerate(debits):
+            try:
+                order = msgspec.json.decode(debit, type=Transaction)
+            except msgspec.DecodeError as error:
+                results.append({"status": 400, "code": INVALID, "message": str(error)})
+            else:
+                entry = bank.book("debit", *order.fields, key and f"{key}/{place}")
+                results.append({"status": 200 if entry.code == OK else 422, **asdict(entry)})
+        return _json({"results": results})
 
     async def account(request: Request) -> Response:
         name = request.path_params["name"]
@@ -171,6 +191,7 @@ def bank_app(bank: Bank, delay_s: float = 0, payouts: Payouts | None = None) -> 
 
     routes = [
         Route("/debits", partial(book, "debit"), methods=["POST"]),
+        Route("/debits/batch", book_batch, methods=["POST"]),
         Route("/deposits", partial(book, "deposit"), methods=["POST"]),
         Route("/accounts/{name}", account),
         Route("/ledger", ledger),
@@ -235,7 +256,7 @@ def _json(content: object, status: int = 200) -> Response:
 
 
 async def _invalid(_: Request, error: Exception) -> Response:
-    return _json({"code": "INVALID_TRANSACTION", "message": str(error)}, 400)
+    return _json({"code": INVALID, "message": str(error)}, 400)
 
 
 def _csv(columns: Sequence[str], entries: Iterable[object]) -> Response:
@@ -261,6 +282,7 @@ def bank(
         say(
             f"The sample bank is at {url}. Ctrl-C stops it, and it forgets everything.",
             "  POST /debits, /deposits with {account, amount, reference}",
+            "  POST /debits/batch with {debits: [...]}, up to 100",
             "  GET  /accounts/NAME, /ledger, /statement, /totals",
             "Payouts are pending at first. One to an account that ends in 13 fails; in 14, it is returned.",
             "  POST /payouts with {account, amount, reference}; /payouts/ID/cancel, /payouts/ID/return",

@@ -13,7 +13,7 @@ from centercut_cli.commands.yaml_file import read_yaml
 from centercut_cli.local.supervisor import Setup
 from centercut_cli.local.system import NodeCount, local_system
 from centercut_cli.run.elsewhere import SentNote
-from centercut_cli.run.job import PrivateJob, operation_of, parse_headers, service_of
+from centercut_cli.run.job import PrivateJob, batch_of, operation_of, parse_headers, service_of
 from centercut_cli.run.repeats import latest_round, try_out
 from centercut_cli.run.report import RowFiles, as_upload_flags, report
 from centercut_cli.run.sending import Sender, Wishes, parse_resolution, resolve_once, stop_leftovers
@@ -115,6 +115,24 @@ def run(
     rejected_status: Annotated[
         list[int] | None, _option("--rejected-status", "STATUS", "A 5xx that means 'rolled back'.")
     ] = None,
+    batch_size: Annotated[
+        int | None, _option("--batch-size", "N", "Send so many records in a call, as a JSON list.", min=1)
+    ] = None,
+    batch_body: Annotated[
+        str | None, _option("--batch-body", "JSON", """Around the list, as in '{"inputs": "{items}"}'.""")
+    ] = None,
+    batch_results: Annotated[
+        str | None, _option("--batch-results", "POINTER", "The reply's list of results. Default: the reply.")
+    ] = None,
+    batch_status: Annotated[
+        str | None, _option("--batch-status", "POINTER", "An HTTP status inside each result.")
+    ] = None,
+    batch_key: Annotated[
+        str | None, _option("--batch-key", "POINTER=TEXT", "Pairs results with records, as in '/id={id}'.")
+    ] = None,
+    all_or_nothing: Annotated[
+        bool, _flag("--all-or-nothing", "A refused batch applied no record, so it is sent again in halves.")
+    ] = False,
     ca_file: Annotated[Path | None, _option("--ca-file", "FILE", "A private CA.", exists=True)] = None,
     nodes: NodeCount = 1,
     out_dir: Annotated[
@@ -156,7 +174,8 @@ def run(
     dry_run = upload.pop("dry_run")
     interrupts = Interrupts()
     try:
-        service = service_of(service_file, service_options)
+        batch = batch_of(batch_size, batch_body, batch_results, batch_status, batch_key, all_or_nothing)
+        service = service_of(service_file, service_options | {"batch": batch})
         operation = operation_of(service) if operation is None else operation
         job = PrivateJob(service["url"], label, parse_headers(header or []), service, job_options, operation)
         job.check()

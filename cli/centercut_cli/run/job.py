@@ -25,6 +25,7 @@ from centercut_shared.contracts.execution import ACTIVE, Execution
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Invalid, ProblemCode
+from centercut_shared.formats import exact_json
 from centercut_shared.formats.placeholders import SECRET
 from centercut_shared.lifecycle.destination import private_processing_service
 
@@ -173,6 +174,31 @@ def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()
 
 
+def batch_of(
+    size: int | None,
+    body: str | None,
+    results: str | None,
+    status: str | None,
+    key: str | None,
+    is_atomic: bool,
+) -> Document | None:
+    """The service's `batch`, as far as the options give it."""
+    batch: Document = {
+        "size": size,
+        "results": results,
+        "status": status,
+        "all_or_nothing": is_atomic or None,
+    }
+    if key is not None:
+        field, _, equals = key.partition("=")
+        batch["key"] = {"field": field, "equals": equals}
+    try:
+        batch["body"] = None if body is None else exact_json.loads(body)
+    except ValueError as error:
+        raise Failure(f"--batch-body is not JSON: {error}.") from None
+    return given(batch) or None
+
+
 def service_of(file: Path | None, options: Document) -> Document:
     """The online service in the file of --service, as the other options amend it."""
     defined, options = _read_service(file) if file else {}, given(options)
@@ -182,6 +208,8 @@ def service_of(file: Path | None, options: Document) -> Document:
     if file and isinstance(tls := defined.get("tls"), dict):
         beside_file = {name: str(file.parent.absolute() / str(path)) for name, path in given(tls).items()}
         service["tls"] = beside_file | options.get("tls", {})
+    if isinstance(batch := defined.get("batch"), dict):
+        service["batch"] = batch | options.get("batch", {})
     return service
 
 

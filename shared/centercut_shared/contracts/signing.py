@@ -34,16 +34,22 @@ class Sign(Document):
         default=None, description="A reference to the secret that holds the HMAC's key."
     )
     key_encoding: Literal["text", "base64", "hex"] = Field(
-        default="text", description="How the secret spells the bytes of the key."
+        default="text",
+        exclude_if=lambda value: value == "text",
+        description="How the secret spells the bytes of the key.",
     )
     over: str = Field(
         default="{body}",
+        exclude_if=lambda value: value == "{body}",
         description="The text that is signed. It may use `{body}`, `{method}`, `{path}` (with the query), "
         "`{idempotency_key}`, `{timestamp}` (Unix seconds) and `{timestamp_ms}`.",
     )
-    encoding: Literal["hex", "base64"] = Field(default="hex", description="How the signature is written.")
+    encoding: Literal["hex", "base64"] = Field(
+        default="hex", exclude_if=lambda value: value == "hex", description="How the signature is written."
+    )
     headers: HeaderTemplates = Field(
         default_factory=dict,
+        exclude_if=lambda headers: not headers,
         description="The headers that carry the signature. They may use `{signature}`, `{idempotency_key}`, "
         "`{timestamp}` and `{timestamp_ms}`.",
     )

@@ -71,14 +71,21 @@ class Transport:
             tls_options = self._tls_options(service.tls or Tls())
         except (OSError, ValueError) as error:
             raise Interrupted(Trouble.BROKEN, f"the tls files cannot be used: {error}") from None
+        # As a header among the others, an AWS signature would cover it, which AWS's own clients avoid.
+        agent = (headers := dict(headers)).pop("user-agent", "centercut").encode()
         self._client = curl.Client(
             # Replies are short: packing them would cost both sides more than it saves.
-            {"user-agent": "centercut", "accept-encoding": "identity", **headers},
+            {"accept-encoding": "identity", **headers},
             connect_timeout_s=min(service.timeout_s / 2, 10),
             # Before any server drops it: a request that meets a closing connection would be a false doubt.
             idle_s=1,
             most_bytes=self._most_bytes,
-            options={**tls_options, **_proxy_options(proxy, service.url), **(options or {})},
+            options={
+                pycurl.USERAGENT: agent,
+                **tls_options,
+                **_proxy_options(proxy, service.url),
+                **(options or {}),
+            },
         )
 
     async def exchange(self, method: str, url: str, headers: curl.Headers, body: bytes | None) -> Exchange:

@@ -18,6 +18,7 @@ from centercut_web_admin.definitions.form import (
     TEXT_OR_OBJECT,
     THREADS_BY_NODE,
     TICKS,
+    VERBATIM,
     WORDS,
     Field,
     Form,
@@ -313,8 +314,70 @@ _CREDENTIALS = [
     Field("tls.cert_file", "Client certificate file"),
     Field("tls.key_file", "Client key file", when=("tls.cert_file", ANY)),
 ]
+_IN_BATCHES = ("batch.size", ANY)
+_BATCHES = [
+    Field(
+        "batch.size",
+        "Records in a call",
+        NUMBER,
+        "Empty: one. Otherwise the body template is that of one item.",
+    ),
+    Field(
+        "batch.body",
+        "Body of a call",
+        JSON,
+        'Such as {"inputs": "{items}"}. Empty: the bare list.',
+        when=_IN_BATCHES,
+        verbatim_when=("body_format", ("xml",)),
+    ),
+    Field("batch.results", "List of results", hint="Such as /responses. Empty: the reply.", when=_IN_BATCHES),
+    Field(
+        "batch.status", "Status of a result", hint="Such as /status, if each has its own.", when=_IN_BATCHES
+    ),
+    Field(
+        "batch.key",
+        "How a result names its record",
+        JSON,
+        'Such as {"field": "/reference", "equals": "{reference}"}. Empty: by position.',
+        when=_IN_BATCHES,
+    ),
+    choice(
+        "batch.unlisted",
+        "A record with no result",
+        {"in_doubt": "Is in doubt", "succeeded": "Has succeeded"},
+        when=_IN_BATCHES,
+    ),
+    Field(
+        "batch.all_or_nothing",
+        "All or nothing",
+        SWITCH,
+        "A refused call applied no record.",
+        when=_IN_BATCHES,
+    ),
+    Field("batch.max_bytes", "Most bytes in a call", NUMBER, when=_IN_BATCHES),
+]
+_HMAC = ("sign.hmac", ANY)
+_SIGNATURE = [
+    choice(
+        "sign.hmac", "HMAC", {"": "None", **{name: name for name in ("sha256", "sha384", "sha512", "sha1")}}
+    ),
+    Field("sign.key", "Signing key", hint="${CENTERCUT_SECRET_NAME}", when=_HMAC, required=True),
+    choice("sign.key_encoding", "The key is", {"": "Text", "base64": "Base64", "hex": "Hex"}, when=_HMAC),
+    Field("sign.over", "Signed text", VERBATIM, "Such as {timestamp}.{body}. Empty: the body.", when=_HMAC),
+    choice("sign.encoding", "The signature is", {"": "Hex", "base64": "Base64"}, when=_HMAC),
+    Field("sign.headers", "Sent as", HEADERS, "Such as X-Signature: {signature}.", when=_HMAC, required=True),
+    Field("sign.aws_sigv4", "AWS signature", JSON, "In place of an HMAC: region, service, key_id and key."),
+]
 ONLINE_SERVICE_FORM = Form(
-    {"Request": _REQUEST, "Reply": _REPLY, "Load": _LOAD, "Doubt": _DOUBT, "Credentials": _CREDENTIALS}
+    {
+        "Request": _REQUEST,
+        "Reply": _REPLY,
+        "Batches": _BATCHES,
+        "Load": _LOAD,
+        "Doubt": _DOUBT,
+        "Credentials": _CREDENTIALS,
+        "Signature": _SIGNATURE,
+    }
 )
 
 
