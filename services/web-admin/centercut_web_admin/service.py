@@ -18,6 +18,7 @@ from centercut_web_admin.pages import (
     administration,
     executions,
     jobs,
+    registering,
     runs,
     sign_in,
     today,
@@ -30,7 +31,7 @@ MAX_THREADS = 1000
 
 rest = page_router("")
 # Definitions come last, since their lists take any first segment.
-PAGES = (sign_in, today, executions, actions, acceptances, jobs, runs, administration, editors)
+PAGES = (sign_in, today, executions, actions, registering, acceptances, jobs, runs, administration, editors)
 
 
 @rest.get("/admin/{anything:path}")

@@ -15,6 +15,9 @@ from centercut_shared.contracts.problems import Invalid
 from centercut_shared.formats.input_files import typed_amount, typed_count
 from centercut_web_admin.rendering import filled
 
+# For the body of an upload. The API applies the configured limit.
+ANY_SIZE = 2**63
+
 
 class PostedFile:
     """A request's body as a file, for the thread that makes the page."""

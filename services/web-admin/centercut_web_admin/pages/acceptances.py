@@ -1,4 +1,4 @@
-"""A file's pages: registering it, approving it, its records over all rounds, and reconciling it."""
+"""A file's pages: approving it, its records over all rounds, and reconciling it."""
 
 from typing import Annotated, Any
 
@@ -7,7 +7,6 @@ from fastapi.responses import JSONResponse
 
 from centercut import Client
 from centercut.documents import parse_exactly
-from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.approval import SampleRecord, change_in_percent
 from centercut_shared.contracts.base import MAX_INT, JobId
 from centercut_shared.contracts.reconciliation import SAYINGS, JobStatement
@@ -18,14 +17,12 @@ from centercut_web_admin.definitions.editors import names_of
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import cells, link, records, render
 from centercut_web_admin.session import Posted, SignedIn, done
-from centercut_web_admin.transfers import Download, posted_file, respell_totals
+from centercut_web_admin.transfers import ANY_SIZE, Download, posted_file
 
 router = page_router()
 
 ACCEPTANCE = "/jobs/{job_id}/acceptances/{acceptance_no}"
 PAGE_SIZE = 50
-# The API applies the configured limit.
-_ANY_SIZE = 2**63
 _MOST_URGENT_FIRST = (
     "in_doubt",
     "failed",
@@ -39,29 +36,6 @@ _MOST_URGENT_FIRST = (
 )
 AcceptanceNo = Annotated[int, Path(ge=1, le=MAX_INT)]
 FINDINGS_LISTED = 500
-
-
-@router.get("/jobs/{job_id}/register")
-def register_page(session: SignedIn, job_id: JobId) -> Response:
-    session.require(Role.OPERATOR)
-    layouts = names_of(session.client, "layouts")
-    return session.page("register.html", job=session.client.job(job_id), layouts=layouts)
-
-
-@router.post("/jobs/{job_id}/upload", max_body_size=_ANY_SIZE)
-def upload(session: SignedIn, request: Request, job_id: JobId, dry_run: bool = False) -> Response:
-    """Shows what is in the file or, held to those totals, stores it. The body is the file."""
-    session.require(Role.OPERATOR)
-    file, options = posted_file(request, ["key", "seen", *UploadOptions.model_fields])
-    key, seen = options.pop("key", None), options.pop("seen", None)
-    respell_totals(options)
-    if not dry_run:
-        new = session.client.as_seen(seen).register(job_id, file, idempotency_key=key, **options)
-        message = f"Acceptance {new.acceptance_no} is registered, with {records(new.records)}."
-        return done(message, link("executions", new.execution_id))
-    found = session.client.dry_run(job_id, file, **options)
-    preview = render(request, "preview.html", job=session.client.job(job_id), found=found)
-    return JSONResponse({"preview": preview})
 
 
 @router.get(ACCEPTANCE + "/review")
@@ -153,7 +127,7 @@ def reconcile_page(session: SignedIn, job_id: JobId, acceptance_no: AcceptanceNo
     )
 
 
-@router.post(ACCEPTANCE + "/reconcile", max_body_size=_ANY_SIZE)
+@router.post(ACCEPTANCE + "/reconcile", max_body_size=ANY_SIZE)
 def reconcile(
     session: SignedIn, request: Request, job_id: JobId, acceptance_no: AcceptanceNo, dry_run: bool = False
 ) -> Response:
