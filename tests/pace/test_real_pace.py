@@ -36,7 +36,7 @@ def test_a_run_starts_with_eight_calls_and_grows_to_its_threads(system, receiver
 
     until(lambda: receiver.in_flight == 20)
     assert until_limited_by(system, execution_id, "threads")["rate"] > 0
-    assert stop(system, execution_id)["pace"] == {"in_flight": 0, "rate": 0, "limited_by": None}
+    assert not any(stop(system, execution_id)["pace"].values())
     assert receiver.most_in_flight == 20
 
 

@@ -104,6 +104,8 @@ class _Figures:
         parts = [f"{done * 100 // counts.total}%", f"{done:,}/{counts.total:,}"]
         if result.status == Status.AWAITING_RESULTS:
             parts.append(f"awaiting {counts.accepted:,} results")
+        elif result.pace.waits_until:
+            parts.append(f"waits until {result.pace.waits_until.astimezone():%F %T %Z}")
         elif (still_s := time.monotonic() - self._moved_at) > STALLED_AFTER_S:
             parts.append(f"no outcome for {still_s:.0f} s")
         else:

@@ -17,6 +17,7 @@ from centercut_shared.contracts.base import MAX_INT
 from centercut_shared.contracts.calendar import Calendar, stored_calendar
 from centercut_shared.contracts.deadline import Deadline, DueTimes
 from centercut_shared.contracts.execution import ACTIVE, ENDED, Counts, Status
+from centercut_shared.contracts.pace import Pace
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.contracts.results import (
     Amounts,
@@ -133,6 +134,13 @@ def _eta_s(execution: Record, counts: Counts) -> float | None:
         return 0
     # With calls of a minute each, the last ten seconds often have nothing to go by.
     rate: float = execution["live_rate"] or execution["resumed_rate"] or 0
+    pace, now = Pace.model_validate(execution["pace"] or {}), execution["now"]
+    if pace.waits_since and pace.waits_until:
+        # After the wait, it goes on at the rate that it had before.
+        began = execution["resumed_at"] or execution["started_at"]
+        done = (execution["resumed_rate"] or 0) * (now - began).total_seconds()
+        sending_s = counts.pending * (pace.waits_since - began).total_seconds() / done if done > 0 else 0
+        return round(max(0, (pace.waits_until - now).total_seconds()) + max(0, sending_s), 1)
     return round(counts.pending / rate, 1) if execution["status"] == Status.RUNNING and rate > 0 else None
 
 

@@ -26,6 +26,7 @@ class AttentionKind(StrEnum):
     SCHEDULE_MISSED = "schedule_missed"
     NO_FILE = "no_file"
     LATE = "late"
+    LONG_WAIT = "long_wait"
     NOTIFIER_FAILING = "notifier_failing"
     DATABASE_REWOUND = "database_rewound"
     CONTRADICTED = "contradicted"

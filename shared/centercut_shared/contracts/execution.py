@@ -51,6 +51,8 @@ class ReasonCode(StrEnum):
 
     # What a running execution waits for.
     WAITING_FOR_SERVICE = "waiting_for_service"
+    LONG_WAIT = "long_wait"
+    WAITING_FOR_RATE = "waiting_for_rate"
     WAITING_FOR_NODE = "waiting_for_node"
     WAITING_FOR_DATABASE = "waiting_for_database"
     WAITING_FOR_UPGRADE = "waiting_for_upgrade"
@@ -65,6 +67,7 @@ class ReasonCode(StrEnum):
     UNAUTHORIZED = "unauthorized"
     MISCONFIGURED = "misconfigured"
     WRONG_ADDRESS = "wrong_address"
+    SAME_REFUSAL = "same_refusal"
     WINDOW_CLOSED = "window_closed"
     OUT_OF_HOURS = "out_of_hours"
     DATABASE_REWOUND = "database_rewound"

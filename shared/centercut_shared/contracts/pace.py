@@ -1,5 +1,6 @@
 """The pace of a run: what a driver tells its nodes, what they measure, and what users are shown."""
 
+from datetime import datetime
 from enum import StrEnum
 from math import isclose
 
@@ -10,7 +11,9 @@ from centercut_shared.contracts.base import Model
 
 # With no result code, these say "no such service here" as readily as "no such record".
 DEAD_END_STATUSES = frozenset({403, 404, 405, 407, 415})
-# So many of them at the start of a run mean the first.
+# These are about the caller, so one result code for record after record may be a quota that is spent.
+CALLER_STATUSES = frozenset({402, 403})
+# So many dead ends at the start of a run mean a wrong address.
 FIRST_DEAD_ENDS = 20
 _NOTABLE_CHANGE = 0.05
 
@@ -54,6 +57,8 @@ class DeadEnds(Struct):
     count: int = 0
     # Whether another answer came before them, since the last readings.
     is_new_row: bool = False
+    # The result code that they all have, if any.
+    code: str | None = None
 
 
 class Readings(Struct):
@@ -98,4 +103,8 @@ class Pace(Model):
     # Text, where the next release names a limit that this one does not know.
     limited_by: LimitedBy | str | None = Field(
         default=None, union_mode="left_to_right", description="What keeps it from going faster."
+    )
+    waits_since: datetime | None = Field(default=None, description="When the present wait began.")
+    waits_until: datetime | None = Field(
+        default=None, description="When it makes its next call, while it has to wait for several seconds."
     )

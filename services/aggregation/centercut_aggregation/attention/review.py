@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 
 from prometheus_client import Gauge
 
-from centercut_aggregation.attention import deadlines, of_contradictions, of_schedules, prospects, rules
+from centercut_aggregation.attention import (
+    deadlines,
+    of_contradictions,
+    of_schedules,
+    of_waits,
+    prospects,
+    rules,
+)
 from centercut_aggregation.attention.concern import Concern, Scene, item_of
 from centercut_aggregation.gauges import fill
 from centercut_shared.platform.database import Connection, Database, load_queries
@@ -22,6 +29,7 @@ FINDERS = (
     rules.find_no_node,
     prospects.find,
     of_contradictions.find,
+    of_waits.find,
     rules.find_failed_runs,
     rules.find_waiting_runs,
     rules.find_failing_notifiers,

@@ -17,7 +17,8 @@ WITH changes AS (
     UNION ALL SELECT acceptance_id, run_id FROM attention_items WHERE polled
     UNION ALL SELECT acceptance_id, NULL FROM executions e
     WHERE $2 AND status IN ('registered', 'running', 'stopping', 'stopped', 'abnormal_termination')
-      AND (status NOT IN ('running', 'stopping') OR EXISTS (SELECT FROM deadlines WHERE job_id = e.job_id))
+      AND (status NOT IN ('running', 'stopping') OR reason_code = 'long_wait'
+           OR EXISTS (SELECT FROM deadlines WHERE job_id = e.job_id))
     UNION ALL SELECT acceptance_id, NULL FROM executions WHERE $2 AND next_round_at IS NOT NULL
 )
 SELECT clock_timestamp() AS now, (SELECT count(*) FROM changes) AS taken,

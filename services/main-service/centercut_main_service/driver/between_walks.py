@@ -126,7 +126,7 @@ async def record_progress(transaction: Connection, execution_id: int, pace: Pace
     """Folds the tallies, and returns the counts."""
     folded_below = await rounds.fold_tallies(transaction, execution_id)
     counts = await transaction.fetchrow(
-        SQL["sample_progress"], execution_id, folded_below, pace and pace.model_dump()
+        SQL["sample_progress"], execution_id, folded_below, pace and pace.model_dump(mode="json")
     )
     assert counts is not None
     return counts

@@ -197,8 +197,8 @@ class Driver:
         if not self._calls.assignment:
             text = f"waiting for a node of processing service {self._plan.job.processing_service}"
             return Reason(ReasonCode.WAITING_FOR_NODE, text)
-        if trouble := self._pacing.controller.outage.reason:
-            return Reason(ReasonCode.WAITING_FOR_SERVICE, f"waiting for the online service ({trouble})")
+        if reason := self._pacing.waits_for(self._plan.job):
+            return reason
         if self._pacing.decision.threads > self._most_chunks:
             text = f"held to {self._most_chunks} threads by a limit of {open_files.limit()} open files"
             return Reason(ReasonCode.TOO_FEW_OPEN_FILES, text)

@@ -1,5 +1,7 @@
 """Joins the controller to a run: reports and readings go in, and each node's terms come out."""
 
+import time
+from datetime import UTC, datetime, timedelta
 from math import inf
 
 from asyncpg import Record
@@ -16,6 +18,8 @@ from centercut_shared.contracts.pace import LimitedBy, Pace, Readings, Terms
 from centercut_shared.contracts.plan import Plan
 
 _FIRST_REST_S, _LONGEST_REST_S = 0.05, 5
+# A shorter wait would be over before anyone has read of it.
+_NOTABLE_WAIT_S = 6
 
 
 class Pacing:
@@ -38,9 +42,14 @@ class Pacing:
         self._dead_ends = DeadEndRow(is_at_start=is_fresh and not may_meet_them)
         self.controller = Controller(now, plan.service, is_adaptive=plan.is_adaptive)
         self.decision = Decision(0, 0, None)
+        self._sent_at = now
+        # The present wait: its end by the driver's clock, and its start and end for people.
+        self._wait: tuple[float, datetime, datetime] | None = None
 
     def observe(self, now: float, readings: Readings) -> None:
         self.controller.observe(now, readings)
+        if readings.sent:
+            self._sent_at = now
         if readings.dead_ends:
             self._dead_ends.add(readings.dead_ends)
 
@@ -55,9 +64,33 @@ class Pacing:
 
     def reason_to_stop(self, now: float) -> Reason | None:
         if self._dead_ends.finding:
-            return Reason(ReasonCode.WRONG_ADDRESS, self._dead_ends.finding)
+            return self._dead_ends.finding
         reason = self.controller.hopeless(now)
         return Reason(ReasonCode.SERVICE_UNAVAILABLE, reason) if reason else None
+
+    def waits_for(self, job: Job) -> Reason | None:
+        """What keeps the run from sending, and until when if that is a while off."""
+        self._note_wait(time.monotonic(), job)
+        outage, until = self.controller.outage, f" until {self._wait[2]:%F %T} UTC" if self._wait else ""
+        if outage.reason:
+            code = (
+                ReasonCode.LONG_WAIT if until and outage.outlasts_patience else ReasonCode.WAITING_FOR_SERVICE
+            )
+            return Reason(code, f"waiting for the online service{until} ({outage.reason})")
+        return Reason(ReasonCode.WAITING_FOR_RATE, f"waiting for max_rate{until}") if until else None
+
+    def _note_wait(self, now: float, job: Job) -> None:
+        outage, max_rate = self.controller.outage, self.max_rate(job)
+        began, ends = outage.began, outage.paused_until
+        if not outage.reason and max_rate:
+            began, ends = self._sent_at, self._sent_at + 1 / max_rate
+        # Each thread reports the wait that it was told, a moment after the last.
+        if self._wait and now < ends and abs(ends - self._wait[0]) < 1:
+            return
+        self._wait = None
+        if ends - now > _NOTABLE_WAIT_S:
+            clock = datetime.now(UTC)
+            self._wait = ends, clock - timedelta(seconds=now - began), clock + timedelta(seconds=ends - now)
 
     def max_rate(self, job: Job) -> float | None:
         return min(filter(None, (job.max_rate, self._share.rate)), default=None)
@@ -95,7 +128,14 @@ class Pacing:
 
     def shown(self, job: Job) -> Pace:
         rate = round(self.controller.recent.rate, 3)
-        return Pace(in_flight=round(self._in_flight), rate=rate, limited_by=self._limited_by(job))
+        _, since, until = self._wait or (None, None, None)
+        return Pace(
+            in_flight=round(self._in_flight),
+            rate=rate,
+            limited_by=self._limited_by(job),
+            waits_since=since,
+            waits_until=until,
+        )
 
     @property
     def is_trying(self) -> bool:

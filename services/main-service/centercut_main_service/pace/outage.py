@@ -15,7 +15,7 @@ class Outage:
         self._patience_s = patience_s
         # Why the run waits; None if it does not.
         self.reason: str | None = None
-        self.paused_until = 0.0
+        self.began = self.paused_until = 0.0
         self.was_asked_for = False
         self._epoch = 0
         self._pause_s = _FIRST_PAUSE_S
@@ -29,13 +29,17 @@ class Outage:
     def is_over(self) -> bool:
         return self._threads == MAX_THREADS
 
+    @property
+    def outlasts_patience(self) -> bool:
+        return self.was_asked_for and self.paused_until - self.began > self._patience_s
+
     def threads(self, now: float) -> int:
         return 0 if now < self.paused_until else self._threads
 
     def begin(self, now: float, epoch: int, reason: str) -> None:
         self.reason, self._epoch, self._threads, self._patient_from = reason, epoch, 1, now
         self._pause_s, self._has_tried, self._tries_in_doubt = _FIRST_PAUSE_S, False, 0
-        self.paused_until, self.was_asked_for = now + _FIRST_PAUSE_S, False
+        self.began, self.paused_until, self.was_asked_for = now, now + _FIRST_PAUSE_S, False
 
     def try_failed(self, now: float, reason: str, *, in_doubt: bool) -> None:
         self.reason, self._has_tried = reason, True

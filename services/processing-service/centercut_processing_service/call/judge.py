@@ -1,17 +1,12 @@
 """What an exchange with the online service means: a verdict on its record, or an end to the chunk."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-
+from centercut_processing_service.call.allowance import wait_asked_by
 from centercut_processing_service.call.transport import Exchange, NoAnswer, NoConnection
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.replies.content import Reply
 from centercut_shared.replies.judge import NOT_TAKEN, Judge
-
-MAX_RETRY_AFTER_S = 86400.0
 
 
 class CallJudge(Judge):
@@ -25,7 +20,7 @@ class CallJudge(Judge):
         if verdict.state in NOT_TAKEN:
             raise self.interruption(exchange, verdict)
         if verdict.state == "in_doubt":
-            verdict.retry_after_s = _wait_asked_by(exchange)
+            verdict.retry_after_s = wait_asked_by(exchange.headers)
         return verdict
 
     def interruption(self, reply: Reply, verdict: Verdict) -> Interrupted:
@@ -38,7 +33,7 @@ class CallJudge(Judge):
 
 def _not_taken(reply: Reply, trouble: Trouble) -> Interrupted:
     if trouble == Trouble.BUSY:
-        return Interrupted(trouble, f"HTTP {reply.status}", _wait_asked_by(reply))
+        return Interrupted(trouble, f"HTTP {reply.status}", wait_asked_by(reply.headers))
     return Interrupted(trouble, f"the online service answered {reply.status}")
 
 
@@ -47,15 +42,3 @@ def _redirect_target(reply: Reply, url_template: str) -> str:
     location = (reply.headers.get("location") or "no Location").partition("?")[0]
     filled_in = set(reply.url.partition("?")[0].split("/")) - set(url_template.partition("?")[0].split("/"))
     return "/".join("…" if segment in filled_in else segment for segment in location.split("/"))
-
-
-def _wait_asked_by(reply: Reply) -> float | None:
-    """`Retry-After` is a number of seconds or a date."""
-    if (retry_after := reply.headers.get("retry-after")) is None:
-        return None
-    with suppress(ValueError):
-        return max(0.0, min(MAX_RETRY_AFTER_S, float(retry_after)))
-    with suppress(ValueError, TypeError):
-        wait = parsedate_to_datetime(retry_after) - datetime.now(UTC)
-        return max(0.0, min(MAX_RETRY_AFTER_S, wait.total_seconds()))
-    return None

@@ -7,7 +7,7 @@ from centercut_processing_service.walk.executions import LocalExecution
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
 from centercut_shared.contracts.batching import BATCH_REFUSED, BATCH_UNREADABLE
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
-from centercut_shared.contracts.pace import DEAD_END_STATUSES
+from centercut_shared.contracts.pace import CALLER_STATUSES, DEAD_END_STATUSES
 from centercut_shared.contracts.replies import MOST_UNCLEAR_REPLIES, Verdict
 from centercut_shared.ledger import dead_ends, unclear
 from centercut_shared.platform.database import UNREACHABLE, Database
@@ -49,11 +49,13 @@ class Alarms:
     async def failed(self, seq: int, verdict: Verdict) -> bool:
         """Says whether the driver should hear of it at once."""
         status = verdict.http_status
-        is_dead_end = verdict.is_bare and status in DEAD_END_STATUSES
+        is_dead_end = not verdict.by_rule and status in (
+            DEAD_END_STATUSES if verdict.is_bare else CALLER_STATUSES
+        )
         self.answered(breaks_row=not is_dead_end)
         if status is None or not is_dead_end or await self._came_for(seq, status):
             return False
-        return self._meter.dead_end(status)
+        return self._meter.dead_end(status, None if verdict.is_bare else verdict.error_code)
 
     async def left_in_doubt(self, verdict: Verdict, records: int) -> None:
         """One call's doubts may be chance. Raises `ServiceDown` if there is more to it."""

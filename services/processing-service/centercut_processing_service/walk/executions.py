@@ -8,6 +8,7 @@ from datetime import datetime
 
 from asyncpg import Record
 
+from centercut_processing_service.call.allowance import Allowance
 from centercut_processing_service.call.client import ServiceClient
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.lag import Lag
@@ -42,6 +43,7 @@ class LocalExecution:
         self.send = self.client.send
         self.lanes: set[int] = set()
         self.meter = Meter(lag)
+        self.allowance = Allowance()
         self.epoch = 0
         self.pacer: Pacer | None = None
         # The chunks that will take a further record, and how many of them the terms allow.

@@ -9,6 +9,7 @@ from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_shared.contracts.chunk import Trouble
 from centercut_shared.contracts.replies import Verdict
+from centercut_shared.replies.content import Reply
 from centercut_shared.requests.building import Request
 
 # Before a longer wait, the last outcome is stored rather than kept for the next mark.
@@ -27,11 +28,13 @@ class GuardedCalls:
 
     async def send(self, request: Request, *, resend_by: float | None = None) -> Verdicts:
         """Raises `Interrupted` if no record was taken. A resend is in doubt already: no mark."""
-        execution, client = self._execution, self._execution.client
+        execution, client, allowance = self._execution, self._execution.client, self._execution.allowance
         mark = request.seq if resend_by is None else None
         batch = [item.seq for item in request.items] if request.items and mark else None
         may_renew = True
         while True:
+            if allowance.is_believed and (wait_s := allowance.wait_s):
+                raise Interrupted(Trouble.BUSY, "its limit is used up", wait_s)
             await self.clear_for_call(mark, batch)
             if resend_by is not None and time.monotonic() > resend_by:
                 too_late = Verdict("in_doubt", None, "not sent again", "IDEMPOTENCY_WINDOW_PASSED")
@@ -45,12 +48,16 @@ class GuardedCalls:
                 verdicts, refusal_of_some = client.verdicts(exchange, request)
             except Interrupted as refusal:
                 execution.meter.refused[self.epoch] += refusal.trouble == Trouble.BUSY
+                if refusal.retry_after_s and isinstance(exchange, Reply):
+                    allowance.refused(exchange.headers)
                 if not (token and may_renew and refusal.trouble == Trouble.UNAUTHORIZED):
                     raise
                 may_renew = False
                 await client.replace_token(token)
             else:
                 execution.call_times.observe(self.call_s)
+                if allowance.is_believed and isinstance(exchange, Reply):
+                    allowance.answered(exchange.headers)
                 if refusal_of_some:
                     execution.meter.refused[self.epoch] += refusal_of_some.trouble == Trouble.BUSY
                 return verdicts, refusal_of_some

@@ -31,10 +31,12 @@ class Meter:
         self.doubts_in_a_row = 0
         self._row_is_broken |= breaks_row
 
-    def dead_end(self, status: int) -> bool:
+    def dead_end(self, status: int, code: str | None) -> bool:
         """Says whether the driver should hear of it at once."""
         row = self._dead_ends = self._row() or DeadEnds()
-        row.status, row.count = status, row.count + 1
+        if row.count and row.code != code:
+            row = self._dead_ends = DeadEnds(is_new_row=True)
+        row.status, row.code, row.count = status, code, row.count + 1
         return not self._has_broken_a_row or row.count >= _DEAD_ENDS_A_REPORT
 
     def take(self) -> Readings:
