@@ -95,6 +95,7 @@ class AcceptanceCalls(Connection):
                 return answer.read()
 
     def acceptance(self, job_id: str, acceptance_no: int) -> Acceptance:
+        """One registered file of a job."""
         return read(Acceptance, self.get(path_of("jobs", job_id, "acceptances", acceptance_no)))
 
     def acceptances(self, job_id: str, **filters: object) -> Listing[Acceptance]:
@@ -113,9 +114,11 @@ class AcceptanceCalls(Connection):
         return read(Erasure, self.change("POST", path, {"field": field, "value": value}))
 
     def approval(self, job_id: str, acceptance_no: int) -> Approval:
+        """Where a file's approval stands."""
         return read(Approval, self.get(_path(job_id, acceptance_no, "approval")))
 
     def review(self, job_id: str, acceptance_no: int) -> Review:
+        """What an approver looks at. The audit log notes that it was read."""
         return read(Review, self.get(_path(job_id, acceptance_no, "review")))
 
     def approve(
@@ -132,6 +135,7 @@ class AcceptanceCalls(Connection):
         return self._act(Approval, _path(job_id, acceptance_no, "approve"), stated)
 
     def reject(self, job_id: str, acceptance_no: int, note: str) -> Approval:
+        """Cancels a file that awaits approval."""
         return self._act(Approval, _path(job_id, acceptance_no, "reject"), {"note": note})
 
     def reconcile(

@@ -81,6 +81,7 @@ class Connection:
         self._owns_http = http is None
 
     def close(self) -> None:
+        """Closes the client's connections."""
         if self._owns_http:
             self._http.close()
 
@@ -124,6 +125,7 @@ class Connection:
             return self._json_of(response), response.headers.get("etag")
 
     def get(self, path: str, **params: object) -> Any:
+        """The JSON of any GET route."""
         with self.stream("GET", path, params) as response:
             return self._json_of(response)
 

@@ -34,12 +34,15 @@ class SetupCalls(Connection):
         return self.get_tagged(definition_path(section, name))
 
     def delete(self, section: str, name: str) -> None:
+        """Deletes a definition that nothing uses."""
         self.change("DELETE", definition_path(section, name))
 
     def definitions(self, section: str) -> Iterator[Document]:
+        """All definitions of a section, such as `jobs`."""
         return self.items(definition_path(section))
 
     def job(self, job_id: str) -> NamedJob:
+        """A job's definition, as a model."""
         return read(NamedJob, self.definition("jobs", job_id))
 
     def jobs(self, ids: Sequence[str] | None = None, *, limit: int = 1000) -> Listing[NamedJob]:
@@ -64,9 +67,11 @@ class SetupCalls(Connection):
         return read(Judgement, self.change("POST", "/probes/reply", wanted))
 
     def test_notifier(self, name: str) -> Delivery:
+        """Sends a test message."""
         return read(Delivery, self.change("POST", path_of("notifiers", name, "test")))
 
     def nodes(self) -> Listing[Node]:
+        """The nodes, with their state and threads."""
         return self._list(Node, "/nodes")
 
     def drain_node(self, name: str) -> Node:
@@ -74,18 +79,23 @@ class SetupCalls(Connection):
         return read(Node, self.change("PATCH", path_of("nodes", name), {"enabled": False}))
 
     def restore_node(self, name: str) -> Node:
+        """Lets a drained node take threads again."""
         return read(Node, self.change("PATCH", path_of("nodes", name), {"enabled": True}))
 
     def forget_node(self, name: str) -> None:
+        """Takes a dead node off the list."""
         self.change("DELETE", path_of("nodes", name))
 
     def whoami(self) -> Identity:
+        """The caller's name, role and departments."""
         return read(Identity, self.get("/whoami"))
 
     def sign_out(self) -> None:
+        """Ends the session that this client uses."""
         self.change("DELETE", "/whoami/session")
 
     def tokens(self) -> Listing[Token]:
+        """The tokens, without their secrets."""
         return self._list(Token, "/tokens")
 
     def create_token(
@@ -96,6 +106,7 @@ class SetupCalls(Connection):
         return read(NewToken, self.change("POST", "/tokens", wanted))
 
     def revoke_token(self, name: str) -> None:
+        """Ends a token, or a person's sessions."""
         self.change("DELETE", path_of("tokens", name))
 
     def audit(self, **filters: object) -> Listing[AuditEntry]:

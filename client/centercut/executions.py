@@ -102,9 +102,11 @@ class ExecutionCalls(ResultCalls):
         return self._steer(execution_id, "cancel")
 
     def stop_all(self, processing_date: date | str | None = None) -> Affected:
+        """Stops every running execution, or those of one processing date."""
         return self._steer_all("stop-all", processing_date)
 
     def resume_all(self, processing_date: date | str | None = None) -> Affected:
+        """Resumes what `stop_all` has stopped."""
         return self._steer_all("resume-all", processing_date)
 
     def hold(self) -> Hold:
@@ -262,12 +264,15 @@ class ExecutionCalls(ResultCalls):
         return self._act(Run, path, asked, idempotency_key)
 
     def cancel_run(self, run_id: int) -> Run:
+        """Ends a run for good, and cancels the acceptances of its running steps."""
         return self._act(Run, path_of("runs", run_id, "cancel"))
 
     def wait_for_run(self, run_id: int) -> Run:
+        """Waits until the run has ended."""
         while (run := patiently(self.run, run_id, wait_s=_LONG_POLL_S)).status == "running":
             pass
         return run
 
     def trigger_state(self, target: str) -> TriggerState:
+        """What the trigger of a target is still waiting for."""
         return read(TriggerState, self.get(path_of("runs", "triggers", target)))

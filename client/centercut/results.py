@@ -109,6 +109,7 @@ class ResultCalls(Connection):
         return read(AttentionPage, self.get("/attention", **filters))
 
     def acknowledge(self, item_id: int, note: str | None = None) -> AttentionItem:
+        """Takes an item off the attention list. Nothing is sent or given up."""
         path = path_of("attention", item_id, "acknowledge")
         return read(AttentionItem, self.change("POST", path, {"note": note}))
 

@@ -38,9 +38,9 @@ class DestinationChange(Model):
 
 class Approval(Model):
     state: ApprovalState = Field(description="`void`: the destination has changed since it was approved.")
-    registered_by: str | None
-    decided_by: str | None
-    decided_at: datetime | None
+    registered_by: str | None = Field(description="Who registered the file.")
+    decided_by: str | None = Field(description="Who approved or rejected it.")
+    decided_at: datetime | None = Field(description="When that was.")
     approved: Approved | None = Field(None, description="What was last approved, if anything.")
     changes: list[DestinationChange] = Field(
         [], description="While it waits: the changes of its destination since it was registered or approved."
@@ -49,23 +49,27 @@ class Approval(Model):
 
 
 class SampleRecord(Model):
-    seq: int
-    amount: Amount | None
+    seq: int = Field(description="The record's number.")
+    amount: Amount | None = Field(description="Its amount.")
     record: str = Field(description="JSON, as text, so that each number keeps its digits.")
 
 
 class Review(Model):
     """What an approver looks at."""
 
-    acceptance: Acceptance
-    approval: Approval
+    acceptance: Acceptance = Field(description="The file, with its count and sum.")
+    approval: Approval = Field(description="Where its approval stands.")
     refusal: str | None = Field(description="Why this caller may not approve it.")
-    first_records: list[SampleRecord]
-    largest_records: list[SampleRecord]
+    first_records: list[SampleRecord] = Field(description="Its first records.")
+    largest_records: list[SampleRecord] = Field(description="Its records with the largest amounts.")
     earlier: list[Acceptance] = Field(description="The job's last files that are not cancelled.")
     destination: dict[str, Any] = Field(description="Where it will go or, once finished, was approved to go.")
-    destination_digest: str
-    first_requests: list[RequestPreview]
+    destination_digest: str = Field(
+        description="Send this with the approval, to approve only the destination that you saw."
+    )
+    first_requests: list[RequestPreview] = Field(
+        description="The first records' requests, with secrets hidden."
+    )
 
 
 def change_in_percent(now: Decimal | int | None, earlier: Decimal | int | None) -> str | None:

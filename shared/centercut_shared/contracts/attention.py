@@ -44,33 +44,37 @@ class Contradiction(StrEnum):
 
 
 class AttentionItem(Model):
-    id: int
+    id: int = Field(description="The item's id, which stays the same while its cause lasts.")
     # Text, where the next release has a kind that this one does not know.
-    kind: AttentionKind | str = Field(union_mode="left_to_right")
-    job_id: str | None
-    execution_id: int | None
-    run_id: int | None
-    since: datetime
+    kind: AttentionKind | str = Field(
+        union_mode="left_to_right", description="What kind of thing needs a person."
+    )
+    job_id: str | None = Field(description="The job that it concerns.")
+    execution_id: int | None = Field(description="The round that it concerns.")
+    run_id: int | None = Field(description="The run that it concerns.")
+    since: datetime = Field(description="When it was first listed.")
     text: str = Field(description="`subject`, `advice` and `link` in one line.")
-    subject: str
-    advice: str
+    subject: str = Field(description="What has happened.")
+    advice: str = Field(description="What to do about it.")
     page: str = Field(description="Its page in Web Admin, below /admin.")
     link: str = Field(description="That page's URL.")
-    records: int | None
-    amount: Amount | None
-    currency: str | None
+    records: int | None = Field(description="How many records it concerns.")
+    amount: Amount | None = Field(description="The sum of those records.")
+    currency: str | None = Field(description="The currency of that sum.")
     cause: str | None = Field(description="Why its execution stopped, or `abnormal_termination`.")
     reason: str | None = Field(description="The execution's or run's own. Null in a notification.")
-    acknowledged_by: str | None
+    acknowledged_by: str | None = Field(description="Who took it off the list.")
     remedies: list[Remedy] = Field(default=[], description="What a person can do about it now.")
 
 
 class AttentionPage(Page[AttentionItem]):
-    total: int
+    total: int = Field(description="How many items there are on all pages.")
 
 
 class Acknowledgement(Document):
-    note: str | None = Field(default=None, max_length=2000)
+    note: str | None = Field(
+        default=None, max_length=2000, description="Why nothing more is to be done. The audit log keeps it."
+    )
 
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
@@ -93,15 +97,21 @@ def hidden_url(url: str) -> str:
 
 
 class Notifier(Document):
-    url: Annotated[str, StringConstraints(max_length=4096), AfterValidator(_check_url)]
-    jobs: list[JobId] = Field(default_factory=list, max_length=1000, description="Empty: all.")
-    kinds: list[AttentionKind] = Field(default_factory=list, description="Empty: all but `completed`.")
+    url: Annotated[str, StringConstraints(max_length=4096), AfterValidator(_check_url)] = Field(
+        description="Where messages go: a webhook's address, or an Apprise URL such as `mailtos://...`."
+    )
+    jobs: list[JobId] = Field(
+        default_factory=list, max_length=1000, description="Only items of these jobs. By default, all."
+    )
+    kinds: list[AttentionKind] = Field(
+        default_factory=list, description="Only these kinds. By default, all but `completed`."
+    )
 
 
 class NamedNotifier(Notifier):
-    name: Code | None = None
+    name: Code | None = Field(default=None, description="The name in the path. It may be left out.")
 
 
 class Delivery(Model):
-    delivered: bool
-    text: str
+    delivered: bool = Field(description="Whether the receiver took the message.")
+    text: str = Field(description="What happened, for a person to read.")

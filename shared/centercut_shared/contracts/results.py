@@ -210,9 +210,9 @@ class Search(Document):
 
 
 class FoundLine(ExportedRecord):
-    acceptance_no: int
-    processing_date: date
-    execution_id: int
+    acceptance_no: int = Field(description="The record's acceptance.")
+    processing_date: date = Field(description="That acceptance's processing date.")
+    execution_id: int = Field(description="The round that this line is about.")
 
 
 class Found(Page[FoundLine]):

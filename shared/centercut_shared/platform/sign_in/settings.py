@@ -34,19 +34,41 @@ class Grant(BaseModel):
 
 
 class SignInSettings(BaseModel):
-    oidc_issuer: str | None = None
-    oidc_client_id: str | None = None
-    oidc_client_secret: SecretStr | None = None
-    # Of the access tokens that the API takes. Default: the client's id.
-    oidc_audience: str | None = Field(default=None, validate_default=True)
-    oidc_roles: Annotated[list[Grant], NoDecode] = Field(default_factory=list)
-    oidc_groups_claim: str = "groups"
-    # For a claim that lists the groups in one text.
-    oidc_groups_separator: Literal["space", "comma"] | None = None
-    # A certificate authority to trust for the provider, beside the usual ones.
-    oidc_ca_file: FilePath | None = None
-    oidc_scopes: str = "openid profile email"
-    oidc_session_hours: float = Field(default=8, gt=0, le=720)
+    oidc_issuer: str | None = Field(
+        default=None, description="The URL of the OpenID Connect provider. Setting it turns sign-in on."
+    )
+    oidc_client_id: str | None = Field(
+        default=None,
+        description="centercut's client at the provider. Without it, only access tokens are taken.",
+    )
+    oidc_client_secret: SecretStr | None = Field(
+        default=None, description="That client's secret. Only Web Admin needs it."
+    )
+    oidc_audience: str | None = Field(
+        default=None,
+        validate_default=True,
+        description="What an access token's `aud` must hold. By default, it is the client's id.",
+    )
+    oidc_roles: Annotated[list[Grant], NoDecode] = Field(
+        default_factory=list,
+        description="Which groups get which role, as `group=role` or `group=role:lv2`, with commas between.",
+    )
+    oidc_groups_claim: str = Field(
+        default="groups",
+        description="The claim that lists the groups. A nested one is written `realm_access.roles`.",
+    )
+    oidc_groups_separator: Literal["space", "comma"] | None = Field(
+        default=None, description="`space` or `comma`, for a claim that lists the groups in one text."
+    )
+    oidc_ca_file: FilePath | None = Field(
+        default=None, description="A certificate authority to trust for the provider, beside the usual ones."
+    )
+    oidc_scopes: str = Field(
+        default="openid profile email", description="The scopes that a sign-in asks for."
+    )
+    oidc_session_hours: float = Field(
+        default=8, gt=0, le=720, description="How long a person stays signed in."
+    )
 
     @field_validator("oidc_issuer")
     @classmethod
