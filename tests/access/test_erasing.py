@@ -148,3 +148,18 @@ def test_a_purge_takes_every_note_with_it_and_a_jobs_retention_counts(system, re
     system.redefine(f"/jobs/{job}", retention_days=None)
     assert lines_with(system, name) == []
     assert system.get(f"/jobs/{other}/acceptances/1")["purged_at"] is None
+
+
+def test_an_erased_payment_never_passes_for_a_new_one(system, receiver):
+    rows = "account,name,amount\n00104417,Kim,1.10\n00230981,Lee,2.20\n"
+    job = system.define(receiver.url)
+    upload(system, job, rows)
+    system.wait(system.start(job))
+    erase(system, job, "name", "Kim")
+
+    longer = f"{rows}00377205,Ann,7.50\n"
+    # No hash was kept of her row without its name, nor of her account alone.
+    narrower = "account,amount\n00104417,1.10\n00230981,2.20\n00377205,7.50\n"
+    assert upload(system, job, narrower, skip_sent=True, expect=409)["code"] == "not_comparable"
+    upload(system, job, longer.replace("Kim", "Kym"), skip_sent=True, match="account", expect=409)
+    assert upload(system, job, longer, skip_sent=True)["skipped"] == 2

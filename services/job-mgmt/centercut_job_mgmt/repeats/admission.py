@@ -169,9 +169,10 @@ class Admission:
         # Each row of an exact copy was registered or left out before, so none can be new.
         copies = [each.earlier for each in comparison.related if each.is_exact_copy and not lacked]
         if comparison.pairing.count(NEW) and (earlier := next(iter(comparison.incomparable + copies), None)):
+            gone = "is purged and " if earlier.is_purged else "has erased records and " * earlier.is_erased
             reason = (
                 f"it cannot be compared with acceptance {earlier.acceptance_no}, which "
-                f"{'is purged and ' * earlier.is_purged}had other columns or another id"
+                f"{gone}had other columns or another id"
             )
             return self._refusal(
                 ProblemCode.NOT_COMPARABLE,

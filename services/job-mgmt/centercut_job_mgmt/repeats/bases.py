@@ -38,7 +38,7 @@ def of_match(earlier: Earlier, fields: Sequence[str], columns: Sequence[str]) ->
     names = tuple(theirs[name] for name in fields)
     key = fingerprints.basis_of_match(earlier.job_id, *names)
     basis = Basis(key, Order(names), Order(tuple(fields)), identifies=True)
-    return basis if earlier.has(key) or not earlier.is_purged else None
+    return basis if (earlier.has(key) or not earlier.is_purged) and earlier.knows_all_by(key) else None
 
 
 def of_content(job_id: str, columns: Sequence[str], own: Sequence[str] = ()) -> Basis:

@@ -100,7 +100,7 @@ class Comparison:
         if not self.upload.allows_duplicates:
             await self._find_exact_copies(candidates)
         plan = self._plan(candidates)
-        planned = {each.id for each, _ in plan}
+        planned = {each.id for each, basis in plan if each.knows_all_by(basis.key)}
         certain = [*self.recent, *(each.earlier for each in self._commons.values() if each.is_exact_copy)]
         self.incomparable = [each for each in certain if each.id not in planned]
         is_thorough = options.skip_sent or options.strict or bool(self._summary.origins)

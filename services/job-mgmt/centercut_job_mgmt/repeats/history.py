@@ -35,9 +35,19 @@ class Earlier:
     records: int
     # Its stored fingerprints: each set's basis, whether it is of ids, and their fields if it says.
     sets: list[tuple[int, bool, list[str] | None]]
+    # If some of its records are erased: the bases of the fingerprints that still have those.
+    from_before_erasure: list[int] | None
 
     def has(self, basis: int) -> bool:
         return any(each[0] == basis for each in self.sets)
+
+    @property
+    def is_erased(self) -> bool:
+        return self.from_before_erasure is not None
+
+    def knows_all_by(self, basis: int) -> bool:
+        """False if an erased record would pass for a new one on that basis."""
+        return self.from_before_erasure is None or basis in self.from_before_erasure
 
 
 async def acceptances(db: Queryable, ids: Iterable[int]) -> list[Earlier]:

@@ -3,7 +3,9 @@ SELECT a.id, a.job_id, a.acceptance_no, a.processing_date, a.registered_at, a.co
        a.purged_at IS NOT NULL AS is_purged, e.id AS execution_id, e.total AS records,
        coalesce((SELECT counts_for FROM comparisons WHERE acceptance_id = a.id), a.processing_date) AS counts_for,
        (SELECT coalesce(json_agg(json_build_array(basis, of_ids, fields)), '[]')
-        FROM fingerprint_sets WHERE acceptance_id = a.id) AS sets
+        FROM fingerprint_sets WHERE acceptance_id = a.id) AS sets,
+       CASE WHEN a.erased_at IS NOT NULL THEN ARRAY(
+           SELECT basis FROM fingerprint_sets WHERE acceptance_id = a.id AND NOT lacks_erased) END AS from_before_erasure
 FROM acceptances a, LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id AND round_no = 1 LIMIT 1) e
 WHERE a.id = ANY($1::bigint[])
 ORDER BY a.id;

@@ -1,6 +1,7 @@
 -- name: open_set
 -- Waits for another transaction that is making the same set.
-INSERT INTO fingerprint_sets (acceptance_id, basis, of_ids, fields) VALUES ($1, $2, $3, $4)
+INSERT INTO fingerprint_sets (acceptance_id, basis, of_ids, fields, lacks_erased)
+SELECT $1, $2, $3, $4, erased_at IS NOT NULL FROM acceptances WHERE id = $1
 ON CONFLICT DO NOTHING
 RETURNING true;
 

@@ -9,6 +9,9 @@ ALTER TABLE outcomes ADD COLUMN erased boolean;
 CREATE TRIGGER erased_stay BEFORE UPDATE OF moved ON outcomes FOR EACH ROW
     WHEN (OLD.erased AND NEW.moved AND NOT OLD.moved) EXECUTE FUNCTION refuse_move();
 
+-- Fingerprints that were made after an erasure cannot tell the erased records again.
+ALTER TABLE fingerprint_sets ADD COLUMN lacks_erased boolean NOT NULL DEFAULT false;
+
 -- What stands in for an erased sequence key. The order of a key's other records can still be checked by it.
 CREATE FUNCTION erased_key(key text) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN starts_with(key, 'erased:') THEN key
