@@ -106,7 +106,7 @@ def shows_as_a_copy(office, rows, options):
         known = [record for _, records in office.registered for record in records]
         fields = ["n"] if office.id_field == "n" else []
         old_rows = [row for row in rows if forms([row]) <= forms(known)]
-        are_ids_stored = office.has_kept_its_id or not office.done["purge"]
+        are_ids_stored = office.has_kept_its_id or not (office.done["purge"] or office.done["erased"])
         return forms(old_rows, *fields) <= forms(known, *fields) and (are_ids_stored or is_equal)
     day = options.get("processing_date", office.registered[0][0])
     of_the_day = [records for date, records in office.registered if date == day and len(records) > 1]

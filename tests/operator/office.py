@@ -102,7 +102,10 @@ class Office:
     def read_lines(self, acceptance_no):
         answer = self.system.api.get(f"/results/jobs/{self.job}/acceptances/{acceptance_no}/records")
         assert answer.is_success, answer.text
-        self.lines[acceptance_no] = [json.loads(line) for line in answer.content.splitlines()]
+        seen = {line["seq"]: line["record"] for line in self.lines.get(acceptance_no, ())}
+        lines = (json.loads(line) for line in answer.content.splitlines())
+        # The operator remembers what an erased record was.
+        self.lines[acceptance_no] = [line | {"record": line["record"] or seen[line["seq"]]} for line in lines]
 
     def read_all_lines(self):
         for acceptance in self.acceptances():

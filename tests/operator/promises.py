@@ -126,7 +126,7 @@ def states_agree(view):
 
 def corrections_agree(view):
     """A corrected record shows the state and the values of a record that is not corrected."""
-    if any(each["purged"] for each in view.acceptances):
+    if view.office.done["erased"] or any(each["purged"] for each in view.acceptances):
         return
     for payment, lines in view.lines.items():
         own = [(line["state"], line["record"]) for line in view.own_lines(payment)]

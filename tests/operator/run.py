@@ -15,6 +15,10 @@ from tests.operator.steps import STEPS
 STEPS_PER_SEED = 30
 _STEPS_WITH_FILES = 8
 _MOST_STEPS_TO_END = 150
+_REPAIRS_OF_FILES = repairs.skip_what_a_customer_has_cancelled, repairs.cancel, repairs.purge
+FILE_STEPS = [
+    each for each in STEPS if each.take.__module__ == files.__name__ or each.take in _REPAIRS_OF_FILES
+]
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,10 @@ def play(system, receiver, seed, *, steps=STEPS):
     return office.done
 
 
-def play_with_files(system, receiver, seed):
+def play_with_files(system, receiver, seed, steps=FILE_STEPS):
     """A quick seed: fewer steps, all about files, and one check at the end: the books forget nothing."""
     chance = random.Random(seed)
     variety = Variety({"total_rounds": 4} | ({"id_field": "n"} if seed & 1 else {}), is_idempotent=False)
-    repairing = repairs.skip_what_a_customer_has_cancelled, repairs.cancel, repairs.purge
-    steps = [each for each in STEPS if each.take.__module__ == files.__name__ or each.take in repairing]
     with _office_of(system, receiver, seed, variety, chance) as office:
         files.upload_a_new_file(office)
         office.bank.stop_hanging_up()
