@@ -98,6 +98,22 @@ def test_nothing_is_asked_before_it_is_due_and_a_webhook_ends_the_wait(system, p
     assert (system.wait(execution_id)["status"], provider.asked) == ("processing_completed", [])
 
 
+def test_results_that_are_overdue_are_listed_until_they_come(system, provider):
+    provider.end_of = lambda n, _: "pending" if n == 2 else "paid"
+    job = system.define(provider.receiver.url, provider.service({"within_s": 0.2}), amount_field="n")
+    system.register(job, numbered(3))
+    execution_id = awaiting(system, system.start(job))
+
+    def listed():
+        items = system.get("/attention", job_id=job)["items"]
+        return [(item["kind"], item["records"], item["amount"]) for item in items]
+
+    until(lambda: listed() == [("no_result", 1, "2")])
+    provider.end_of = lambda *_: "failed"
+    assert system.wait(execution_id)["status"] == "processing_error"
+    assert listed() == [("failed_records", 1, "2")]
+
+
 def test_without_follow_up_the_round_ends_at_once(system, provider):
     ended = system.run(system.define(provider.receiver.url), numbered(3))
 

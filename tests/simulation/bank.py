@@ -11,6 +11,10 @@ BANK_MISHAPS = {"bank hangs": 1, "bank is busy": 4, "500 before acting": 2, "503
 _ODDS_OF_MISHAP = 0.05
 _REFUSED_SHARE = 0.03
 _ODDS_OF_ODD_RESULT = 0.01
+# For a bank whose results come later: how it says that it has not posted a record.
+_LATE_REFUSED_SHARE = 0.1
+_LATE_REFUSALS = ("at once", "unclear", "failed", "returned")
+UNCLEAR = b'{"Status": "FAILED", "receipt": %d}'
 
 
 @dataclass(eq=False)
@@ -51,6 +55,10 @@ class Bank:
         self.times_posted = defaultdict(int)
         self._at_work = {}
         self._receipts, self._refused_keys = {}, set()
+        # By receipt, how an accepted record ends and when that is told. By record, its posting's receipt.
+        self._results, self._posted_as = {}, {}
+        # The records that were refused or returned only after they had been accepted.
+        self.refused_late, self.returned = set(), set()
 
     def expect(self, request):
         self.sent.append(request)
@@ -85,7 +93,9 @@ class Bank:
         request, visit.answered_at = visit.request, self._clock.now
         self._at_work.pop(request, None)
         wait = self._link.chance.choice([{}, {}, {"retry-after": "1"}])
-        if request.method == "GET":
+        if "/results/" in request.url:
+            respond(self._result(int(request.url.rpartition("/")[2])))
+        elif request.method == "GET":
             respond(self._look_up(request.url.rpartition("/")[2]))
         elif status := {"conflict": 409, "bank is busy": 429, "500 before acting": 500}.get(mishap):
             respond(Reply(status, headers=wait))
@@ -98,8 +108,33 @@ class Bank:
             respond(Reply(503, headers=wait) if mishap == "503 after acting" else reply)
 
     def _look_up(self, name):
-        is_there = name == "health" or self.times_posted.get(int(name))
-        return Reply(200, b'{"found": true}') if is_there else Reply(404)
+        if name == "health":
+            return Reply(200, b"{}")
+        receipt = self._posted_as.get(int(name))
+        return Reply(200, b'{"found": true, "id": %d}' % receipt) if receipt else Reply(404)
+
+    def _result(self, receipt):
+        status, told_at = self._results[receipt]
+        if mishap := self._link.mishap({"bank is busy": 1, "500 before acting": 1}, _ODDS_OF_MISHAP):
+            return Reply(429 if mishap == "bank is busy" else 500, b'{"status": "failed"}')
+        return Reply(
+            200, json.dumps({"status": status if self._clock.now >= told_at else "pending"}).encode()
+        )
+
+    def _pending(self, receipt, status):
+        self._results.setdefault(receipt, (status, self._clock.now + self._link.chance.uniform(0, 6)))
+        return Reply(201, b'{"status": "pending", "id": %d, "receipt": %d}' % (receipt, receipt))
+
+    def _refusal(self, n, receipt):
+        how = self._link.chance.choice(_LATE_REFUSALS) if self._scenario.is_late else "at once"
+        if how == "at once":
+            return Reply(422, b'{"code": "NO_FUNDS", "receipt": %d}' % receipt)
+        if how == "unclear":
+            return Reply(200, UNCLEAR % receipt)
+        self.refused_late.add(n)
+        if how == "returned":
+            self.returned.add(n)
+        return self._pending(receipt, how)
 
     def _decide_batch(self, request):
         """It is too busy for some items. Results that name their records are shuffled, lost and repeated."""
@@ -122,12 +157,15 @@ class Bank:
         decision = Decision(self._clock.now, execution_id, int(record["n"]), record["key"])
         if not (self._scenario.service["idempotent"] and key in self._receipts):
             # But a gateway's copy does not overturn a refusal, which centercut could never learn.
-            if self._link.chance.random() < _REFUSED_SHARE or (request.is_copy and key in self._refused_keys):
+            share = _LATE_REFUSED_SHARE if self._scenario.is_late else _REFUSED_SHARE
+            if self._link.chance.random() < share or (request.is_copy and key in self._refused_keys):
                 self._refused_keys.add(key)
                 self.refusals.append(decision)
-                return Reply(422, b'{"code": "NO_FUNDS", "receipt": %d}' % receipt)
-            self._receipts[key] = receipt
+                return self._refusal(decision.n, receipt)
+            self._receipts[key] = self._posted_as[decision.n] = receipt
             self.postings.append(decision)
             self.times_posted[decision.n] += 1
             self._world.note("bank posts", decision.n)
+        if self._scenario.is_late:
+            return self._pending(self._receipts[key], "paid")
         return Reply(200, b'{"receipt": %d}' % self._receipts[key])

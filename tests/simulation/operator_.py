@@ -7,7 +7,8 @@ from collections import defaultdict
 from tests.simulation.network import Cut, Refused, Request
 
 TOKEN, JOB, DAY = "simulated", "PAY", "2024-01-15"
-_LATEST = "SELECT id, status, cause, round_no, needs_reconciling(id) FROM executions ORDER BY id DESC LIMIT 1"
+_LATEST = """SELECT id, status, cause, round_no, failed, needs_reconciling(id) FROM execution_views
+             ORDER BY id DESC LIMIT 1"""
 _LAST_HOLD = "SELECT max(at) AS at FROM simulated.holds"
 _DOUBTS = "SELECT seq, key FROM outcomes WHERE execution_id = {} AND state = 'in_doubt' ORDER BY seq"
 
@@ -16,6 +17,7 @@ class Operator:
     def __init__(self, world):
         self._world, self._scenario = world, world.scenario
         self._chance = world.chance_for("operator")
+        self._rounds = world.scenario.job["total_rounds"]
         self.wants_to_stop = self.is_reconciling = False
 
     async def register(self):
@@ -55,15 +57,31 @@ class Operator:
                 await self.ask("replica", "POST", f"{path}/stop")
             case "stopped" | "abnormal_termination" if await self._settle(execution):
                 await self.ask("replica", "POST", f"{path}/resume", vouched)
-            case "processing_error" if execution["round_no"] < self._scenario.job["total_rounds"]:
-                await self.ask("replica", "POST", f"{path}/reregister")
+            case "processing_error" if execution["failed"] and execution["round_no"] < self._rounds:
+                # A key goes on behind an accepted record, which may then fail.
+                await self.ask(
+                    "replica", "POST", f"{path}/reregister", {"out_of_order": self._scenario.is_late}
+                )
             case "processing_error" | "processing_completed":
                 return True
         return False
 
     async def _settle(self, execution):
         self._world.note("operator finds", *execution.values())
-        return (not self.is_reconciling or await self._reconcile()) and await self._resolve(execution["id"])
+        if self.is_reconciling and not await self._reconcile():
+            return False
+        return await self._add_proposed_rule(execution["id"]) or await self._resolve(execution["id"])
+
+    async def _add_proposed_rule(self, execution_id):
+        """The resume then judges the unclear replies again. Half the time, the books decide instead."""
+        if not self._scenario.is_late or self.is_reconciling or self._chance.random() < 0.5:
+            return False
+        unclear = await self.ask("replica", "GET", f"/executions/{execution_id}/unclear-replies")
+        if not (rules := [kind["rule_to_add"] for kind in (unclear or {}).get("items", ())]):
+            return False
+        return await self.ask(
+            "control", "PUT", "/online-services/bank", self._scenario.service | {"replies": rules}
+        )
 
     async def _reconcile(self):
         """A node may act on a forgotten mark until its lease runs out."""

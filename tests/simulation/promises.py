@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from math import inf
 
-from tests.simulation.bank import records_of
+from tests.simulation.bank import UNCLEAR, records_of
 from tests.simulation.network import Refused, Reply
 
 _RECEIPT = re.compile(r'"receipt": (\d+)')
@@ -15,9 +15,22 @@ _ROUNDING_S = 1e-5
 
 
 def twice(evidence):
+    yield from _accepted_sent_again(evidence)
     for n, times in evidence.bank.times_posted.items():
         if times > 1:
             yield f"record {n} was posted {times} times"
+
+
+def _accepted_sent_again(evidence):
+    """Unless the database forgot, no sound node sends a record in a round in which it is accepted."""
+    since = {
+        (row["execution_id"], row["seq"]): row["at"] for row in evidence.states if row["state"] == "accepted"
+    }
+    for request in () if evidence.world.failovers else evidence.bank.sent:
+        for n in records_of(request):
+            at = since.get((int(request.headers["x-centercut-execution"]), n), inf)
+            if request.sent_at > at and not request.is_copy and not request.caller.troubles:
+                yield f"record {n} was accepted at {at}, and sent again at {request.sent_at:.6f}"
 
 
 def lost(evidence):
@@ -28,7 +41,8 @@ def lost(evidence):
     for row in evidence.outcomes:
         states[row["seq"]] += [] if row["moved"] else [row["state"]]
     for n in range(1, evidence.scenario.records + 1):
-        if states[n] != ["succeeded" if evidence.bank.times_posted.get(n) else "failed"]:
+        unposted = [["failed"], ["returned"]] if n in evidence.bank.returned else [["failed"]]
+        if states[n] not in ([["succeeded"]] if evidence.bank.times_posted.get(n) else unposted):
             yield f"record {n} ends as {states[n]}, with {evidence.bank.times_posted.get(n, 0)} postings"
     for execution in evidence.executions:
         rows = Counter(row["state"] for row in evidence.outcomes if row["execution_id"] == execution["id"])
@@ -82,6 +96,8 @@ def _left_unclear(request):
     heard = request.heard
     if isinstance(heard, Reply) and heard.status == 207:
         return set(records_of(request)) - {int(result["n"]) for result in json.loads(heard.body)}
+    if isinstance(heard, Reply) and heard.body.startswith(UNCLEAR[:19]):
+        return records_of(request)
     is_unclear = (
         heard.status in (409, 500, 503) if isinstance(heard, Reply) else not isinstance(heard, Refused)
     )
@@ -91,6 +107,7 @@ def _left_unclear(request):
 def out_of_order(evidence):
     """But for a record whose last round the database forgot, and which the operator gave another."""
     last, waived = {}, {row["seq"] for row in evidence.states if row["error_code"] == "RESOLVED_FAILED"}
+    waived |= evidence.bank.refused_late  # Order means the order of sending.
     for posting in evidence.bank.postings if "sequence_key" in evidence.scenario.job else ():
         if posting.n < last.get(posting.key, 0) and posting.n not in waived:
             yield f"record {posting.n} was posted after {last[posting.key]}, at {posting.at:.6f}"
@@ -144,6 +161,8 @@ def misreported(evidence):
         at, record = row["at"] + _ROUNDING_S, (row["execution_id"], row["seq"])
         if row["state"] == "succeeded" and posted_at.get(row["seq"], inf) > at:
             yield f"record {row['seq']} succeeded at {row['at']}, with no posting"
+        if row["state"] == "returned" and row["seq"] not in evidence.bank.returned:
+            yield f"record {row['seq']} was returned at {row['at']}, but not by the bank"
         if row["state"] != "failed" or _was_forgotten_refusal(evidence, row):
             continue
         is_forgotten = any(

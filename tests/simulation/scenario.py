@@ -13,6 +13,17 @@ EVERY_FAULT = (*FAULTS, *DATABASE_MISHAPS, *NETWORK_MISHAPS, *BANK_MISHAPS)
 _USUAL_RATE = 60
 # By turns, in a row whose length is odd, so that each meets parallel and sequential jobs.
 _BATCH_SIZES = (None, 3, 10, None, None, 1, 4)
+# Its place in that row: a bank whose results come later, and some of whose refusals are unclear.
+_LATE = 4
+_FOLLOW_UP = {
+    "url": "http://bank/results/{captured:id}",
+    "every_s": 0.5,
+    "replies": [
+        {"field": "/status", "equals": "paid", "is": "succeeded"},
+        {"field": "/status", "equals": "failed", "is": "failed"},
+        {"field": "/status", "equals": "returned", "is": "returned"},
+    ],
+}
 
 
 @dataclass
@@ -31,6 +42,10 @@ class Scenario:
     mishaps_per_call: float
     # They end then at the latest.
     storm_s: float = 90
+
+    @property
+    def is_late(self):
+        return "follow_up" in self.service
 
     @property
     def batch_size(self):
@@ -68,6 +83,8 @@ def scenario_of(seed):
     }
     if size := _BATCH_SIZES[seed % len(_BATCH_SIZES)]:
         service |= _in_batches(size, is_keyed=seed % 3 > 0)
+    if seed % len(_BATCH_SIZES) == _LATE:
+        service |= {"capture": {"id": "/id"}, "follow_up": _FOLLOW_UP}
     return Scenario(
         seed,
         job,

@@ -18,6 +18,7 @@ class AttentionKind(StrEnum):
     STOPPED = "stopped"
     IN_DOUBT = "in_doubt"
     FAILED_RECORDS = "failed_records"
+    NO_RESULT = "no_result"
     RUN_FAILED = "run_failed"
     NO_NODE = "no_node"
     NOT_STARTED = "not_started"

@@ -146,6 +146,8 @@ async def find(scene: Scene) -> AsyncIterator[Concern]:
         # While it runs, the engine may still settle them.
         if row["in_doubt"] and row["status"] not in ACTIVE and not row["is_purged"]:
             yield _in_doubt(row)
+        if row["accepted"] and row["results_due_at"] and row["results_due_at"] <= scene.now:
+            yield _no_result(row)
         if prospect.outlook == Outlook.HALTED:
             for concern in _why_halted(row, prospect, scene):
                 yield concern
@@ -157,6 +159,15 @@ def _in_doubt(row: Record) -> Concern:
     advice = "{count} may or may not have been applied{worth}. Check with the service, then resolve."
     stop = {"cause": row["cause"], "reason": _lasting_reason(row)} if row["cause"] == Cause.IN_DOUBT else {}
     return of_round(row, Kind.IN_DOUBT, advice, "in_doubt", **stop)
+
+
+def _no_result(row: Record) -> Concern:
+    advice = (
+        "The service has accepted {records} and has not given the result in time. "
+        "centercut goes on asking. Check with the service, then reconcile or resolve."
+    )
+    trouble = row["reason"] if row["status"] == Status.AWAITING_RESULTS else None
+    return of_round(row, Kind.NO_RESULT, advice, "accepted", since=row["results_due_at"], reason=trouble)
 
 
 def _why_halted(row: Record, prospect: Prospect, scene: Scene) -> Iterator[Concern]:
@@ -180,6 +191,8 @@ def _why_halted(row: Record, prospect: Prospect, scene: Scene) -> Iterator[Conce
 
 def _stopped(row: Record, cause: str, notes: str) -> Concern:
     advice = _BY_CAUSE.get(cause, "Stopped. Read its reason, then resume it")
+    if (cause, row["reason_code"]) == (Cause.MISCONFIGURED, ReasonCode.UNCLEAR_REPLIES):
+        advice = "The service's replies are unclear. Add a rule that says what they mean, then resume it"
     unsent = "with no outcome" if cause == Cause.DATABASE_REWOUND else "not yet sent"
     advice += f"; {{records}} {unsent}." if row["pending"] else "."
     return of_round(row, Kind.STOPPED, advice + notes, "pending", cause=cause, reason=_lasting_reason(row))
@@ -207,7 +220,9 @@ def _how_it_ended(row: Record, scene: Scene) -> Concern | None:
         occurrence = f"{row['execution_id']}/{row['starts']}{late}"
         return of_round(row, Kind.FAILED_RECORDS, advice, "unmended", polled=False, occurrence=occurrence)
     if row["acceptance_id"] in scene.completed and row["status"] in ENDED and not row["unmended"]:
-        return of_round(row, Kind.COMPLETED, "Completed: {records} succeeded.", "succeeded")
+        unknown = f" Another {row['accepted']:,} were accepted, and their results are not known."
+        advice = "Completed: {records} succeeded." + (unknown if row["accepted"] else "")
+        return of_round(row, Kind.COMPLETED, advice, "succeeded")
     return None
 
 

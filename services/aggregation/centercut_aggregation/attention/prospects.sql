@@ -11,6 +11,9 @@ SELECT a.id AS acceptance_id, a.job_id, a.acceptance_no, a.processing_date, a.cu
        d.spec AS deadline, d.set_at AS deadline_set_at, calendar_of(a.job_id) AS calendar,
        every_round.has_round_due, run.*,
        t.succeeded, e.amount * 0 + t.succeeded_amount AS succeeded_amount,
+       t.accepted, e.amount * 0 + t.accepted_amount AS accepted_amount,
+       (SELECT min(sent_at + make_interval(secs => within_s)) FROM follow_ups WHERE execution_id = ANY(every_round.ids))
+           AS results_due_at,
        t.in_doubt, e.amount * 0 + t.in_doubt_amount AS in_doubt_amount,
        c.records AS unmended, e.amount * 0 + c.amount AS unmended_amount, every_round.late_failures,
        e.total - t.done AS pending, e.amount - t.done_amount AS pending_amount
@@ -30,6 +33,8 @@ CROSS JOIN LATERAL (
 CROSS JOIN LATERAL (
     SELECT coalesce(sum(records) FILTER (WHERE state = 'succeeded'), 0)::bigint AS succeeded,
            coalesce(sum(amount) FILTER (WHERE state = 'succeeded'), 0) AS succeeded_amount,
+           coalesce(sum(records) FILTER (WHERE state = 'accepted'), 0)::bigint AS accepted,
+           coalesce(sum(amount) FILTER (WHERE state = 'accepted'), 0) AS accepted_amount,
            coalesce(sum(records) FILTER (WHERE state = 'in_doubt'), 0)::bigint AS in_doubt,
            coalesce(sum(amount) FILTER (WHERE state = 'in_doubt'), 0) AS in_doubt_amount,
            coalesce(sum(records) FILTER (WHERE execution_id = e.id), 0)::bigint AS done,

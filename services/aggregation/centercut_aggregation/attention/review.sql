@@ -20,6 +20,8 @@ WITH changes AS (
       AND (status NOT IN ('running', 'stopping') OR reason_code = 'long_wait'
            OR EXISTS (SELECT FROM deadlines WHERE job_id = e.job_id))
     UNION ALL SELECT acceptance_id, NULL FROM executions WHERE $2 AND next_round_at IS NOT NULL
+    UNION ALL SELECT (SELECT acceptance_id FROM executions WHERE id = execution_id), NULL FROM follow_ups
+    WHERE sent_at + make_interval(secs => within_s) <= now()
 )
 SELECT clock_timestamp() AS now, (SELECT count(*) FROM changes) AS taken,
        ARRAY(SELECT acceptance_id FROM changes WHERE has_completed) AS completed,

@@ -38,7 +38,7 @@ class _Followed:
 
     client: ServiceClient
     needs_bodies: bool
-    orders: int = 0
+    is_busy: bool = False
     used_at: float = 0
 
 
@@ -55,7 +55,9 @@ class FollowUps:
             followed = await self._load(order)
         except Interrupted as interruption:
             return FollowUpReport(is_refused=True, trouble=interruption.reason)
-        followed.orders += 1
+        if followed.is_busy:  # With an order whose sender has died or given it up. It has the threads.
+            return FollowUpReport()
+        followed.is_busy = True
         try:
             records = await accepted.read(
                 self._db, order.execution_id, order.seqs, with_bodies=followed.needs_bodies
@@ -63,7 +65,7 @@ class FollowUps:
             asking = _Asking(order, followed.client, records, self._draining)
             await asking.run()
         finally:
-            followed.orders, followed.used_at = followed.orders - 1, time.monotonic()
+            followed.is_busy, followed.used_at = False, time.monotonic()
         if asking.changes:
             async with self._db.transaction() as transaction:
                 await locks.lock_execution(transaction, order.execution_id)
@@ -74,7 +76,7 @@ class FollowUps:
 
     async def forget_idle(self) -> None:
         for key, followed in list(self._followed.items()):
-            if not followed.orders and time.monotonic() - followed.used_at > _KEEP_IDLE_S:
+            if not followed.is_busy and time.monotonic() - followed.used_at > _KEEP_IDLE_S:
                 self._followed.pop(key).client.close()
 
     async def _load(self, order: FollowUpOrder) -> _Followed:
