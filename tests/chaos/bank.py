@@ -43,6 +43,7 @@ class Bank:
         self.mishaps = []
         # The records that were posted, those that were refused, and the records whose doubt is its own doing.
         self.posted, self.refused, self.spoilt = [], [], []
+        self.returned = []
         self._idempotent = idempotent
         self._answers, self._at_work = {}, []
         self._chance = random.Random(0)
@@ -57,7 +58,7 @@ class Bank:
     async def _behave(self, call):
         with self.arrivals.open(call):
             if call.method == "GET":
-                return None if int(call.path.rpartition("/")[2]) in self.numbers() else reply(404)
+                return self._look_up(call.path)
             key = call.headers["Idempotency-Key"]
             if self._idempotent and key in self._answers:
                 return self._answers[key]()
@@ -70,15 +71,28 @@ class Bank:
             finally:
                 self._at_work.remove(call)
 
+    def _look_up(self, path):
+        return None if int(path.rpartition("/")[2]) in self.numbers() else reply(404)
+
+    def _refusal(self, call):
+        """For a call of one record: the answer, if it is not posted."""
+        if not self._refuses(call):
+            return None
+        self.refused.append(call)
+        return reply(422, "NO_FUNDS")
+
+    def _refuses(self, part):
+        return part.n % 97 == 0 and execution_of(part) == self.rejecting_execution
+
+    def _receipt(self, call):
+        return {"code": "OK"}
+
     async def _post(self, call, key):
         await asyncio.sleep(self.latency_s)
         parts = _parts_of(call)
-        refused = [
-            part for part in parts if part.n % 97 == 0 and execution_of(call) == self.rejecting_execution
-        ]
-        if refused and not _is_batch(call):
-            self.refused += refused
-            return reply(422, "NO_FUNDS")
+        if not _is_batch(call) and (refusal := self._refusal(call)) is not None:
+            return refusal
+        refused = [part for part in parts if self._refuses(part)] if _is_batch(call) else []
         if mishap := self.mishaps and self.mishaps.pop():
             self.spoilt += [part.n for part in parts]
         if mishap == "hang":
@@ -87,7 +101,7 @@ class Bank:
         if is_posted:
             self.refused += refused
             self.posted += [part for part in parts if part not in refused]
-            results = self._results(parts, refused) if _is_batch(call) else {"code": "OK"}
+            results = self._results(parts, refused) if _is_batch(call) else self._receipt(call)
             self._answers[key] = lambda: web.json_response(results)
         return self._answers[key]() if answer is None else answer
 
@@ -98,3 +112,49 @@ class Bank:
         if len(results) > 1 and self._chance.random() < 0.01:
             self.spoilt.append(results.pop()["n"])
         return [*results, results[0]]
+
+
+class LateBank(Bank):
+    """Takes each record as pending. In the first round some then fail or return, or get an unclear reply."""
+
+    def __init__(self, receiver, **options):
+        super().__init__(receiver, **options)
+        self.tells_results, self.questions = False, 0
+        # How each call that it took ends, by its id.
+        self._ends = {}
+
+    @staticmethod
+    def follow_up(url):
+        rules = [
+            {"field": "/status", "equals": end, "is": end} for end in ("succeeded", "failed", "returned")
+        ]
+        return {"url": f"{url}/results/{{captured:id}}", "every_s": 0.02, "replies": rules}
+
+    def _look_up(self, path):
+        name = path.rpartition("/")[2]
+        if "/results/" in path:
+            self.questions += 1
+            return web.json_response({"status": self._ends[name] if self.tells_results else "pending"})
+        posting = next((call for call in self.posted if call.n == int(name)), None)
+        return web.json_response({"id": _id_of(posting)}) if posting else reply(404)
+
+    def _refusal(self, call):
+        if execution_of(call) != self.rejecting_execution or call.n % 29:
+            return None
+        end = ("failed", "returned", "unclear")[call.n % 3]
+        (self.returned if end == "returned" else self.refused).append(call)
+        if end == "unclear":
+            self.spoilt.append(call.n)
+            return web.json_response({"Status": "DECLINED"})
+        return web.json_response(self._pending(call, end))
+
+    def _receipt(self, call):
+        return self._pending(call, "succeeded")
+
+    def _pending(self, call, end):
+        self._ends[_id_of(call)] = end
+        return {"status": "pending", "id": _id_of(call)}
+
+
+def _id_of(call):
+    return f"{execution_of(call)}-{call.n}"

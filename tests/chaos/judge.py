@@ -35,7 +35,9 @@ def excess_doubt(run):
 
 def out_of_order(run):
     last, faults = defaultdict(int), 0
-    for call in run.bank.posted:
+    # Order means the order of sending, so a key goes on behind an accepted record that fails later.
+    waived = {call.n for call in run.bank.refused + run.bank.returned} if run.variety.late else ()
+    for call in (call for call in run.bank.posted if call.n not in waived):
         faults += call.n < last[call.record["key"]]
         last[call.record["key"]] = call.n
     return faults if run.variety.sequential else 0
@@ -58,12 +60,15 @@ def stuck(run):
 
 
 def misreported(run):
-    """In any round: a success that the bank has not posted, or a failure that it did not refuse there."""
+    """In any round: a success, failure or return that is not in the books, or a result never learnt."""
     posted = set(run.bank.numbers())
     refused = {(execution_of(call), call.n) for call in run.bank.refused}
+    returned = {(execution_of(call), call.n) for call in run.bank.returned}
     return sum(
         (line["state"] == "succeeded" and line["seq"] not in posted)
         or (line["state"] == "failed" and (line["execution_id"], line["seq"]) not in refused)
+        or (line["state"] == "returned" and (line["execution_id"], line["seq"]) not in returned)
+        or line["state"] == "accepted"
         for line in run.lines
     )
 

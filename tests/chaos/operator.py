@@ -3,6 +3,7 @@
 import json
 import time
 
+from tests.chaos.bank import LateBank
 from tests.harness.waiting import until
 
 STUCK_AFTER_S = 90
@@ -36,6 +37,9 @@ class Operator:
     def rounds(self):
         return self.ask("GET", f"/executions?job_id={self._job}").json()["items"]
 
+    def awaits_results(self):
+        return self.rounds()[-1]["status"] == "awaiting_results"
+
     def attend_until(self, condition):
         """False if the acceptance came to its end first, or is stuck."""
         seen, seen_at = None, time.monotonic()
@@ -67,13 +71,30 @@ class Operator:
         if status == "registered":
             self.ask("POST", "/executions", {"job_id": self._job, **self._check_books(execution)})
         elif status == "processing_error" and execution["round_no"] == 1:
-            self.ask("POST", f"{path}/reregister")
+            self.ask("POST", f"{path}/reregister", self._late_failures(execution))
         elif status in ("stopped", "abnormal_termination") and (
-            execution["cause"] in _OWN_STOPS or is_refused
+            execution["cause"] in _OWN_STOPS
+            or is_refused
+            or execution.get("reason_code") == "unclear_replies"
         ):
             self.ask("POST", f"{path}/resume", self._check_books(execution))
-        elif status not in ("running", "stopping"):
+        elif status not in ("running", "stopping", "awaiting_results"):
             self.stuck = execution
+
+    def _late_failures(self, execution):
+        """A returned record goes again only by its number, and a late failure's key has gone on."""
+        if not isinstance(self._bank, LateBank):
+            return None
+        lines = self.export(f"/results/{execution['id']}/records?state=failed&state=returned")
+        return {"records": [line["seq"] for line in lines], "out_of_order": True}
+
+    def _add_proposed_rules(self, execution):
+        """Says whether there were any. The resume then judges the unclear replies again."""
+        kinds = self.ask("GET", f"/executions/{execution['id']}/unclear-replies").json()["items"]
+        if rules := [kind["rule_to_add"] for kind in kinds]:
+            path = f"/online-services/{self._job}"
+            self.ask("PUT", path, self.ask("GET", path).json() | {"replies": rules})
+        return bool(rules)
 
     def _check_books(self, execution):
         """Returns what a start or resume must add."""
@@ -81,6 +102,8 @@ class Operator:
         self.doubts += doubts
         if is_held := execution.get("needs_reconciling"):
             self._reconcile()
+        if isinstance(self._bank, LateBank) and self._add_proposed_rules(execution):
+            doubts = [line for line in doubts if line["error_code"] != "UNCLEAR_REPLY"]
         numbers = {line["seq"] for line in doubts}
         until(lambda: not self._bank.is_at_work_on(numbers))
         posted = set(self._bank.numbers())

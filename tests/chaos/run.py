@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 
 from tests.chaos.arrivals import NODE_HEADER
-from tests.chaos.bank import Bank
+from tests.chaos.bank import Bank, LateBank
 from tests.chaos.excuses import Excuses
 from tests.chaos.faults import FAULTS, MISSED, may_overlap
 from tests.chaos.judge import CHECKS, THREADS
@@ -35,7 +35,9 @@ class Run:
     def __init__(self, stack, seed, variety, folder, *, is_released=False):
         self.chance, self.variety = random.Random(seed), variety
         self._receiver = stack.enter_context(Receiver())
-        self.bank = Bank(self._receiver, idempotent=variety.idempotent, lease_s=LEASE_S)
+        self.bank = (LateBank if variety.late else Bank)(
+            self._receiver, idempotent=variety.idempotent, lease_s=LEASE_S
+        )
         self.site = Site(stack, folder, is_released=is_released)
         self.excuses, self.counts = Excuses(), Counter()
         self._is_released = is_released
@@ -52,6 +54,8 @@ class Run:
         if variety.batch_size:
             key = {"field": "/n", "equals": "{n}"}
             service["batch"] = {"size": variety.batch_size, "status": "/status", "key": key}
+        if variety.late:
+            service |= {"capture": {"id": "/id"}, "follow_up": LateBank.follow_up(url)}
         job = {"threads": THREADS, "max_rate": variety.max_rate, "records_per_call": 40, "total_rounds": 2}
         if variety.sequential:
             job |= {"division": "sequential", "sequence_key": "key"}
@@ -104,7 +108,21 @@ class Run:
             path = f"/jobs/{self.job}"
             self.operator.ask("PUT", path, self.operator.ask("GET", path).json() | {"max_rate": None})
             self.operator.ask("PATCH", f"/executions/{self.operator.rounds()[-1]['id']}", {"max_rate": None})
+        if self.variety.late:
+            self._disturb_follow_up()
         self.operator.attend_until(lambda: False)
+
+    def _disturb_follow_up(self):
+        """The bank keeps its results back until these faults have struck while it was being asked."""
+        bank, operator = self.bank, self.operator
+        for name in ("kill node", "kill replica", "synchronous failover"):
+            goal = bank.questions + THREADS
+            if operator.attend_until(lambda goal=goal: bank.questions > goal and operator.awaits_results()):
+                self._tell(f"in follow-up: {name}")
+                mend = FAULTS[name](self)
+                self._mend([] if mend is MISSED else [(name, mend)])
+                self.counts["faults in follow-up"] += mend is not MISSED
+        bank.tells_results = True
 
     def judge(self):
         self.lines = [

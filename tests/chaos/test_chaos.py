@@ -39,6 +39,12 @@ def test_batches_keep_every_promise_when_a_node_is_killed_or_frozen(tmp_path):
     assert (counts["faults"], broken(counts)) == (2, {})
 
 
+def test_late_results_keep_every_promise_under_faults_in_sending_and_in_follow_up(tmp_path):
+    counts = run_seed(2, Variety(inquiry=True, late=True), ["kill node"], tmp_path)
+
+    assert (counts["faults"], counts["faults in follow-up"], broken(counts)) == (1, 3, {})
+
+
 @pytest.mark.parametrize(
     ("safeguard", "fault"),
     [("mark", "kill node"), ("fence", "freeze node"), ("loss-check", "lossy failover and restart")],

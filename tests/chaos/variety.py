@@ -19,6 +19,8 @@ class Variety:
     timeout_s: int = TIMEOUT_S
     # None for a bank that takes one record in a call.
     batch_size: int | None = None
+    # Its results come later.
+    late: bool = False
 
     @classmethod
     def of(cls, seed):
@@ -28,14 +30,22 @@ class Variety:
         # Every fifth seed begins on the last release, which has no batches.
         batch_size = (None, 3, None, 10, None)[seed % 5]
         rate = 30 if max_rate else None
-        return cls(bool(sequential), rate, pace, bool(idempotent), bool(inquiry), batch_size=batch_size)
+        return cls(
+            bool(sequential),
+            rate,
+            pace,
+            bool(idempotent),
+            bool(inquiry),
+            batch_size=batch_size,
+            late=seed % 5 == 2,
+        )
 
     @property
     def records_in_call(self):
         return self.batch_size or 1
 
     def __str__(self):
-        switches = ("sequential", "max_rate", "idempotent", "inquiry")
+        switches = ("sequential", "max_rate", "idempotent", "inquiry", "late")
         batches = [f"batches of {self.batch_size}"] if self.batch_size else []
         return " ".join([self.pace, *(name for name in switches if getattr(self, name)), *batches])
 

@@ -58,13 +58,13 @@ def try_to_send_on_a_closed_day(office):
     office.system.put("/calendars/closed", {"closed": days})
     office.system.redefine(f"/jobs/{office.job}", calendar="closed")
     office.tell("the bank is closed")
-    calls, execution = len(office.bank.receiver.calls), office.pick(*WAITING)
+    calls, execution = len(office.bank.calls), office.pick(*WAITING)
     which = {name: execution[name] for name in ("job_id", "acceptance_no", "round_no")}
     answers = (
         office.ask("start", "/executions", which),
         office.ask("resume", f"/executions/{execution['id']}/resume"),
     )
     moving_due_or_listed(office, office.executions())
-    is_quiet = len(office.bank.receiver.calls) == calls and not any(one.is_success for one in answers)
+    is_quiet = len(office.bank.calls) == calls and not any(one.is_success for one in answers)
     require(is_quiet, "something was sent on a closed day")
     office.system.redefine(f"/jobs/{office.job}", calendar=None)

@@ -9,7 +9,7 @@ from tests.access.people import bearer, new_token
 from tests.operator.bank import Bank, Payment
 
 THREADS = 3
-ACTIVE = ("running", "stopping")
+ACTIVE = ("running", "stopping", "awaiting_results")
 RESUMABLE = ("stopped", "abnormal_termination")
 WAITING = ("registered", *RESUMABLE)
 
@@ -52,7 +52,7 @@ class Office:
         self.has_kept_its_id = self.id_field is not None
         self.needs_approval = "approval" in variety.job
         self.bank = Bank(receiver, variety.is_idempotent)
-        service = {"idempotent": variety.is_idempotent, "headers": {"X-Tenant": "0"}, "timeout_s": 120}
+        service = {**self.bank.service, "headers": {"X-Tenant": "0"}, "timeout_s": 120}
         fields = {"threads": THREADS, "pace": "fixed", "records_per_call": 2, "amount_field": "amount"}
         self.job = system.define(receiver.url, service, **fields, **variety.job)
         self._people = {name: bearer(new_token(system, "operator")["token"]) for name in ("maker", "checker")}

@@ -59,7 +59,7 @@ def _execution_of(call):
 
 
 def none_after_a_cancel(office, executions):
-    calls = Counter(map(_execution_of, office.bank.receiver.calls))
+    calls = Counter(map(_execution_of, office.bank.calls))
     for each in (each["id"] for each in executions if each["status"] == "cancelled"):
         is_quiet = office.calls_at_cancel.setdefault(each, calls[each]) == calls[each]
         require(is_quiet, f"execution {each} made a call after its cancel")

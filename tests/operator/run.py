@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tests.harness.postgres import migrated_database
 from tests.harness.receiver import Receiver
 from tests.harness.system import System
-from tests.operator import files, mishaps, over_all_rounds, promises, repairs, undoing  # noqa: F401  They fill STEPS.
+from tests.operator import files, later, mishaps, over_all_rounds, promises, repairs, undoing  # noqa: F401  They fill STEPS.
 from tests.operator.office import RESUMABLE, WAITING, Office, require
 from tests.operator.steps import STEPS
 

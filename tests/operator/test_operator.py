@@ -30,7 +30,7 @@ def test_no_promise_is_broken(postgres, tmp_path):
         done += sum((play_with_files(system, receiver, seed) for seed in range(1, 21)), Counter())
     assert done.keys() >= {"upload with match", "upload a copy refused", "change the id", "change the DTO"}
     remedies = {f"remedy {action}" for action in ("start", "resume", "approve")}
-    assert done.keys() >= remedies | {"cancel", "purge", "compare with the books"}
+    assert done.keys() >= remedies | {"cancel", "purge", "late results", "compare with the books"}
 
 
 @pytest.mark.parametrize("safeguard", LEADING_TO)
