@@ -73,5 +73,13 @@ def misreported(run):
     )
 
 
-CHECKS = (twice, lost, excess_doubt, out_of_order, over_threads, over_rate, stuck, misreported)
+def not_returned(run):
+    """For an undo: the originals that do not show whether the bank has taken them back."""
+    if not run.originals:
+        return 0
+    lines = run.operator.export(f"/results/{run.originals['id']}/records?state=returned")
+    return len({line["seq"] for line in lines} ^ set(run.bank.numbers()))
+
+
+CHECKS = (twice, lost, excess_doubt, out_of_order, over_threads, over_rate, stuck, misreported, not_returned)
 BROKEN_PROMISES = tuple(check.__name__ for check in CHECKS)

@@ -61,11 +61,23 @@ class Run:
             job |= {"division": "sequential", "sequence_key": "key"}
         if not self._is_released:
             job["pace"] = variety.pace
+        records = numbered(count, keys=KEYS * variety.records_in_call)
+        self.originals = self._pay(records) if variety.undo else None
+        job |= {"undoes": self.originals["job_id"]} if self.originals else {}
         self.job, self.count = system.define(url, service, **job), count
-        self.bank.rejecting_execution = system.register(
-            self.job, numbered(count, keys=KEYS * variety.records_in_call)
-        )
+        if self.originals:
+            path = f"/jobs/{self.job}/acceptances?from={job['undoes']}/1"
+            self.bank.rejecting_execution = system.post(path)["execution_id"]
+        else:
+            self.bank.rejecting_execution = system.register(self.job, records)
         self.operator = Operator(self.site, self.bank, self.excuses, self.job)
+
+    def _pay(self, records):
+        """Sends what the job is to undo, with no faults and to a service of its own."""
+        system = self.site.system
+        system.main_url = self.site.replicas[0].url
+        with Receiver() as earlier:
+            return system.run(system.define(earlier.url, pace="fixed"), records)
 
     def inflict(self, faults):
         """Faults strike while calls flow. One in three begins before the last is mended."""

@@ -32,8 +32,8 @@ def test_a_short_fault_run_keeps_every_promise(tmp_path):
     assert broken(counts) == {}
 
 
-def test_batches_keep_every_promise_when_a_node_is_killed_or_frozen(tmp_path):
-    variety = Variety(sequential=True, idempotent=True, batch_size=5)
+def test_an_undo_in_batches_keeps_every_promise_when_a_node_is_killed_or_frozen(tmp_path):
+    variety = Variety(sequential=True, idempotent=True, batch_size=5, undo=True)
     counts = run_seed(2, variety, ["kill node", "freeze node"], tmp_path)
 
     assert (counts["faults"], broken(counts)) == (2, {})

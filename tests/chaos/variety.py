@@ -21,6 +21,8 @@ class Variety:
     batch_size: int | None = None
     # Its results come later.
     late: bool = False
+    # The job takes back the payments of another, which has run before.
+    undo: bool = False
 
     @classmethod
     def of(cls, seed):
@@ -38,6 +40,7 @@ class Variety:
             bool(inquiry),
             batch_size=batch_size,
             late=seed % 5 == 2,
+            undo=seed % 5 == 3,
         )
 
     @property
@@ -45,7 +48,7 @@ class Variety:
         return self.batch_size or 1
 
     def __str__(self):
-        switches = ("sequential", "max_rate", "idempotent", "inquiry", "late")
+        switches = ("sequential", "max_rate", "idempotent", "inquiry", "late", "undo")
         batches = [f"batches of {self.batch_size}"] if self.batch_size else []
         return " ".join([self.pace, *(name for name in switches if getattr(self, name)), *batches])
 

@@ -11,6 +11,11 @@ _LATEST = """SELECT id, status, cause, round_no, failed, needs_reconciling(id) F
              ORDER BY id DESC LIMIT 1"""
 _LAST_HOLD = "SELECT max(at) AS at FROM simulated.holds"
 _DOUBTS = "SELECT seq, key FROM outcomes WHERE execution_id = {} AND state = 'in_doubt' ORDER BY seq"
+UNDONE_JOB = "PAID"
+_ALL_PAID = """
+WITH paid AS (INSERT INTO outcomes (execution_id, seq, state) SELECT execution_id, seq, 'succeeded' FROM records)
+UPDATE executions SET status = 'processing_completed' RETURNING id
+"""
 
 
 class Operator:
@@ -26,12 +31,30 @@ class Operator:
             f"{n},k{self._chance.randrange(scenario.keys)}\n" for n in range(1, scenario.records + 1)
         )
         job = {"name": "Pay", "online_service": "bank", **scenario.job}
-        for method, path, body in (
-            ("PUT", "/online-services/bank", scenario.service),
-            ("PUT", f"/jobs/{JOB}", job),
-            ("POST", f"/jobs/{JOB}/acceptances?processing_date={DAY}", f"n,key\n{rows}"),
-        ):
-            assert await self.ask("control", method, path, body) is not None
+        file, calls = f"n,key\n{rows}", [("PUT", "/online-services/bank", scenario.service)]
+        register = f"/jobs/{JOB}/acceptances?processing_date={DAY}"
+        if scenario.is_undo:
+            await self._have_paid(file)
+            calls += [("PUT", f"/jobs/{JOB}", job | {"undoes": UNDONE_JOB})]
+            calls += [("POST", f"{register}&from={UNDONE_JOB}/1", None)]
+        else:
+            calls += [("PUT", f"/jobs/{JOB}", job), ("POST", register, file)]
+        await self._ask_all(calls)
+
+    async def _have_paid(self, file):
+        """Lays out what the job is to undo. Those payments were made before the simulation began."""
+        await self._ask_all(
+            [
+                ("PUT", "/online-services/earlier", {"url": "http://earlier/"}),
+                ("PUT", f"/jobs/{UNDONE_JOB}", {"name": "Paid", "online_service": "earlier"}),
+                ("POST", f"/jobs/{UNDONE_JOB}/acceptances?processing_date={DAY}", file),
+            ]
+        )
+        self._world.server.inspector.rows(_ALL_PAID)
+
+    async def _ask_all(self, calls):
+        for call in calls:
+            assert await self.ask("control", *call) is not None
 
     async def see_it_through(self):
         """Says whether the file got to its end. After a double posting there is no point in going on."""

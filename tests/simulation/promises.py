@@ -153,7 +153,15 @@ def stuck(evidence):
             yield f"all work was held at {hold['at']}, though the database had not failed over"
 
 
+def _originals_misreported(evidence):
+    """Once an undo has ended, exactly the originals that the bank has taken back are returned."""
+    for row in evidence.originals if evidence.executions else ():
+        if (row["state"] == "returned") != bool(evidence.bank.times_posted.get(row["seq"])):
+            yield f"original {row['seq']} is {row['state']}, which its undo does not bear out"
+
+
 def misreported(evidence):
+    yield from _originals_misreported(evidence)
     posted_at = {posting.n: posting.at for posting in reversed(evidence.bank.postings)}
     refused_at = {(each.execution_id, each.n): each.at for each in reversed(evidence.bank.refusals)}
     posted_in = {(posting.execution_id, posting.n) for posting in evidence.bank.postings}

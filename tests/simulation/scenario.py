@@ -42,6 +42,8 @@ class Scenario:
     mishaps_per_call: float
     # They end then at the latest.
     storm_s: float = 90
+    # The job takes back the payments of another, which has run before.
+    is_undo: bool = False
 
     @property
     def is_late(self):
@@ -97,4 +99,5 @@ def scenario_of(seed):
         network_s=chance.choice([0.0005, 0.003, 0.015]),
         faults=tuple(kind for kind in EVERY_FAULT if chance.random() < 0.7),
         mishaps_per_call=chance.choice([0.5, 2, 4]),
+        is_undo=seed % 5 == 3,
     )

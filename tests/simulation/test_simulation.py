@@ -34,7 +34,7 @@ def short(seed, **changes):
 
 @pytest.fixture(scope="module")
 def results(cluster):
-    """Of a parallel job whose results come later, of a sequential one with a rate, and of one in batches."""
+    """Of a parallel job whose results come later, of a sequential undo with a rate, and of one in batches."""
     return [simulate(cluster, scenario) for scenario in (short(4), short(3), short(1, records=150))]
 
 
