@@ -5,7 +5,7 @@ WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler test-spreadsheet lint format bench chaos operate simulate simulate-year lock wheel
+.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler test-spreadsheet lint format bench chaos operate simulate simulate-year lock wheel reference docs
 
 install: .venv/installed
 
@@ -75,6 +75,12 @@ simulate: postgres
 
 simulate-year: postgres
 	$(BIN)/python -m tests.simulation.year $(ARGS)
+
+reference: install
+	$(BIN)/python -m scripts.reference
+
+docs: reference
+	$(BIN)/zensical build --clean --strict
 
 wheel: install
 	$(BIN)/uv build --wheel

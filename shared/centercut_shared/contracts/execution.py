@@ -25,18 +25,27 @@ class Status(StrEnum):
     PROCESSING_ERROR = "processing_error"
     ABNORMAL_TERMINATION = "abnormal_termination"
     CANCELLED = "cancelled"
+    """A person cancelled it."""
 
 
 class Cause(StrEnum):
     REQUESTED = "requested"
     TRIAL = "trial"
+    """A trial has sent its records. A resume sends the rest."""
     ERROR = "error"
+    """Failures passed the job's threshold, or the job stops at its first failure."""
     IN_DOUBT = "in_doubt"
+    """Only records that wait behind doubts are left. Resolve the doubts, then resume."""
     SERVICE_UNAVAILABLE = "service_unavailable"
+    """The service was down for longer than `patience_s`."""
     UNAUTHORIZED = "unauthorized"
+    """The service refuses the credentials."""
     MISCONFIGURED = "misconfigured"
+    """The service's definition cannot work as it is, for example because a secret is missing."""
     WINDOW_CLOSED = "window_closed"
+    """The job's automatic window has closed. It goes on in the next one."""
     DATABASE_REWOUND = "database_rewound"
+    """The database may have lost commits. Reconcile before you resume."""
 
 
 ACTIVE = frozenset({Status.RUNNING, Status.STOPPING})
@@ -51,37 +60,62 @@ class ReasonCode(StrEnum):
 
     # What a running execution waits for.
     WAITING_FOR_SERVICE = "waiting_for_service"
+    """The service is down or has asked for a pause. The execution goes on by itself."""
     LONG_WAIT = "long_wait"
+    """The service has asked for a pause that is longer than `patience_s`. The reason says until when."""
     WAITING_FOR_RATE = "waiting_for_rate"
+    """`max_rate` allows no call for over a minute. The reason says until when."""
     WAITING_FOR_NODE = "waiting_for_node"
+    """No node is ready to send."""
     WAITING_FOR_DATABASE = "waiting_for_database"
+    """The database cannot be reached, is full, or waits for its standby."""
     WAITING_FOR_UPGRADE = "waiting_for_upgrade"
+    """A newer release started it, and no replica of that release is running."""
     TOO_FEW_OPEN_FILES = "too_few_open_files"
+    """A node's limit on open files allows fewer threads than the job asks for."""
 
     # Why it stopped.
     TRIAL = "trial"
+    """A trial has sent its records. A resume sends the rest."""
     ERROR = "error"
+    """Failures passed the job's threshold, or the job stops at its first failure."""
     IN_DOUBT = "in_doubt"
+    """Only records that wait behind doubts are left. Resolve the doubts, then resume."""
     UNCLEAR_REPLIES = "unclear_replies"
+    """No rule says what the service's replies mean. Add one, then resume."""
     SERVICE_UNAVAILABLE = "service_unavailable"
+    """The service was down for longer than `patience_s`."""
     UNAUTHORIZED = "unauthorized"
+    """The service refuses the credentials."""
     MISCONFIGURED = "misconfigured"
+    """The service's definition cannot work as it is, for example because a secret is missing."""
     WRONG_ADDRESS = "wrong_address"
+    """Call after call got a refusal with no result code, as from a wrong address."""
     SAME_REFUSAL = "same_refusal"
+    """Call after call got the same refusal, as when a quota is spent."""
     WINDOW_CLOSED = "window_closed"
+    """The job's automatic window has closed. It goes on in the next one."""
     OUT_OF_HOURS = "out_of_hours"
+    """The day is closed, or the cut-off has passed. It goes on when the job may send again."""
     DATABASE_REWOUND = "database_rewound"
+    """The database may have lost commits. Reconcile before you resume."""
 
     # Why the engine could not go on.
     NO_NODE = "no_node"
+    """None of the nodes that the job names can work."""
     NODE_CANNOT_CALL = "node_cannot_call"
+    """A node could not make its calls. The reason says why."""
     OUTCOME_REFUSED = "outcome_refused"
+    """The database refused to store a record's outcome. The reason says why."""
     INTERNAL_ERROR = "internal_error"
+    """centercut met the same error again and again. See main-service's log."""
 
     CANCELLED = "cancelled"
+    """A person cancelled it."""
     REJECTED = "rejected"
-    # A reason that was stored without a code.
+    """An approver rejected its file."""
     OTHER = "other"
+    """The reason was stored without a code."""
 
 
 class Reason(NamedTuple):
