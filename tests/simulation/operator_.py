@@ -13,7 +13,9 @@ _LAST_HOLD = "SELECT max(at) AS at FROM simulated.holds"
 _DOUBTS = "SELECT seq, key FROM outcomes WHERE execution_id = {} AND state = 'in_doubt' ORDER BY seq"
 UNDONE_JOB = "PAID"
 _ALL_PAID = """
-WITH paid AS (INSERT INTO outcomes (execution_id, seq, state) SELECT execution_id, seq, 'succeeded' FROM records)
+WITH paid AS (
+    INSERT INTO outcomes (execution_id, seq, state) SELECT execution_id, seq, 'succeeded' FROM records
+)
 UPDATE executions SET status = 'processing_completed' RETURNING id
 """
 
