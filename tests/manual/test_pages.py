@@ -18,7 +18,7 @@ SCHEMA = jsonschema_rs.validator_for(json.loads((reference.FOLDER / "definitions
 
 
 def links_of(page):
-    for token in (inner for token in tokens_of(page) for inner in token.children or ()):
+    for token in (inner for outer in tokens_of(page) for inner in outer.children or ()):
         if token.type in ("link_open", "image"):
             link = urlsplit(token.attrs.get("href") or token.attrs["src"])
             if not link.scheme:

@@ -21,4 +21,5 @@ def test_no_erased_payment_is_sent_again(postgres, tmp_path):
     steps.append(Step(erase_a_payee, 6, lambda office: True))
     with site(postgres, tmp_path) as (system, receiver):
         done = sum((play_with_files(system, receiver, seed, steps) for seed in range(1, 7)), Counter())
-    assert done["erased"] and done["upload a copy refused"]
+    assert done["erased"]
+    assert done["upload a copy refused"]
