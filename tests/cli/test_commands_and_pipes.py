@@ -22,8 +22,8 @@ def test_a_command_that_fails_after_half_its_output_registers_nothing(cli, syste
 def test_a_commands_output_stands_in_for_the_file(cli, system):
     job, options = system.define(UNUSED_URL), ["--columns", "n,name", "--from-command", "printf '1,a\\n2,b'"]
     assert json.loads(cli("register", job, "--json", *options).stdout)["records"] == 2
-    assert "either FILE or" in cli("register", job, expect=2).output
-    assert "either FILE or" in cli("register", job, "-", *options, expect=2).output
+    assert "either FILE, " in cli("register", job, expect=2).output
+    assert "either FILE, " in cli("register", job, "-", *options, expect=2).output
 
 
 def test_a_pipe_that_breaks_in_mid_line_is_refused_unless_a_control_total_vouches(cli, system):

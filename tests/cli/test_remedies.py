@@ -36,7 +36,7 @@ def test_a_refused_file_is_registered_by_the_printed_command(cli, system, receiv
     Path(name).write_bytes(rows(11, "|").encode("cp1252"))
     command = ("register", "--delimiter", "|", "--charset", "cp1252", "--format", "csv")
     refused = cli(*command, "--", job, name, expect=1).stderr
-    assert printed(cli(*command, "--dry-run", "--", job, name).stdout) == printed(refused)
+    assert printed(cli(*command, "--dry-run", "--", job, name, expect=1).stdout) == printed(refused)
     assert "1 record." in cli(*words_in_bash(printed(refused)["register"])).stdout
     for number in (1, 2):
         cli("start", job, "--acceptance", number, "--wait")

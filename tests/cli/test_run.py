@@ -158,19 +158,15 @@ def test_a_bad_option_is_refused_before_anything_starts(shell, options, message,
     assert not (shell.folder / ".centercut").exists()
 
 
-@pytest.mark.parametrize(("tenant", "code", "calls"), [("A", 0, ["A", "A"]), ("B", 4, ["A"])])
+@pytest.mark.parametrize(("tenant", "code", "calls"), [("A", 0, ["A"]), ("B", 4, [])])
 def test_a_doubt_is_sent_again_only_with_the_headers_that_it_went_with(shell, receiver, tenant, code, calls):
     write_rows(shell.folder / "pay.csv", range(1))
     command = ("run", "pay.csv", "--url", receiver.url, "--idempotent")
     command += ("--header", "Authorization: Bearer ${CENTERCUT_SECRET_BANK}", "--header")
-    receiver.hold()
-    first = shell.start(*command, "X-Tenant: A", env={"CENTERCUT_SECRET_BANK": "old"})
-    first.wait_for(lambda: receiver.in_flight == 1)
-    first.signal(signal.SIGINT)
-    first.wait_for_text("Stopping")
-    receiver.behave = lambda call: reply(500) if len(receiver.calls) == 1 else None
-    receiver.release()
-    first.finish(4)
+    receiver.behave = lambda call: reply(500)
+    shell.run(*command, "X-Tenant: A", env={"CENTERCUT_SECRET_BANK": "old"}, expect=4)
+    receiver.calls.clear()
+    receiver.behave = lambda call: None
 
     shell.run(*command, f"X-Tenant: {tenant}", env={"CENTERCUT_SECRET_BANK": "renewed"}, expect=code)
     assert [call.headers["X-Tenant"] for call in receiver.calls] == calls

@@ -78,7 +78,7 @@ def lines_that_read_a_message(code):
 
 
 def test_no_code_reads_the_words_of_a_message():
-    in_sql = re.compile(r"starts_with\(reason|reason (?:NOT )?(?:I?LIKE|~|= ')", re.IGNORECASE)
+    in_sql = re.compile(r"starts_with\(reason|(?<!SET )reason (?:NOT )?(?:I?LIKE|~|= ')", re.IGNORECASE)
     readers = [str(path) for path in SOURCES if in_sql.search(path.read_text())]
     # The transport reads the errors of its HTTP library, which are no messages of ours.
     for path in (path for path in SOURCES if path.suffix == ".py" and path.name != "transport.py"):

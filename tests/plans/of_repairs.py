@@ -94,12 +94,13 @@ async def hearing_of_a_return(db):
 
 @guard(ALL, "late_changes.apply lookup.index_captured")
 async def hearing_of_many_returns(db):
+    # What is rolled back stays in the indexes, so this keeps off the round whose few failures are counted.
     changes = [late_changes.Change(seq, "returned") for seq in EVERY_SEQ]
-    assert len(await late_changes.apply(db, NEARLY_DONE, changes, "statement", "root")) == MANY
+    assert len(await late_changes.apply(db, NEARLY_DONE_BY_KEY, changes, "statement", "root")) == MANY
     await db.execute(
-        "INSERT INTO captured_backlog (execution_id, seqs) VALUES ($1, $2)", NEARLY_DONE, EVERY_SEQ
+        "INSERT INTO captured_backlog (execution_id, seqs) VALUES ($1, $2)", NEARLY_DONE_BY_KEY, EVERY_SEQ
     )
-    await lookup.index_captured(db, NEARLY_DONE)
+    await lookup.index_captured(db, NEARLY_DONE_BY_KEY)
 
 
 @guard(ALL, "lookup.scan")

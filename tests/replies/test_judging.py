@@ -263,7 +263,7 @@ async def test_a_refusal_is_seen_in_a_packed_reply(receiver, asked):
 
     assert client.judge.of_exchange(refusal).error_code == "REPLY_HAS_ERRORS"
     assert endless.body == b"x" * MAX_REPLY_BYTES
-    assert receiver.calls[0].headers.getall("Accept-Encoding") == [asked.get("Accept-Encoding", "identity")]
+    assert receiver.calls[0].headers.getall("Accept-Encoding", []) == [*asked.values()]
 
 
 def test_a_secret_is_blanked_in_a_utf_16_reply(monkeypatch):

@@ -76,6 +76,6 @@ async def test_an_idle_replica_repeats_one_query(postgres, monkeypatch):
         for name in ("execute", "fetch", "fetchrow", "fetchval"):
             monkeypatch.setattr(db, name, noting(getattr(db, name)))
         async with replica(settings, db):
-            queries = [await asked.get() for _ in range(12)]
-    # At the start, each of the three loops looks once, and the launcher needs two queries for that.
-    assert queries.count(service.SQL["outlook"]) >= len(queries) - 4
+            queries = [await asked.get() for _ in range(14)]
+    # At the start, each of the five loops looks once, and the launcher needs two queries for that.
+    assert queries.count(service.SQL["outlook"]) >= len(queries) - 6

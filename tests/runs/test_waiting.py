@@ -8,7 +8,7 @@ from tests.harness.receiver import numbered
 from tests.harness.waiting import until
 
 # The look for all callers, and the reads for one.
-FOR_CALLERS = "UNION ALL\\s+SELECT \\S+ id FROM runs|FROM execution_views WHERE id|RECURSIVE tree AS"
+FOR_CALLERS = "UNION ALL\\s+SELECT \\S+ id FROM runs|FROM execution_views WHERE id = \\$1$|RECURSIVE tree AS"
 
 
 def test_300_callers_share_one_query_and_those_who_hang_up_cost_none(new_system, receiver):

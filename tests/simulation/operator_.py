@@ -16,7 +16,7 @@ _ALL_PAID = """
 WITH paid AS (
     INSERT INTO outcomes (execution_id, seq, state) SELECT execution_id, seq, 'succeeded' FROM records
 )
-UPDATE executions SET status = 'processing_completed' RETURNING id
+UPDATE executions SET status = 'processing_completed'
 """
 
 
@@ -52,7 +52,7 @@ class Operator:
                 ("POST", f"/jobs/{UNDONE_JOB}/acceptances?processing_date={DAY}", file),
             ]
         )
-        self._world.server.inspector.rows(_ALL_PAID)
+        self._world.server.inspector.execute(_ALL_PAID)
 
     async def _ask_all(self, calls):
         for call in calls:

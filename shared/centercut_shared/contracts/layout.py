@@ -42,7 +42,7 @@ class LayoutField(Document):
     )
 
 
-class Batch(Document):
+class LayoutBatch(Document):
     lines: Marks = Field(min_length=1, description="These marks tell the lines that open a batch.")
     fields: list[LayoutField] = Field(
         min_length=1, max_length=64, description="Each record carries these fields of its batch's line."
@@ -102,7 +102,7 @@ class Layout(Document):
         default_factory=list, description="How the first line begins. A file that lacks it is refused."
     )
     skip: Marks = Field(default_factory=list, description="How the lines begin that are passed over.")
-    batch: Batch | None = Field(
+    batch: LayoutBatch | None = Field(
         None, description="Describes the line that heads each batch of records.", exclude_if=not_
     )
     trailer: Trailer | None = Field(

@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote
 from uuid import UUID
 
 from msgspec import Struct
 
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.formats.placeholders import Secret, parse, split_url
+from centercut_shared.formats.placeholders import Part, Secret, parse, split_url
 from centercut_shared.requests import template
 from centercut_shared.requests.bodies import prepare_batch_body, prepare_body, read_values
 from centercut_shared.requests.template import (
@@ -26,6 +27,8 @@ _NO_VALUES: Values = {}
 _MOST_URL_BYTES, _MOST_HEADER_BYTES = 60 * 1024, 256 * 1024
 # No encoding protects these: the call would go to another resource.
 _LEAVES_PATH = {b"", b".", b"..", b"%2e", b".%2e", b"%2e.", b"%2e%2e"}
+# What a browser would encode in a URL's own text. libcurl sends it as it is, and strict servers refuse that.
+_UNSAFE_IN_PATH, _UNSAFE_IN_QUERY = '"<>`{}', "\"<>'"
 
 
 class Request(Struct, gc=False):
@@ -46,7 +49,10 @@ class Request(Struct, gc=False):
 
 class UrlTemplate:
     def __init__(self, url: str, around: Surroundings) -> None:
-        path, query = (list(pieces_of(parts, template.in_url, around)) for parts in split_url(url))
+        path, query = (
+            list(pieces_of(_with_own_text_encoded(parts, unsafe), template.in_url, around))
+            for parts, unsafe in zip(split_url(url), (_UNSAFE_IN_PATH, _UNSAFE_IN_QUERY), strict=True)
+        )
         segments: list[list[Piece]] = [[]]
         for piece in path:
             first, *others = piece.split(b"/") if isinstance(piece, bytes) else [piece]
@@ -169,6 +175,11 @@ def values_of(record: str, key: str) -> Values:
     values: dict[Any, Any] = read_values(record)
     values[None] = b'"%b"' % key.encode()
     return values
+
+
+def _with_own_text_encoded(parts: list[Part], unsafe: str) -> list[Part]:
+    codes = {ord(character): quote(character) for character in unsafe}
+    return [part.translate(codes) if isinstance(part, str) else part for part in parts]
 
 
 def _header(name: str, text: str, around: Surroundings) -> Template:

@@ -10,7 +10,7 @@ SELECT a.job_id, a.acceptance_no, a.purged_at IS NOT NULL AS purged,
            -- An undo that is under way has yet to make its records `returned`.
            OR EXISTS (SELECT FROM handovers h WHERE source_acceptance_id = a.id AND is_undo AND (
                (SELECT true FROM unfinished_acceptances u WHERE u.id = h.acceptance_id)
-               OR EXISTS (SELECT FROM undo_backlog WHERE execution_id = h.execution_id)
+               OR (SELECT true FROM undo_backlog WHERE execution_id = h.execution_id LIMIT 1)
                OR (SELECT sum(in_doubt + accepted) FROM execution_views WHERE acceptance_id = h.acceptance_id) > 0))
            AS unfinished,
        EXISTS (SELECT FROM follow_ups f JOIN executions e ON e.id = f.execution_id WHERE e.acceptance_id = a.id)

@@ -74,8 +74,7 @@ class Transport:
         # As a header among the others, an AWS signature would cover it, which AWS's own clients avoid.
         agent = (headers := dict(headers)).pop("user-agent", "centercut").encode()
         self._client = curl.Client(
-            # Replies are short: packing them would cost both sides more than it saves.
-            {"accept-encoding": "identity", **headers},
+            headers,
             connect_timeout_s=min(service.timeout_s / 2, 10),
             # Before any server drops it: a request that meets a closing connection would be a false doubt.
             idle_s=1,
