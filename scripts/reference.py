@@ -40,7 +40,9 @@ def pages() -> dict[str, str]:
         "client.md": client_page(),
     }
     written = {name: "\n\n".join([*page, NOTICE]) + "\n" for name, page in parts.items()}
-    return written | {"definitions.schema.json": json.dumps(schema, indent=1) + "\n"}
+    # Where text is wanted, a number is taken as it was typed.
+    for_editors = json.dumps(schema, indent=1).replace('"type": "string"', '"type": ["string", "number"]')
+    return written | {"definitions.schema.json": for_editors + "\n"}
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -130,9 +132,9 @@ def kind_of(field: Schema, models: Schema) -> str:
             return kind_of(models[name], models)
         case {"anyOf": choices} | {"oneOf": choices}:
             kinds = (kind_of(choice, models) for choice in choices if choice.get("type") != "null")
-            return " or ".join(dict.fromkeys(kinds))
+            return " or ".join(dict.fromkeys(filter(None, kinds)))
         case {"enum": values}:
-            return ", ".join(map(literal, values))
+            return ", ".join(literal(value) for value in values if value != "\t")
         case {"const": value}:
             return literal(value)
         case {"type": "array", "items": items}:

@@ -13,9 +13,6 @@ def assert_described(document, method, path, answer, *, under=None):
     responses = document["paths"][path][method.lower()]["responses"]
     status = under or str(answer.status_code)
     assert status in responses, f"{method} {path} gave {status}: {answer.text}"
-    if answer.status_code == 204:
-        assert "content" not in responses[status]
-        return
     media_type = answer.headers["content-type"].partition(";")[0]
     schema = responses[status]["content"][media_type].get("schema")
     if schema:

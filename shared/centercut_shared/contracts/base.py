@@ -3,7 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+)
 
 from centercut_shared.contracts.problems import NotUnderstood
 from centercut_shared.formats import exact_json
@@ -68,6 +76,13 @@ class Document(Storable):
     def _is_storable(cls, value: Any) -> Any:
         check_storable(value)
         return value
+
+
+def _as_list(values: object) -> object:
+    return values if isinstance(values, list | tuple) else [values]
+
+
+ONE_NEEDS_NO_LIST = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 
 
 def check_storable(value: object, depth: int = 0) -> None:

@@ -9,10 +9,13 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    GetJsonSchemaHandler,
     field_validator,
     model_serializer,
     model_validator,
 )
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from centercut_shared.contracts.access import Department
 from centercut_shared.contracts.base import CODE, JOB_ID, Code, Count, Document
@@ -70,7 +73,7 @@ Target = Annotated[str, AfterValidator(_check_target)]
 Params = Annotated[
     dict[str, str],
     Field(max_length=MAX_PARAMS, description="An object, or the text `a=1;b=2`."),
-    BeforeValidator(_as_text_mapping),
+    BeforeValidator(_as_text_mapping, json_schema_input_type=dict[str, str | bool] | str),
     AfterValidator(_check_params),
 ]
 
@@ -126,6 +129,15 @@ class Step(Document):
     @classmethod
     def _from_short_form(cls, step: object) -> object:
         return {"run": step} if isinstance(step, str) else step
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        """Tells editors and OpenAPI of the short form."""
+        schema = handler(core_schema)
+        handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
+        return schema
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:

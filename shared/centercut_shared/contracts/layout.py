@@ -3,9 +3,9 @@
 from operator import not_
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from centercut_shared.contracts.base import Code, Document, FieldName
+from centercut_shared.contracts.base import ONE_NEEDS_NO_LIST, Code, Document, FieldName
 from centercut_shared.contracts.problems import FieldError
 from centercut_shared.contracts.reading import Charset
 
@@ -16,8 +16,8 @@ Position = Annotated[int, Field(strict=True, ge=1, le=MAX_LENGTH)]
 # How lines start, with ? for any one character. A single mark needs no list.
 Marks = Annotated[
     list[Annotated[str, StringConstraints(pattern=r"^[ -~]{1,256}$")]],
-    BeforeValidator(lambda marks: marks if isinstance(marks, list) else [marks]),
     Field(max_length=64),
+    ONE_NEEDS_NO_LIST,
 ]
 
 

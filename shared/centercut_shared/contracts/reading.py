@@ -25,7 +25,9 @@ def _joined(names: object) -> object:
 
 
 Charset = Annotated[str, Field(max_length=40), AfterValidator(_known_charset)]
-Columns = Annotated[str, Field(max_length=32_768), BeforeValidator(_joined)]
+Columns = Annotated[
+    str, Field(max_length=32_768), BeforeValidator(_joined, json_schema_input_type=str | list[str])
+]
 
 
 class ReadingOptions(Document):

@@ -4,20 +4,19 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from centercut_shared.contracts.acceptance import Amount
-from centercut_shared.contracts.base import Document, FieldName, Model
+from centercut_shared.contracts.base import ONE_NEEDS_NO_LIST, Document, FieldName, Model
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.reading import FileOptions, JobInput
 
-_ONE_NEEDS_NO_LIST = BeforeValidator(lambda values: values if isinstance(values, list | tuple) else [values])
 Matches = Annotated[
     list[Annotated[str, StringConstraints(pattern=r"^[^=]{1,256}(=.{1,256})?$")]],
     Field(max_length=8),
-    _ONE_NEEDS_NO_LIST,
+    ONE_NEEDS_NO_LIST,
 ]
-Values = Annotated[list[Annotated[str, Field(max_length=256)]], Field(max_length=64), _ONE_NEEDS_NO_LIST]
+Values = Annotated[list[Annotated[str, Field(max_length=256)]], Field(max_length=64), ONE_NEEDS_NO_LIST]
 # What a row can say of a payment. Each is also the option that lists the values which say so.
 SAYINGS = ("posted", "refused", "returned", "waiting")
 

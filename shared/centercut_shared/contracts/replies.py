@@ -22,7 +22,13 @@ Meaning = Literal["succeeded", "accepted", "failed", "in_doubt", "busy", "unauth
 Pointer = Annotated[str, Field(pattern=r"^(/([^~]|~[01])*)?$"), BeforeValidator(_begins_with_slash)]
 HttpStatus = Annotated[int, Field(ge=200, le=599)]
 # Values are compared as text, so `equals: false` is "false".
-Text = Annotated[str, BeforeValidator(lambda value: json.dumps(value) if isinstance(value, bool) else value)]
+Text = Annotated[
+    str,
+    BeforeValidator(
+        lambda value: json.dumps(value) if isinstance(value, bool) else value,
+        json_schema_input_type=str | bool,
+    ),
+]
 
 
 def _optional(**checks: Any) -> Any:

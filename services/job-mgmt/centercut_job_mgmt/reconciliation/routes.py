@@ -179,7 +179,11 @@ async def get_reconciliation(
     return await findings.shown_again(db, kept, limit)
 
 
-@router.get("/reconciliation/findings", response_class=StreamingResponse)
+@router.get(
+    "/reconciliation/findings",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {}}}},
+)
 async def download_findings(
     caller: Operator, db: Db, job_id: JobId, acceptance_no: AcceptanceNo
 ) -> StreamingResponse:
