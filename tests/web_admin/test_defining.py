@@ -35,7 +35,15 @@ def test_the_job_form_shows_what_applies_and_puts_errors_at_their_fields(system,
     existing = system.define("http://localhost/")
     tab = tab_of("admin")
     tab.page.goto("/admin/new/jobs")
-    sections = ["Basic", "Execution", "Input", "Advanced", "Error reprocessing", "Parallel process"]
+    sections = [
+        "Basic",
+        "Execution",
+        "Input",
+        "Statement",
+        "Advanced",
+        "Error reprocessing",
+        "Parallel process",
+    ]
     expect(tab.page.get_by_role("heading", level=2)).to_have_text(sections)
     for path in ("sequence_key", "auto_window.start", "subsequent.batch_job", "node_threads"):
         expect(tab.field(path)).to_be_hidden()

@@ -28,12 +28,12 @@ def test_a_copy_is_cut_down_to_what_was_not_sent_and_today_stops_asking(system, 
     office.send()
 
     tab.page.goto("/admin")
-    expect(concern.filter(has_text="2 records, for 20.00,")).to_be_visible()
+    expect(concern.filter(has_text="1 record, for 10.50,")).to_be_visible()
     tab.page.goto(f"/admin/executions/{first}/records?state=failed")
     expect(tab.page.get_by_text("Corrected in acceptance 2")).to_have_count(1)
     tab.press("Re-register all failed")
     tab.expect_subtotal("1", "10.50")
 
-    office.run(debits([9, 10]))
+    office.run(debits([10]))
     tab.page.goto("/admin")
-    expect(concern.filter(has_text=", for 20.00,")).to_have_count(0)
+    expect(concern.filter(has_text=", for 10.50,")).to_have_count(0)

@@ -70,7 +70,10 @@ def test_a_viewer_changes_nothing(system, web, pages):
     with session(web, viewer["token"]) as client:
         for url in [url for method, url in pages if method == "POST"]:
             answer = client.post(
-                url, params={"target": "job:X"}, data={"threads": 1}, headers=FROM_OUR_SCRIPT
+                url,
+                params={"target": "job:X", "field": "n", "value": "1"},
+                data={"threads": 1},
+                headers=FROM_OUR_SCRIPT,
             )
             assert answer.json()["problem"]["status"] == 403, (url, answer.text)
     assert system.get("/audit", actor=viewer["name"])["items"] == []

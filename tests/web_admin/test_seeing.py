@@ -64,9 +64,9 @@ def test_an_acceptance_from_skipping_before_the_start_to_what_still_failed(syste
     system.post(f"/executions/{first}/reregister")
     system.wait(system.start(job))
     page.goto(f"/admin/jobs/{job}/acceptances/1")
-    expect(page.locator("#records tbody td a")).to_have_text(["Round 2", "Round 1"])
+    expect(page.locator("#records tbody td a")).to_have_text(["Round 2"])
     fits_a_phone(tab, "acceptance")
-    for name, lines in {"CSV": 3, "Result file": 5}.items():
+    for name, lines in {"CSV": 2, "Result file": 5}.items():
         with page.expect_download() as download:
             tab.follow(name)
         assert len(Path(download.value.path()).read_bytes().splitlines()) == lines
