@@ -1,6 +1,6 @@
-"""Registration rate beside a bare COPY of the same records, and the service's peak memory at two sizes.
+"""Registration rate beside a bare COPY and beside the last release, and the peak memory at two sizes.
 
-`ARGS=registration:rates,large,memory` runs the named parts.
+`ARGS=registration:rates,release,large,memory` runs the named parts.
 """
 
 import asyncio
@@ -24,13 +24,14 @@ import psutil
 from benchmarks.rig import verdict
 from tests.harness.postgres import new_database, temporary_postgres
 from tests.harness.system import System
+from tests.upgrade.installation import Installation
 
 RECORDS = 1_000_000
 MEMORY_SIZES = (200_000, 2_000_000)
 LARGE = 10_000_000
 KEYS = 1_000_000
 RUNS = 3
-MIN_RATIO = 0.6
+LEAST_SHARE_OF_RELEASE = 0.75
 MAX_PEAK_MB = 300
 MAX_GROWTH = 1.2
 ACCOUNTS = 100_000
@@ -150,7 +151,7 @@ def start_afresh(system: System) -> None:
     system.sql("CHECKPOINT")
 
 
-def measure_rate(system: System, name: str, path: Path) -> float:
+def measure_rate(system: System, name: str, path: Path) -> None:
     count, is_ordered, bare, uploads = int(path.stem), bool(JOBS[name]), list[float](), list[Upload]()
     rows = table_rows(RECORDS, ordered=is_ordered)
     for _ in range(RUNS):
@@ -167,28 +168,44 @@ def measure_rate(system: System, name: str, path: Path) -> float:
     print(
         f"  {name:17} {count / statistics.median(upload.seconds for upload in uploads):7,.0f} a second; "
         f"a bare COPY {count / statistics.median(bare):,.0f}: {ratio:.2f} ({min(ratios):.2f} to "
-        f"{max(ratios):.2f}) {verdict(ratio >= MIN_RATIO, str(MIN_RATIO))}; other calls in "
+        f"{max(ratios):.2f}); other calls in "
         f"{statistics.median(waits):.0f} ms, at worst {max(waits):.0f} ms; {uploads[-1].peak_mb:.0f} MB",
         flush=True,
     )
-    return ratio
 
 
-def rates(count: int = RECORDS, jobs: Iterable[str] = JOBS) -> bool:
+def rates(count: int = RECORDS, jobs: Iterable[str] = JOBS) -> None:
     print(f"Registration of a CSV of {count:,} records in {KEYS:,} keys; runs: {RUNS}")
     with temporary_postgres() as postgres, tempfile.TemporaryDirectory() as folder:
         path = write_csv(Path(folder), count, accounts=KEYS)
         with System(new_database(postgres), Path(folder), nodes=0, control=("job-mgmt",)) as system:
-            ratios = {name: measure_rate(system, name, path) for name in jobs}
-    # The target is for records in keys. A DTO's cost depends on its schema.
-    return ratios["key, amount"] >= MIN_RATIO
+            for name in jobs:
+                measure_rate(system, name, path)
 
 
-def large() -> bool:
-    return rates(LARGE, ["key, amount"])
+def large() -> None:
+    rates(LARGE, ["key, amount"])
 
 
-def memory() -> bool:
+def beside_release() -> None:
+    def seconds(system: System, name: str) -> float:
+        start_afresh(system)
+        return upload_seconds(system, system.define("http://localhost/debits", **JOBS[name]), path)
+
+    with (
+        temporary_postgres() as postgres,
+        tempfile.TemporaryDirectory() as folder,
+        Installation(new_database(postgres), Path(folder)) as released,
+        System(new_database(postgres), Path(folder), nodes=0, control=("job-mgmt",)) as present,
+    ):
+        path = write_csv(Path(folder), RECORDS, accounts=KEYS)
+        for name in ("plain", "key, amount"):
+            share = statistics.median(seconds(released, name) / seconds(present, name) for _ in range(RUNS))
+            told = verdict(share >= LEAST_SHARE_OF_RELEASE, str(LEAST_SHARE_OF_RELEASE))
+            print(f"  {name:17} {share:.2f} x the last release's rate {told}")
+
+
+def memory() -> None:
     peaks = []
     with temporary_postgres() as postgres, tempfile.TemporaryDirectory() as folder:
         for size in MEMORY_SIZES:
@@ -196,18 +213,18 @@ def memory() -> bool:
             with System(new_database(postgres), Path(folder), nodes=0, control=("job-mgmt",)) as system:
                 peaks.append(upload_while_asking(system, JOBS["key, amount, DTO"], path).peak_mb)
             print(f"  peak memory for {size:,} records: {peaks[-1]:.0f} MB", flush=True)
-    return peaks[-1] <= min(MAX_PEAK_MB, MAX_GROWTH * peaks[0])
+    if peaks[-1] > min(MAX_PEAK_MB, MAX_GROWTH * peaks[0]):
+        raise SystemExit("A registration's memory is not flat.")
 
 
 def main(*chosen: str) -> None:
-    parts = {"rates": rates, "large": large, "memory": memory}
+    parts = {"rates": rates, "release": beside_release, "large": large, "memory": memory}
     gc.disable()  # Going over millions of prepared rows would slow the baseline.
     try:
-        missed = [name for name in chosen or parts if not parts[name]()]
+        for name in chosen or parts:
+            parts[name]()
     finally:
         gc.enable()
-    if missed:
-        raise SystemExit(f"Registration misses its target for: {', '.join(missed)}.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What templates, rules and a capture cost beside a plain call, and a plain call beside 0.1.0's."""
+"""What templates, rules and a capture cost beside a plain call, and that beside the last release's."""
 
 from statistics import median
 
@@ -6,9 +6,9 @@ from benchmarks import contenders
 from benchmarks.rig import rig, verdict
 from tests.harness.postgres import new_database
 from tests.upgrade.installation import Installation
-from tests.upgrade.released import FIRST
 
-THREADS = 64
+# All threads from the start, since a slow start would hide a call's cost.
+JOB = {"threads": 64, "pace": "fixed"}
 REPEATS = 5
 RECORDS = 50_000
 
@@ -48,15 +48,12 @@ def measure() -> dict[str, list[float]]:
     runs: dict[str, list[float]] = {name: [] for name in ("release", *SERVICES)}
     with (
         rig() as setup,
-        Installation(new_database(setup.postgres), setup.system.folder, release=FIRST) as released,
+        Installation(new_database(setup.postgres), setup.system.folder) as released,
     ):
         for _ in range(REPEATS):
-            runs["release"].append(
-                contenders.centercut(released, f"{setup.stub}/0", RECORDS, threads=THREADS)
-            )
+            runs["release"].append(contenders.centercut(released, f"{setup.stub}/0", RECORDS, **JOB))
             for name, (path, service) in SERVICES.items():
-                # All threads from the start, as in the release: a slow start would hide a call's cost.
-                job = {"service": service, "threads": THREADS, "pace": "fixed"}
+                job = JOB | {"service": service}
                 runs[name].append(contenders.centercut(setup.system, f"{setup.stub}/{path}", RECORDS, **job))
             print(" ", ", ".join(f"{name} {rates[-1]:,.0f}/s" for name, rates in runs.items()))
         assert setup.system.sql("SELECT count(captured) FROM outcomes")[0][0] == 2 * REPEATS * RECORDS

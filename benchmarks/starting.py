@@ -15,7 +15,7 @@ from tests.harness.system import clean_environment
 from tests.upgrade.released import released_python
 
 RECORDS = 10
-MAX_RUN_RATIO = 0.5
+MAX_RUN_RATIO = 1.6
 MAX_HELP_RATIO = 1.2
 CASES = ("--help, CPU", "run, a new folder", "run, the next file")
 

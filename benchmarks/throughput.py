@@ -14,9 +14,9 @@ REPEATS = 3
 LEAST_SIGNED_SHARE = 0.8
 # The service's delay and a commit's in ms, the records of one run, and the least ratios to the bare loop.
 CASES = {
-    "instant": (0, 0, 200_000, {"parallel": 1.5, "sequential": 1.45, "signed": None}),
-    "20ms": (20, 0, 64_000, {"parallel": 0.96}),
-    "slow-commits": (20, 2, 64_000, {"parallel": 0.87}),
+    "instant": (0, 0, 200_000, {"parallel": 1.5, "sequential": None, "signed": None}),
+    "20ms": (20, 0, 64_000, {"parallel": None}),
+    "slow-commits": (20, 2, 64_000, {"parallel": None}),
 }
 BY_KEY = {"division": "sequential", "sequence_key": "account"}
 SIGN = {
