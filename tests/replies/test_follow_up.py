@@ -1,9 +1,16 @@
 """Accepted records are asked about until the service gives their results, and are never sent again."""
 
+import asyncio
+
 import pytest
 from aiohttp import web
 from pydantic import ValidationError
 
+from centercut_shared.contracts.replies import Verdict
+from centercut_shared.ledger import late_answers
+from centercut_shared.ledger.doubts import Finding
+from centercut_shared.platform.database import Database
+from centercut_shared.platform.settings import Settings
 from centercut_shared.replies.content import Reply
 from tests.harness.receiver import APPLY_AND_CUT, CUT, numbered, reply
 from tests.harness.waiting import until
@@ -56,6 +63,44 @@ def test_the_next_file_is_not_held_up_and_no_question_is_asked_while_it_is_sent(
     assert provider.receiver.most_in_flight <= 2
     provider.end_of = lambda *_: "paid"
     assert {system.wait(each)["status"] for each in (first, second)} == {"processing_completed"}
+
+
+def awaiting_with_a_held_record(system, provider):
+    """Record 1's doubt was resolved as failed, and holds record 3. Record 2 awaits its result."""
+    provider.end_of = lambda *_: "pending"
+    provider.receiver.behave = lambda call: (
+        APPLY_AND_CUT if call.method == "POST" and call.n == 1 else provider.behave(call)
+    )
+    by_key = {"division": "sequential", "sequence_key": "key", "total_rounds": 2}
+    job = system.define(provider.receiver.url, provider.service(), **by_key)
+    execution_id = system.run(job, numbered(3, keys=2))["id"]
+    system.post(f"/executions/{execution_id}/resolve", {"state": "failed", "records": [1]})
+    system.post(f"/executions/{execution_id}/resume")
+    assert system.execution(awaiting(system, execution_id))["counts"]["held"] == 1
+    return job, execution_id
+
+
+def test_held_records_keep_the_next_file_back_while_their_round_awaits_results(system, provider):
+    job, execution_id = awaiting_with_a_held_record(system, provider)
+    system.register(job, numbered(5, keys=2)[4:])
+
+    assert system.api.post("/executions", json={"job_id": job}).json().get("code") == "earlier_unfinished"
+    system.post(f"/executions/{execution_id}/cancel")
+
+
+def test_a_round_that_awaits_results_ends_though_a_late_answer_frees_its_held_records(system, provider):
+    _, execution_id = awaiting_with_a_held_record(system, provider)
+
+    async def answer_late():
+        finding = Finding(execution_id, 1, "frozen", Verdict("succeeded", 200), "")
+        settings = Settings(database_url=system.database_url, token="unused")
+        async with Database(settings, size=1) as db, db.transaction() as transaction:
+            await late_answers.settle_success(transaction, finding, None)
+
+    asyncio.run(answer_late())
+    assert fates(system, execution_id) == [("succeeded", None), ("accepted", None), ("failed", "NOT_SENT")]
+    provider.end_of = lambda *_: "paid"
+    assert system.wait(execution_id)["status"] == "processing_error"
 
 
 def test_questions_keep_within_the_services_limits_beside_another_job(system, provider):

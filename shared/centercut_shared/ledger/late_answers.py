@@ -16,7 +16,7 @@ from centercut_shared.platform.database import Connection, load_queries
 
 SQL = load_queries(__file__)
 
-# The error code of a record that was held, in a round that has ended, behind a failure that was none.
+# The error code of a record that was held, in a round that sends no more, behind a failure that was none.
 NOT_SENT = "NOT_SENT"
 
 
@@ -102,7 +102,7 @@ async def _keep_threads_off(transaction: Connection, execution_id: int, seq: int
 async def _release_key(transaction: Connection, place: Record) -> None:
     """Lets the records go on that were held behind the supposed failure."""
     execution_id, seq = place["execution_id"], place["seq"]
-    if place["status"] == Status.PROCESSING_ERROR:
+    if place["status"] in (Status.AWAITING_RESULTS, Status.PROCESSING_ERROR):
         # Only a next round can send them, and it takes held records only along with a failure.
         require(Mover.LATE_ANSWER, State.HELD, State.FAILED)
         await transaction.execute(SQL["fail_first_held"], execution_id, place["key"], seq, NOT_SENT)

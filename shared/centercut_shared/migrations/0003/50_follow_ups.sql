@@ -21,3 +21,20 @@ CREATE TABLE follow_ups (
     within_s double precision NOT NULL
 );
 CREATE UNIQUE INDEX one_follow_up_per_job ON follow_ups (job_id) WHERE owner_id IS NOT NULL;
+
+-- Held records keep the job's later files back, also while their round awaits results.
+CREATE OR REPLACE VIEW unfinished_acceptances AS
+SELECT a.id, a.job_id, a.acceptance_no, a.processing_date, a.sequence_key, a.amount_field, a.columns, a.digest,
+       a.registered_at, a.cancelled_at, a.purged_at
+FROM acceptances a
+WHERE EXISTS (
+    SELECT FROM executions e
+    WHERE e.acceptance_id = a.id AND (
+        e.status IN ('running', 'stopping')
+        OR a.cancelled_at IS NULL AND (
+            e.status IN ('registered', 'stopped', 'abnormal_termination')
+            OR e.next_round_at IS NOT NULL
+            OR e.status IN ('awaiting_results', 'processing_error') AND 0 < (
+                SELECT sum(records) FROM current_tallies t
+                WHERE t.execution_id = e.id AND t.state = 'held' AND NOT t.moved)))
+);

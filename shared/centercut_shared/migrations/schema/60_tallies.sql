@@ -103,7 +103,7 @@ WHERE EXISTS (
         OR a.cancelled_at IS NULL AND (
             e.status IN ('registered', 'stopped', 'abnormal_termination')
             OR e.next_round_at IS NOT NULL
-            OR e.status = 'processing_error' AND 0 < (
+            OR e.status IN ('awaiting_results', 'processing_error') AND 0 < (
                 SELECT sum(records) FROM current_tallies t
                 WHERE t.execution_id = e.id AND t.state = 'held' AND NOT t.moved)))
 );
