@@ -6,8 +6,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.engine.test_automatic_execution import let_the_clock_act, reaches
+from tests.engine.test_batches import BATCH, Books
 from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import until
+from tests.replies.provider import Provider, awaiting
 
 # Where it is about noon, so that no test meets a midnight.
 ZONE = ZoneInfo(f"Etc/GMT{datetime.now(UTC).hour - 12:+d}")
@@ -108,3 +110,34 @@ def test_a_retry_is_made_and_started_at_its_time(system, receiver, set_today):
 
     until(lambda: last_due() == datetime.combine(now.date() + timedelta(days=2), time(9), ZONE))
     assert not system.get("/attention", job_id=job)["items"]
+
+
+def test_a_cut_off_amid_the_halving_of_batches_leaves_no_doubt(system, receiver):
+    books, receiver.delay = Books(receiver), 0.1
+    books.whole = lambda call: reply(422) if any(item["n"] % 10 == 3 for item in call.record["all"]) else None
+    job = system.define(books.url, {"batch": BATCH | {"all_or_nothing": True}}, threads=1)
+    system.register(job, numbered(300))
+    cutoff = {"at": f"{datetime.now(ZONE) + timedelta(seconds=5):%H:%M:%S}", "time_zone": ZONE.key}
+    system.redefine(f"/jobs/{job}", cutoff=cutoff)
+
+    stopped = system.wait(system.start(job))
+    assert (stopped["reason_code"], stopped["counts"]["in_doubt"]) == ("out_of_hours", 0)
+    receiver.delay = 0
+    system.redefine(f"/jobs/{job}", cutoff=None)
+    reaches(system, stopped["id"], "processing_error")
+    assert sorted(books.booked) == [n for n in range(1, 301) if n % 10 != 3]
+
+
+def test_on_a_closed_day_results_are_asked_for_and_an_undo_keeps_its_hours(system, receiver, set_today):
+    provider, calendar = Provider(receiver), set_today(is_open=True)
+    provider.end_of = lambda *_: "pending"
+    job = system.define(receiver.url, provider.service(), calendar=calendar)
+    undo = system.define(f"{receiver.url}/undo", undoes=job, calendar=calendar)
+    system.register(job, numbered(2))
+    execution_id = awaiting(system, system.start(job))
+
+    set_today(is_open=False)
+    provider.end_of = lambda *_: "paid"
+    reaches(system, execution_id, "processing_completed")
+    system.post(f"/jobs/{undo}/acceptances?from={job}/1")
+    assert system.post("/executions", {"job_id": undo}, expect=409)["code"] == "out_of_hours"
