@@ -6,12 +6,17 @@ import secrets
 import pytest
 from aiohttp import web
 
+from tests.access.departments import Department
 from tests.access.people import bearer, new_token
 from tests.cli.shell import invoke
 from tests.harness.postgres import dump_of
-from tests.harness.receiver import APPLY_AND_CUT, reply
+from tests.harness.receiver import APPLY_AND_CUT, CUT, reply
 from tests.harness.waiting import until
 from tests.job_mgmt.files import upload
+from tests.job_mgmt.test_reconcile import reconcile
+from tests.replies.provider import Provider
+
+FAIL_ALL = {"state": "failed", "all": True}
 
 
 def lines_with(system, *values):
@@ -94,7 +99,7 @@ def test_what_may_yet_be_sent_or_looked_up_stays_whole(system, receiver):
     system.run(job, [{"n": 1, "who": "kim"}, {"n": 2, "who": "kim"}])
     system.register(job, [{"n": 3, "who": "kim"}])
 
-    assert erase(system, job, "who", "kim") == {"erased": 1, "left": 2, "left_in": [1, 2]}
+    assert erase(system, job, "who", "kim") == {"erased": 1, "left": 2, "left_in": [1, 2], "copies_in": []}
     system.wait(system.start(job))
     assert receiver.calls[-1].record == {"n": 3, "who": "kim"}
     assert "no field" in erase(system, job, "woh", "kim", expect=422)["detail"]
@@ -163,3 +168,79 @@ def test_an_erased_payment_never_passes_for_a_new_one(system, receiver):
     assert upload(system, job, narrower, skip_sent=True, expect=409)["code"] == "not_comparable"
     upload(system, job, longer.replace("Kim", "Kym"), skip_sent=True, match="account", expect=409)
     assert upload(system, job, longer, skip_sent=True)["skipped"] == 2
+
+
+def test_an_erased_record_is_never_handed_over_empty(system, receiver):
+    job = system.define(f"{receiver.url}/pay")
+    undo = system.define(f"{receiver.url}/undo", undoes=job)
+    first = system.run(job, [{"n": 1, "who": "kim"}, {"n": 2, "who": "lee"}])["id"]
+    erase(system, job, "who", "kim")
+
+    path = f"/jobs/{undo}/acceptances?from={job}/1"
+    assert system.post(path, expect=409)["code"] == "erased"
+    system.post(f"{path}&leave_out_incomplete=true")
+    system.wait(system.start(undo))
+    assert [call.record for call in receiver.calls[2:]] == [{"n": 2, "who": "lee"}]
+    assert [line["state"] for line in system.export(first)] == ["succeeded", "returned"]
+
+
+@pytest.mark.parametrize("is_in_same_file", [True, False])
+def test_the_row_of_an_erased_payment_settles_no_other(system, receiver, is_in_same_file):
+    receiver.behave = lambda call: {2: CUT, 3: APPLY_AND_CUT}.get(call.n)
+    job = system.define(receiver.url, amount_field="amount", id_field="n")
+    rows = (1, "kim", 5), (2, "kim", 5), (3, "lee", 7)
+    records = [{"n": n, "who": who, "amount": amount} for n, who, amount in rows]
+    for file in [records] if is_in_same_file else [records[:1], records[1:]]:
+        execution = system.run(job, file)
+    assert erase(system, job, "who", "kim")["erased"] == 1
+
+    # The bank has booked only her first payment.
+    answer = reconcile(system, execution, "who,amount\nkim,5\nlee,7\n", match="who", apply=True)
+    assert [line["record"]["n"] for line in system.export(execution["id"], state="in_doubt")] == [2]
+    assert (answer["counts"]["ambiguous"], answer["shared_with_erased"]) == (1, True)
+    # An id is one record's alone.
+    assert reconcile(system, execution, "n,amount\n2,5\n", match="n", apply=True)["settled"] == 1
+
+
+def test_a_record_whose_result_is_still_asked_for_stays_whole(system, receiver):
+    provider = Provider(receiver)
+    provider.end_of = lambda *_: "pending"
+    job = system.define(receiver.url, provider.service(), threads=1)
+    first = system.run(job, [{"n": 1}, {"n": 2}], stop_after=1)["id"]
+    system.post(f"/executions/{first}/cancel")
+
+    assert erase(system, job, "n", "1")["left"] == 1
+    provider.end_of = lambda *_: "failed"
+    until(lambda: system.execution(first)["counts"]["failed"])
+    assert erase(system, job, "n", "1")["erased"] == 1
+
+
+@pytest.mark.parametrize("status", [400, 200])
+def test_the_reply_to_a_whole_batch_goes_from_each_of_its_records(system, receiver, status):
+    kim = f"kim{secrets.token_hex(4)}"
+    receiver.behave = lambda call: web.json_response({"about": call.record[0]["who"]}, status=status)
+    batch = {"size": 2} | ({"results": "/results"} if status == 400 else {"all_or_nothing": True})
+    job = system.define(receiver.url, {"batch": batch}, threads=1)
+    first = system.run(job, [{"who": who} for who in (kim, "lee", "ann", "bo")])
+    if first["counts"]["in_doubt"]:
+        system.post(f"/executions/{first['id']}/resolve", FAIL_ALL)
+        system.resume(first["id"])
+
+    assert erase(system, job, "who", kim)["erased"] == 1
+    assert lines_with(system, kim) == []
+    assert [bool(line["response"]) for line in system.export(first["id"])] == [False, False, True, True]
+
+
+def test_erase_names_the_jobs_that_were_handed_a_copy(system, receiver):
+    kim, own = f"kim{secrets.token_hex(4)}", Department().define(system, receiver)
+    job, other = own.name, system.define(f"{receiver.url}/deposit")
+    system.run(job, [{"n": 1, "who": kim}, {"n": 2, "who": "lee"}])
+    system.post(f"/jobs/{other}/acceptances?from={job}/1&records=1")
+    system.wait(system.start(other))
+    env, trial = {"CENTERCUT_URL": system.url, "CENTERCUT_TOKEN": system.token}, {"params": {"dry_run": True}}
+
+    assert erase(system, job, "who", "lee", **trial)["copies_in"] == []
+    assert erase(system, job, "who", kim, **trial, headers=bearer(own.token(system)))["copies_in"] == []
+    assert f"handed to job {other}" in invoke("erase", job, f"who={kim}", env=env).output
+    erase(system, other, "who", kim)
+    assert lines_with(system, kim) == []

@@ -100,11 +100,11 @@ async def fitting_a_match(db):
     assert not (await fitted(db, MatchedField("n", StatementKey("n", "amount")), NEW)).key.is_signed
 
 
-@guard(WHOLE_FILE, "comparison.read_ledger comparison.flag_shared")
+@guard(WHOLE_FILE, "comparison.read_ledger comparison.flag_shared comparison.flag_erased")
 async def reconciling(db):
     await db.execute(FOLLOW, BAD, NEW)
     rows = "".join(f"{n}\t{n}\t{n}\tposted\t\\N\t1\t\\N\n" for n in range(1, MANY + 1))
     comparison = StatementComparison(db, NEW, [MatchedField("n", StatementKey("n", "text"))])
     await comparison.load(io.BytesIO(rows.encode()))
     await comparison.judge(with_amounts=True)
-    assert await comparison.flag_shared(ReconcileOptions(match=["n"]), UTC) == [1]
+    assert (await comparison.flag_shared(ReconcileOptions(match=["n"]), UTC)).acceptances == [1]

@@ -134,12 +134,19 @@ async def correcting_many_of_a_cancelled_file(db):
     assert await corrections.supersede(db, BAD, unsent, 2, unsent)
 
 
-@guard(FEW, "erasure.standing erasure.erase")
+@guard(FEW, "erasure.standing erasure.jobs_with_copies erasure.replies_to_whole_batches erasure.erase")
 async def erasing(db):
     await finder.prefer_indexes(db)
     job_id, number = await db.fetchrow("SELECT job_id, acceptance_no FROM acceptances WHERE id = $1", BAD)
     (file,) = await erasure.lock_with_corrections(db, job_id, [(number, 5), (number, 6)])
-    await erasure.erase(db, [dict(file) | {"finished": [5, 6]}])
+    files = [dict(file) | {"finished": [5, 6]}]
+    await erasure.jobs_with_copies(db, files)
+    await erasure.erase(db, files)
+
+
+@guard(WHOLE_FILE, "erasure.forget_reply_to_batch")
+async def erasing_the_reply_to_a_batch(db):
+    await db.execute(erasure.SQL["forget_reply_to_batch"], BAD, 1000, "{}")
 
 
 @guard(WHOLE_FILE, "records.purge")

@@ -80,6 +80,8 @@ def test_rules_can_be_tried_on_a_pasted_or_a_stored_reply(system, receiver, clie
 
     now = client.judge_reply(job, **stored)
     assert (now.state, now.captured, now.rule_to_add.to_document()) == ("in_doubt", {"id": 1}, DECLINED)
+    (look,) = system.get("/audit", target=f"executions/{stored['execution_id']}", action="read")["items"]
+    assert look["after"] == {"seq": 1}
     then = client.judge_reply(draft, **stored)
     assert (then.state, then.error_code, then.rule) == ("failed", "FAILED", DECLINED)
     assert client.judge_reply(job, reply={"status": 202}).state == "accepted"

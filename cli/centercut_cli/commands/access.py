@@ -199,6 +199,8 @@ def erase(
     if found.left:
         files = ", ".join(map(str, found.left_in))
         note(f"Not erased, being unfinished or in doubt: {found.left:,}, in acceptance {files}.")
+    for other in found.copies_in:
+        note(f"Some were handed to job {other}, which keeps its own copies. Erase them there too.")
 
 
 def _details(entry: AuditEntry) -> str:

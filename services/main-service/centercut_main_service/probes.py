@@ -13,6 +13,7 @@ from centercut_shared.contracts.replies import Judgement, Verdict
 from centercut_shared.formats import exact_json
 from centercut_shared.ledger import unclear
 from centercut_shared.platform.access import Operator
+from centercut_shared.platform.audit import audit_reading
 from centercut_shared.platform.database import Connection
 from centercut_shared.platform.departments import Reach, Within
 from centercut_shared.platform.runtime import CurrentRuntime, Db, peer_client
@@ -66,14 +67,16 @@ async def probe_online_service(
 
 
 @router.post("/reply")
-async def judge_reply(_: Operator, reach: Within, db: Db, wanted: ReplyProbe) -> Judgement:
-    """Says how a pasted or stored reply would be judged. Nothing is sent, and nothing is stored."""
+async def judge_reply(caller: Operator, reach: Within, db: Db, wanted: ReplyProbe) -> Judgement:
+    """Says how a pasted or stored reply would be judged. Nothing is sent, and no record changes."""
     async with db.transaction() as transaction:
         service = await _service_of(transaction, reach, wanted)
         if wanted.follow_up and service.follow_up is None:
             raise Invalid.field("follow_up", "the online service has no follow_up")
         find = _pasted if wanted.reply else _stored
         judge, reply, sent = await find(transaction, reach, wanted, service)
+    if not wanted.reply:  # A draft's `capture` can show any part of the stored reply.
+        await audit_reading(db, caller.name, "read", f"executions/{wanted.execution_id}", {"seq": wanted.seq})
     if wanted.follow_up:
         verdict = judge.result(reply) or Verdict("accepted")
     elif wanted.reply:

@@ -16,3 +16,6 @@ class Erasure(Model):
     erased: int = Field(description="The records whose content is gone, or would be after a dry run.")
     left: int = Field(description="The matching records that are unfinished or in doubt, and so stay whole.")
     left_in: list[int] = Field(description="The numbers of the acceptances that have those.")
+    copies_in: list[str] = Field(
+        [], description="The jobs that were handed some of the erased records, and keep their own copies."
+    )

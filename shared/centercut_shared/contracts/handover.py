@@ -51,7 +51,9 @@ class RegisterOptions(UploadOptions):
         "applied. The new records supersede those.",
     )
     leave_out_incomplete: bool = Field(
-        False, description="With `from`, leaves out the records that lack a captured value which is needed."
+        False,
+        description="With `from`, leaves out the records that are erased, or lack a captured value which "
+        "is needed.",
     )
     run_id: int | None = Field(
         None, ge=1, lt=2**63, description="centercut sets this when a chain's step makes the call."

@@ -74,6 +74,8 @@ class ProblemCode(StrEnum):
     """A job that undoes another takes its records only from that job, with `--from`."""
     PURGED = "purged"
     """The acceptance's records have been deleted. Only its totals are left."""
+    ERASED = "erased"
+    """A record's content has been erased, so it cannot be handed to another job."""
     HAS_DOUBTS = "has_doubts"
     """Records are in doubt. Reconcile or resolve them first."""
 

@@ -160,6 +160,9 @@ class Reconciliation(Model):
     shared_with: list[int] = Field(
         description="A row of an `ambiguous` record may be from one of these other acceptances of the job."
     )
+    shared_with_erased: bool = Field(
+        False, description="A row of an `ambiguous` record may be that of an erased record of the job."
+    )
     counts: dict[Finding, int] = Field(
         description="These are whole counts. A finding about a later result is here only if it was found."
     )
@@ -179,5 +182,7 @@ class Reconciliation(Model):
             "Amounts were not compared.": not self.amounts_compared,
             f"Some rows may be postings of acceptance {others}. Match by more fields, or say which days the "
             "statement covers.": self.shared_with,
+            "Some rows may be postings of erased records, and so settle nothing. Match by the job's id, or "
+            "look the ambiguous records up at the service.": self.shared_with_erased,
         }
         return [text for text, applies in told.items() if applies]

@@ -25,9 +25,23 @@ async def lock_with_corrections(
 
 async def erase(transaction: Connection, acceptances: Sequence[Record]) -> None:
     """Takes rows of `lock_with_corrections`, and erases their finished records in every round."""
+    which = _finished(acceptances)
+    replies = await transaction.fetch(SQL["replies_to_whole_batches"], *which, timeout=BULK_TIMEOUT_S)
+    for reply in set(map(tuple, replies)):
+        await transaction.execute(SQL["forget_reply_to_batch"], *reply, timeout=BULK_TIMEOUT_S)
+    await transaction.execute(SQL["erase"], *which, timeout=BULK_TIMEOUT_S)
+
+
+async def jobs_with_copies(transaction: Connection, acceptances: Sequence[Record]) -> list[str]:
+    """The jobs that were handed one of these finished records, and still have its content."""
+    rows = await transaction.fetch(SQL["jobs_with_copies"], *_finished(acceptances), timeout=BULK_TIMEOUT_S)
+    return [row["job_id"] for row in rows]
+
+
+def _finished(acceptances: Sequence[Record]) -> tuple[list[int], list[int]]:
+    """Each finished record's acceptance id, and its seq."""
     ids = [row["id"] for row in acceptances for _ in row["finished"]]
-    seqs = [seq for row in acceptances for seq in row["finished"]]
-    await transaction.execute(SQL["erase"], ids, seqs, timeout=BULK_TIMEOUT_S)
+    return ids, [seq for row in acceptances for seq in row["finished"]]
 
 
 async def forget_notes_on_files(transaction: Connection, acceptance_ids: Sequence[int]) -> None:

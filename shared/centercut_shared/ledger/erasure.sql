@@ -29,16 +29,39 @@ WITH given AS (
                            -- A batch in doubt is sent again as the very same batch.
                            OR CASE WHEN plan -> 'service' ->> 'batch' IS NULL THEN false ELSE (
                                SELECT in_doubt > 0 FROM execution_views WHERE id = e.id) END)
-            FROM executions e WHERE acceptance_id = given.id) AS is_in_use
+            FROM executions e WHERE acceptance_id = given.id) AS is_in_use,
+           -- That goes on after a cancel, and needs the content and the captured values of what is accepted.
+           (SELECT bool_or((SELECT true FROM follow_ups WHERE execution_id = e.id))
+            FROM executions e WHERE acceptance_id = given.id) IS TRUE AS is_followed_up
     FROM given
 )
 SELECT id, acceptance_no, coalesce(array_agg(seq) FILTER (WHERE may_go), '{}') AS finished,
        count(*) FILTER (WHERE NOT may_go) AS "left"
 FROM files, unnest(seqs) AS seq, LATERAL (
-    SELECT NOT is_in_use AND (state = 'succeeded' OR is_finished AND state NOT IN ('pending', 'in_doubt')) AS may_go
+    SELECT NOT is_in_use AND (state = 'succeeded' OR is_finished AND state NOT IN ('pending', 'in_doubt'))
+           AND NOT (is_followed_up AND state = 'accepted') AS may_go
     FROM own_record(id, seq)
 ) own
 GROUP BY id, acceptance_no ORDER BY id;
+
+-- name: replies_to_whole_batches
+-- A batch's reply is stored with each of its records where the service gives no results, or where the call
+-- left a doubt, whose end has a note.
+SELECT e.id AS execution_id, o.call_us, o.response FROM unnest($1::bigint[], $2::integer[]) AS given (id, seq),
+    LATERAL (SELECT id, plan -> 'service' -> 'batch' AS batch FROM executions WHERE acceptance_id = given.id OFFSET 0) e,
+    LATERAL (SELECT call_us, response FROM outcomes WHERE execution_id = e.id AND seq = given.seq LIMIT 1) o
+WHERE json_typeof(batch) = 'object' AND response IS NOT NULL AND (
+    batch ->> 'results' IS NULL OR (SELECT true FROM outcome_notes WHERE execution_id = e.id AND seq = given.seq LIMIT 1));
+
+-- name: forget_reply_to_batch
+-- Only the call's duration tells its other records, so this reads the whole round.
+UPDATE outcomes SET response = NULL WHERE execution_id = $1 AND call_us = $2 AND response = $3;
+
+-- name: jobs_with_copies
+SELECT DISTINCT h.job_id FROM unnest($1::bigint[], $2::integer[]) AS given (id, seq),
+    LATERAL (SELECT * FROM handed_records WHERE source_acceptance_id = given.id AND source_seq = given.seq OFFSET 0) h
+WHERE (SELECT body <> '{}' FROM records WHERE execution_id = h.execution_id AND seq = h.seq)
+ORDER BY h.job_id;
 
 -- name: erase
 -- By address, so that each is a look-up whatever the statistics say.

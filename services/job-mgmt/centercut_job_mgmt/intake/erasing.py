@@ -11,7 +11,7 @@ from centercut_shared.contracts.erasure import Erasing, Erasure
 from centercut_shared.ledger import erasure, finder
 from centercut_shared.platform.access import Admin
 from centercut_shared.platform.audit import audit, record_numbers
-from centercut_shared.platform.departments import BY_PATH
+from centercut_shared.platform.departments import BY_PATH, Within
 from centercut_shared.platform.runtime import Db
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["acceptances"], dependencies=[BY_PATH])
@@ -20,6 +20,7 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["acceptances"], dependencies=[
 @router.post("/erase")
 async def erase(
     caller: Admin,
+    reach: Within,
     db: Db,
     job_id: JobId,
     wanted: Erasing,
@@ -32,6 +33,7 @@ async def erase(
     async with db.transaction(idle_s=COMPARING_IDLE_S) as transaction:
         places = await finder.find_all(transaction, job_id, wanted.field, wanted.value)
         found = await erasure.lock_with_corrections(transaction, job_id, places) if places else []
+        copies_in = await erasure.jobs_with_copies(transaction, found)
         if (files := [file for file in found if file["finished"]]) and not dry_run:
             for file in files:
                 await remember_before_purge(transaction, job_id, file["id"])
@@ -46,4 +48,5 @@ async def erase(
         erased=sum(len(file["finished"]) for file in found),
         left=sum(file["left"] for file in found),
         left_in=[file["acceptance_no"] for file in found if file["left"]],
+        copies_in=[other for other in copies_in if reach.has(f"job:{other}")],
     )

@@ -213,6 +213,15 @@ class Handover:
 
     def _record(self, row: Record) -> bytes | None:
         """The record with its captured values. A field of the same name never stands in for a missing one."""
+        if row["erased"]:
+            if self.options.leave_out_incomplete:
+                return None
+            raise Conflict(
+                ProblemCode.ERASED,
+                f"Nothing was registered. Record {row['seq']} of {self.options.source} is erased, so job "
+                f"{self.job_id} cannot make its call. Settle that payment by hand; "
+                "leave_out_incomplete=true takes the rest.",
+            )
         record, names = _fields_of(row["body"]), self.source["captures"]
         captured = {
             name: value for name, value in _fields_of(row["captured"] or "{}").items() if value != _NULL

@@ -27,14 +27,14 @@ SET LOCAL enable_bitmapscan = off;
 -- Records $2 to $3 of acceptance $1, as far as the service has taken them, and what
 -- job $4 has been handed of each. For an undo ($5) a corrected record does not count: its correction may be
 -- the right payment. Nor does one that another job is undoing.
-SELECT r.seq, ARRAY[its.acceptance_id, p.seq, p.execution_id] AS original, sent.body, sent.captured::text,
+SELECT r.seq, ARRAY[its.acceptance_id, p.seq, p.execution_id] AS original, sent.body, sent.captured::text, sent.erased,
        handed.attempt, handed.acceptance_id AS handed_to, handed.seq AS handed_as, handed.state AS handed_state
 FROM generate_series($2::integer, $3) r (seq)
 CROSS JOIN LATERAL present_record($1, r.seq) p
 CROSS JOIN LATERAL (SELECT acceptance_id FROM executions WHERE id = p.execution_id LIMIT 1) its
 CROSS JOIN LATERAL (
-    SELECT body, (SELECT captured FROM outcomes WHERE execution_id = p.execution_id AND seq = p.seq)
-    FROM records WHERE execution_id = p.execution_id AND seq = p.seq LIMIT 1
+    SELECT captured, erased, (SELECT body FROM records WHERE execution_id = p.execution_id AND seq = p.seq)
+    FROM outcomes WHERE execution_id = p.execution_id AND seq = p.seq LIMIT 1
 ) sent
 LEFT JOIN LATERAL (
     -- A correction is the same payment as its originals, unless they were undone.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from msgspec.structs import replace
 
@@ -54,6 +54,13 @@ async def fitted(db: Database, match: MatchedField, acceptance_id: int) -> Match
         query, name = SQL["lengths"].format(value=_value(match, "$2")), match.field.removeprefix(CAPTURED)
         lengths = await transaction.fetchval(query, rounds, name, timeout=BULK_TIMEOUT_S)
     return MatchedField(match.field, replace(match.key, lengths=lengths))
+
+
+class Shared(NamedTuple):
+    """Whose some rows may be instead: other acceptances', by their numbers, or erased records'."""
+
+    acceptances: list[int]
+    with_erased: bool
 
 
 @dataclass(frozen=True)
@@ -112,10 +119,10 @@ class StatementComparison:
             await self.transaction.fetchval(SQL["forget_absence"], _NOT_LISTED, timeout=BULK_TIMEOUT_S)
         )
 
-    async def flag_shared(self, options: ReconcileOptions, zone: tzinfo) -> list[int]:
-        """Makes a finding `ambiguous` where its row could be from another of the job's files.
+    async def flag_shared(self, options: ReconcileOptions, zone: tzinfo) -> Shared:
+        """Makes a finding `ambiguous` where its row could be another file's, or an erased record's.
 
-        Such a row proves nothing about this acceptance. Returns the numbers of those other acceptances.
+        Such a row proves nothing about the record that it matches.
         """
         transaction, fields = self.transaction, [match.field for match in self.matches]
         period = _moment(options.since, time.min, zone), _moment(options.until, time.max, zone)
@@ -128,7 +135,7 @@ class StatementComparison:
         # Books that agree are spared the reading of the job's history. So is a match by the service's own id.
         has_refusals = await transaction.fetchval(SQL["rests_on_refusals"], timeout=BULK_TIMEOUT_S)
         if has_refusals is None or any(match.is_captured for match in self.matches):
-            return []
+            return Shared([], with_erased=False)
         query, numbers = (
             SQL["flag_shared"].format(of_record=_values(self.matches, "$4"), **_GISTS),
             set[int](),
@@ -141,7 +148,9 @@ class StatementComparison:
             which = other["id"], other["is_active"], other["is_purged"], names, f'"{names[0]}":'
             if all(names) and await transaction.fetchval(query, *which, timeout=BULK_TIMEOUT_S):
                 numbers.add(other["acceptance_no"])
-        return sorted(numbers)
+        scope = self.acceptance_id, fields, [other["id"] for other in others]
+        with_erased = await transaction.fetchval(SQL["flag_erased"], *scope, timeout=BULK_TIMEOUT_S)
+        return Shared(sorted(numbers), with_erased)
 
     async def counts(self) -> dict[Finding, int]:
         found = dict(map(tuple, await self.transaction.fetch(SQL["counts"], timeout=BULK_TIMEOUT_S)))

@@ -195,6 +195,27 @@ WHERE a.job_id = (SELECT job_id FROM acceptances WHERE id = $1) AND a.id <> $1
                                      AND (state = 'returned' OR state = 'failed' AND $5::boolean)))) IS NOT TRUE
 ORDER BY e.id;
 
+-- name: flag_erased
+-- An erased record has only its amount left, so any row of that amount may be its own. The rounds are $3, and
+-- those of acceptance $1 unless the match, $2, has its id.
+WITH erased AS MATERIALIZED (
+    SELECT DISTINCT abs(amount) AS amount, state = 'failed' AS has_failed FROM outcomes
+    WHERE erased AND state <> 'held' AND execution_id = ANY(ARRAY(
+        SELECT id FROM executions e
+        WHERE (id = ANY($3::bigint[]) OR acceptance_id = $1
+               AND (SELECT id_field = ANY($2::text[]) FROM comparisons WHERE acceptance_id = $1) IS NOT TRUE)
+          AND (SELECT erased_at FROM acceptances WHERE id = e.acceptance_id) IS NOT NULL))
+), replaced AS (
+    DELETE FROM findings f WHERE proves IS NOT NULL AND EXISTS (
+        SELECT FROM erased WHERE (amount = abs(f.listed_amount)) IS NOT FALSE AND (NOT has_failed OR f.says = 'refused'))
+    RETURNING *
+), flagged AS (
+    INSERT INTO findings
+    SELECT DISTINCT 'ambiguous', match, execution_id, seq, state, amount, listed, first_row, listed_amount, listed_status, says
+    FROM replaced
+)
+SELECT EXISTS (SELECT FROM replaced);
+
 -- name: gist
 -- Of a value, or of the JSON that starts with it. The same for all the spellings that match.
 lower(btrim(split_part({text}, ',', 1), '" }}-.0' || chr(160)) COLLATE "C")

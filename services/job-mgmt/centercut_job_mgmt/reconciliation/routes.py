@@ -82,7 +82,7 @@ class Statement:
         opposite = await comparison.mark_returns(records, is_sign_given=bool(self.options.amount_sign))
         await comparison.judge(with_amounts=self.has_amounts)
         nothing_matched = await comparison.forget_absence_if_nothing_matched()
-        shared_with = await comparison.flag_shared(self.options, self.zone)
+        shared = await comparison.flag_shared(self.options, self.zone)
         counts = await comparison.counts()
         return Reconciliation(
             agrees=not (nothing_matched or _differences(counts)),
@@ -92,7 +92,8 @@ class Statement:
             nothing_matched=nothing_matched,
             opposite_signs=opposite,
             settled=0,
-            shared_with=shared_with,
+            shared_with=shared.acceptances,
+            shared_with_erased=shared.with_erased,
             counts=counts,
             items={},
         )
