@@ -42,6 +42,7 @@ TASKS = {
     },
     "See what happened": {
         "status": ("commands.results", "List executions, or show one."),
+        "totals": ("commands.results", "Show where a file's records stand now, in sum."),
         "attention": ("commands.attention", "List what needs a person, or test a notifier."),
         "find": ("commands.results", "Show what became of the records that have a value."),
         "export": ("commands.results", "Write an execution's records with their outcomes."),

@@ -18,7 +18,7 @@ import typer
 from centercut import Client, Refused
 from centercut.discovery import find_url, session_file
 from centercut_cli.commands.options import JobArgument
-from centercut_cli.terminal.output import Failure, JsonOption, answer, note, plain, say, table
+from centercut_cli.terminal.output import Failure, JsonOption, answer, counted, note, plain, say, table
 from centercut_shared.contracts.access import AuditEntry, RoleName
 
 PATIENCE_S = 600
@@ -195,7 +195,7 @@ def erase(
         raise Failure("Name the person's records as FIELD=VALUE, such as account=00112345.")
     found = Client().erase(job, field, value, dry_run=dry_run)
     verb = "Would erase" if dry_run else "Erased"
-    answer(as_json, found, f"{verb} {found.erased:,} record{'' if found.erased == 1 else 's'} of job {job}.")
+    answer(as_json, found, f"{verb} {counted(found.erased, 'record')} of job {job}.")
     if found.left:
         files = ", ".join(map(str, found.left_in))
         note(f"Not erased, being unfinished or in doubt: {found.left:,}, in acceptance {files}.")

@@ -15,7 +15,17 @@ from pydantic.fields import FieldInfo
 from centercut import Client, Refused
 from centercut.documents import exact_json
 from centercut_cli.commands.options import IdempotencyKey, IfMatch, JobArgument, in_place_of, parse_condition
-from centercut_cli.terminal.output import STDIN, Failure, JsonOption, answer, name_of, plain, say, say_json
+from centercut_cli.terminal.output import (
+    STDIN,
+    Failure,
+    JsonOption,
+    answer,
+    counted,
+    name_of,
+    plain,
+    say,
+    say_json,
+)
 from centercut_cli.terminal.remedies import (
     Spelling,
     as_command,
@@ -133,7 +143,7 @@ def _about_identity(found: DryRun) -> Iterator[str]:
 
 def size_of(file: Acceptance | DryRun) -> str:
     amount = "" if file.amount is None else f", amount {plain(file.amount)}"
-    return f"{file.records:,} {'record' if file.records == 1 else 'records'}{amount}"
+    return f"{counted(file.records, 'record')}{amount}"
 
 
 @contextmanager

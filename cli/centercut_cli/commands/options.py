@@ -15,6 +15,7 @@ from centercut_shared.contracts.preview import Preview, Touched
 MAX_NAMED_RECORDS = 100_000
 
 JobArgument = Annotated[str, typer.Argument(metavar="JOB")]
+AcceptanceNo = Annotated[int, typer.Argument(metavar="ACCEPTANCE")]
 ExecutionId = Annotated[int, typer.Argument(metavar="EXECUTION", help="Its id, as `status` lists it.")]
 ProcessingDate = Annotated[str | None, typer.Option("--processing-date", "--date", metavar="YYYY-MM-DD")]
 Records = Annotated[str | None, typer.Option(metavar="SEQS", help="Records by seq, as in 3,7,20-25.")]

@@ -7,9 +7,9 @@ import typer
 
 from centercut import Client
 from centercut_cli.commands.files import InputFile, with_upload_options
-from centercut_cli.commands.options import DryRun, IfMatch, JobArgument, preview_lines
+from centercut_cli.commands.options import AcceptanceNo, DryRun, IfMatch, JobArgument, preview_lines
 from centercut_cli.commands.results import save_download
-from centercut_cli.terminal.output import JsonOption, answer, table
+from centercut_cli.terminal.output import JsonOption, answer, counted, table
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.reconciliation import Finding, Item, ReconcileOptions, Reconciliation
@@ -24,7 +24,6 @@ _SETTLED_BY_APPLY = (
     Finding.LISTED_WAITING,
 )
 
-AcceptanceNo = Annotated[int, typer.Argument(metavar="ACCEPTANCE")]
 Limit = Annotated[int, typer.Option(min=0, metavar="N", help="How many of each finding to list.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save all findings as CSV.")
@@ -110,7 +109,8 @@ def _row(item: Item) -> list[object]:
 
 
 def _summary(found: Reconciliation) -> list[str]:
-    lines = [f"{found.records:,} records, against {found.statement_rows:,} rows of the statement."]
+    records, rows = counted(found.records, "record"), counted(found.statement_rows, "row")
+    lines = [f"{records}, against {rows} of the statement."]
     lines += table(["finding", "count"], [(one.words, f"{n:,}") for one, n in found.counts.items()], [1])
     lines += found.warnings()
     hints = {

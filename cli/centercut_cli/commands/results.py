@@ -1,4 +1,4 @@
-"""`status`, `export` and `find`: what became of the records."""
+"""`status`, `totals`, `export` and `find`: what became of the records."""
 
 import os
 import sys
@@ -14,8 +14,14 @@ import typer
 from centercut import Client
 from centercut.documents import exact_json
 from centercut.results import Scope, all_rounds
-from centercut_cli.commands.options import ExecutionId, JobArgument, ProcessingDate, parse_condition
-from centercut_cli.terminal.output import JsonOption, answer, note, plain, say, say_json, table
+from centercut_cli.commands.options import (
+    AcceptanceNo,
+    ExecutionId,
+    JobArgument,
+    ProcessingDate,
+    parse_condition,
+)
+from centercut_cli.terminal.output import JsonOption, answer, counted, note, plain, say, say_json, table
 from centercut_cli.terminal.remedies import (
     remedy_lines,
 )
@@ -46,7 +52,12 @@ def status(
     client = Client()
     if execution_id is not None:
         execution, result = client.execution(execution_id), client.result(execution_id)
-        return answer(as_json, dict(execution) | {"result": result}, *_details(execution, result))
+        lines = _details(execution, result)
+        whole = client.totals(*all_rounds(execution))
+        if whole.rounds > 1 or whole.corrected:
+            command = f"centercut totals {whole.job_id} {whole.acceptance_no}"
+            lines += ["", f"This is one round. `{command}` shows where the file's records stand now."]
+        return answer(as_json, dict(execution) | {"result": result}, *lines)
     filters = {"job_id": job, "status": only, "processing_date": processing_date}
     found = client.executions(**filters, order="newest", limit=last)
     newest = list(islice(found, last))[::-1]
@@ -55,6 +66,21 @@ def status(
     if next(found, None):
         lines.append(f"These are the newest {last}; --last lists more.")
     return answer(as_json, {"items": newest}, *lines)
+
+
+def totals(job: JobArgument, acceptance_no: AcceptanceNo, as_json: JsonOption = False) -> None:
+    """Show a file's totals: each record once, in its present state over all rounds and corrections."""
+    found = Client().totals(job, acceptance_no)
+    currency = f", in {found.currency}" if found.currency else ""
+    lines = [
+        f"Acceptance {acceptance_no} of job {job} for {found.processing_date}{currency}. "
+        f"Its latest round is execution {found.execution_id}.",
+        "",
+        *totals_lines(found),
+    ]
+    if found.corrected:
+        lines += ["", f"Counted in the state of a later correction: {counted(found.corrected, 'record')}."]
+    answer(as_json, found, *lines)
 
 
 def export(

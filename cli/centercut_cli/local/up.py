@@ -15,7 +15,7 @@ from centercut_cli.local.folder import Folder
 from centercut_cli.local.supervisor import Setup
 from centercut_cli.local.system import LocalSystem, local_system
 from centercut_cli.terminal.interrupts import Interrupts
-from centercut_cli.terminal.output import Failure, note, say
+from centercut_cli.terminal.output import Failure, counted, note, say
 from centercut_shared.platform.database_url import DatabaseUrl, UnfitUrl
 
 
@@ -55,7 +55,7 @@ def up(
 
 def _announce(system: LocalSystem, folder: Folder, nodes: int) -> None:
     say(
-        f"centercut is ready at {system.url} with {nodes} {'node' if nodes == 1 else 'nodes'}.",
+        f"centercut is ready at {system.url} with {counted(nodes, 'node')}.",
         f"  pages  {system.url}/admin",
         f"  token  {'CENTERCUT_TOKEN' if os.environ.get('CENTERCUT_TOKEN') else folder.token_file}",
         f"  logs   {folder.logs}",

@@ -94,3 +94,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], numbers: Iter
 
 def _cell(value: object) -> str:
     return "-" if value is None else plain(value)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 record" or "2,000 records"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
