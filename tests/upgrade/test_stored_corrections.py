@@ -1,6 +1,7 @@
 """Corrections, skips, cancels and purges that 0.2.0 made give right present states."""
 
 from tests.aggregation.test_present_state import assert_listed, cancel, nonzero, states
+from tests.harness.receiver import numbered, reply
 from tests.repeats.office import Office, debits
 
 
@@ -21,6 +22,8 @@ def test_what_the_last_release_stored_has_its_present_state(released, receiver):
     (kept, first), (purged, _) = make_a_history(system, receiver), make_a_history(system, receiver)
     for number in (1, 2, 4):
         purged.purge(number)
+    receiver.behave = lambda call: reply(422, "SKIPPED")
+    refused = system.run(system.define(receiver.url), numbered(1))
 
     system.upgrade()
 
@@ -28,6 +31,7 @@ def test_what_the_last_release_stored_has_its_present_state(released, receiver):
     assert kept.totals(1)["amounts"]["adjusted"] == "-9.50"
     for number in range(1, 5):
         assert nonzero(purged.totals(number)["counts"]) == states(kept, number)
+    assert system.get("/results", job_id=refused["job_id"])["items"][0]["errors"] == {"SKIPPED_BY_SERVICE": 1}
     assert_listed(kept, (first, 3), (first + 1, 1))
     assert kept.reregister(first)["counts"]["total"] == 3
 

@@ -145,6 +145,11 @@ class Subsequent(Document):
     )
 
 
+def stored_code(service_code: str) -> str:
+    """A service's own SKIPPED must not pass for an operator's, which is no failure."""
+    return f"{SKIPPED}_BY_SERVICE" if service_code == SKIPPED else service_code
+
+
 class Job(Document):
     name: str = Field(
         min_length=1, max_length=200, description="The name that people see, of up to 200 characters."
@@ -298,9 +303,9 @@ class Job(Document):
     )
     reprocess_error_codes: list[str] = Field(
         default_factory=list,
-        description="The error codes that an automatic round takes; by default, all but `SKIPPED`. A 2xx "
-        "reply with a listed code counts as failed, so list only codes with which the service "
-        "books nothing.",
+        description="The error codes that an automatic round takes; by default, all. It never takes "
+        "a record that an operator has skipped. A 2xx reply with a listed code counts as failed, so list "
+        "only codes with which the service books nothing.",
     )
     auto_execution: Literal["never", "all_day", "window"] = Field(
         default="never",
@@ -385,8 +390,8 @@ class Job(Document):
     def reprocesses(self, error_code: str | None) -> bool:
         """Whether a failure with this code is meant for a next round, if there is one."""
         if error_code == SKIPPED:
-            return SKIPPED in self.reprocess_error_codes
-        codes = self.reprocess_error_codes
+            return False
+        codes = [stored_code(code) for code in self.reprocess_error_codes]
         return self.error_handling == "manual" or not codes or error_code in codes
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from centercut_shared.contracts.job import SKIPPED
+from centercut_shared.contracts.job import stored_code
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.replies.content import Broken, Form, Number, Reply, path_of
 
@@ -38,8 +38,7 @@ class Keeper:
         return text
 
     def code(self, code: str) -> str:
-        """A service's own SKIPPED must not pass for an operator's, which is no failure."""
-        return f"{SKIPPED}_BY_SERVICE" if code == SKIPPED else self.text(code)[:MAX_CODE_LENGTH]
+        return stored_code(self.text(code)[:MAX_CODE_LENGTH])
 
     def captured(self, reply: Reply) -> str | None:
         """A JSON object of the texts, numbers and booleans that were found."""
