@@ -167,15 +167,33 @@ def test_a_record_counts_in_its_latest_round(system, receiver, run):
     assert system.resume(second["id"])["status"] == "processing_completed"
 
 
-def test_a_corrected_record_is_the_later_acceptances_to_answer_for(system, run):
-    first = run(("A", 1, "ok"), ("B", 2, "failed"), id_field="ref")
-    second = system.run(first["job_id"], [{"ref": "B", "amount": 3, "fate": "ok"}])
+def test_a_corrected_record_is_compared_as_its_correction(system, run):
+    first = run(("A", 1, "ok"), ("B", 2, "failed"), ("C", 4, "failed"), id_field="ref")
+    system.run(first["job_id"], [{"ref": "C", "amount": 5, "fate": "failed"}])
+    rows = [{"ref": "B", "amount": 3, "fate": "ok"}, {"ref": "C", "amount": 6, "fate": "ok"}]
+    last = system.run(first["job_id"], rows)
 
-    answers = [reconcile(system, each, "ref,amount\nA,1\nB,3\n") for each in (first, second)]
+    agreeing = reconcile(system, first, "ref,amount\nA,1\nB,3\nC,6\n")
 
-    assert [(each["agrees"], findings(each)) for each in answers] == [
-        (True, {"not_in_acceptance": [None]})
-    ] * 2
+    assert (agreeing["agrees"], findings(agreeing)) == (True, {})
+    for rows_of_b in ("", "B,2\n", "B,2\nB,3\n"):
+        answer = reconcile(system, first, f"ref,amount\nA,1\n{rows_of_b}C,6\n")
+        assert (answer["agrees"], findings(answer)) == (False, {"correction_differs": [1]})
+        assert answer["items"]["correction_differs"][0]["execution_id"] == last["id"]
+
+
+def test_a_posted_original_is_found_though_its_correction_has_another_reference(system, run):
+    first = run(("A", 1, "ok"), ("B", 2, "failed"))
+    with Client(system.url, system.token).export(first["id"], state="failed", format="csv") as export:
+        mended = export.read().replace(b"B,2,failed", b"B-AGAIN,2,posted")
+    path, headers = f"/jobs/{first['job_id']}/acceptances", {"Content-Type": "text/csv"}
+    system.post(path, content=mended, headers=headers, expect=201)
+    correction = system.wait(system.start(first["job_id"]))
+
+    answer = reconcile(system, first, "text,amount\nA,1\nB,2\nB-AGAIN,2\n", match="ref=text", apply=True)
+
+    assert findings(answer) == {"listed_not_succeeded": [2], "correction_differs": [1]}
+    assert (answer["settled"], doubts(system, correction)) == (0, [1])
 
 
 def test_what_cannot_be_compared_is_refused_by_name(system, run):

@@ -108,3 +108,12 @@ async def reconciling(db):
     await comparison.load(io.BytesIO(rows.encode()))
     await comparison.judge(with_amounts=True)
     assert (await comparison.flag_shared(ReconcileOptions(match=["n"]), UTC)).acceptances == [1]
+
+
+@guard(WHOLE_FILE, "comparison.read_corrections")
+async def reconciling_corrected_records(db):
+    await db.execute(FOLLOW, BAD, NEW)
+    unsent = list((await corrections.Standing.of(db, BAD)).unsent)
+    assert await corrections.supersede(db, BAD, unsent, 2, unsent)
+    await StatementComparison(db, BAD, [MatchedField("n", StatementKey("n", "text"))]).load(io.BytesIO())
+    assert await db.fetchval("SELECT count(*) FROM ours WHERE is_correction") == len(unsent)

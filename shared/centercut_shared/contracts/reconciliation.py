@@ -96,6 +96,7 @@ class Finding(StrEnum):
     LISTED_TWICE = "listed_twice"
     AMOUNT_DIFFERS = "amount_differs"
     UNKNOWN_STATUS = "unknown_status"
+    CORRECTION_DIFFERS = "correction_differs"
     AMBIGUOUS = "ambiguous"
     NOT_IN_ACCEPTANCE = "not_in_acceptance"
 
@@ -126,6 +127,7 @@ _OF_LATER_RESULTS = {
     Finding.LISTED_WAITING: "in doubt and listed as waiting",
     Finding.SUCCEEDED_NOT_POSTED: "succeeded but listed as refused or waiting",
     Finding.UNKNOWN_STATUS: "listed with a status that is in no list",
+    Finding.CORRECTION_DIFFERS: "corrected, and the correction does not agree",
 }
 
 
@@ -184,5 +186,7 @@ class Reconciliation(Model):
             "statement covers.": self.shared_with,
             "Some rows may be postings of erased records, and so settle nothing. Match by the job's id, or "
             "look the ambiguous records up at the service.": self.shared_with_erased,
+            "A correction is settled in its own acceptance. Reconcile that one too, with a statement that "
+            "covers the day on which it was sent.": self.counts.get(Finding.CORRECTION_DIFFERS),
         }
         return [text for text, applies in told.items() if applies]

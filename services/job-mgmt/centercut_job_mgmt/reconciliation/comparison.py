@@ -21,7 +21,12 @@ _GISTS = {
     "gist_of_match": SQL["gist"].format(text=f"split_part(match, chr({ord(SEPARATOR)}), 1)"),
     "gist_of_body": SQL["gist"].format(text="split_part(body, $5, 2)"),
 }
-_NOT_LISTED = [Finding.IN_DOUBT_NOT_LISTED, Finding.ACCEPTED_NOT_LISTED, Finding.SUCCEEDED_NOT_LISTED]
+_NOT_LISTED = [
+    Finding.IN_DOUBT_NOT_LISTED,
+    Finding.ACCEPTED_NOT_LISTED,
+    Finding.SUCCEEDED_NOT_LISTED,
+    Finding.CORRECTION_DIFFERS,
+]
 
 
 def _value(match: MatchedField, name: str) -> str:
@@ -51,6 +56,7 @@ async def fitted(db: Database, match: MatchedField, acceptance_id: int) -> Match
             # Without its sign, the row of a return finds its record. But +5 and -5 may be two records.
             is_signed = await transaction.fetchval(SQL["has_both_signs"], rounds, timeout=BULK_TIMEOUT_S)
             return MatchedField(match.field, replace(match.key, is_signed=is_signed))
+        rounds += await transaction.fetchval(SQL["rounds_of_corrections"], acceptance_id)
         query, name = SQL["lengths"].format(value=_value(match, "$2")), match.field.removeprefix(CAPTURED)
         lengths = await transaction.fetchval(query, rounds, name, timeout=BULK_TIMEOUT_S)
     return MatchedField(match.field, replace(match.key, lengths=lengths))
@@ -83,6 +89,9 @@ class StatementComparison:
         names = [match.field.removeprefix(CAPTURED) for match in matches]
         query = SQL["read_ledger"].format(of_record=_values(matches, "$3"))
         await transaction.execute(query, self.acceptance_id, rounds, names, timeout=BULK_TIMEOUT_S)
+        if later := await transaction.fetchval(SQL["rounds_of_corrections"], self.acceptance_id):
+            query = SQL["read_corrections"].format(of_record=_values(matches, "$3"))
+            await transaction.execute(query, self.acceptance_id, later, names, timeout=BULK_TIMEOUT_S)
         await transaction.execute(SQL["group"], timeout=BULK_TIMEOUT_S)
         await transaction.execute(SQL["pair"], SEPARATOR * (len(matches) - 1), timeout=BULK_TIMEOUT_S)
         if any(match.key.kind == "words" for match in matches):

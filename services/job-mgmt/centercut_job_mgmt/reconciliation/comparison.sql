@@ -6,6 +6,10 @@ SET LOCAL work_mem = '32MB';
 -- name: rounds
 SELECT array_agg(id) FROM executions WHERE acceptance_id = $1;
 
+-- name: rounds_of_corrections
+SELECT ARRAY(SELECT id FROM executions WHERE acceptance_id IN (
+    SELECT present_id FROM corrected_records WHERE acceptance_id = $1 AND corrected_in IS NOT NULL));
+
 -- name: has_both_signs
 SELECT coalesce(min(amount) < 0 AND max(amount) > 0, false) FROM records WHERE execution_id = ANY($1::bigint[]);
 
@@ -22,14 +26,40 @@ CREATE TEMPORARY TABLE statement_rows (
 ) ON COMMIT DROP;
 
 -- name: read_ledger
--- Each record in each of its rounds. One that a later acceptance has corrected is that one's to answer for.
+-- Each record in each of its rounds. One that another acceptance has taken over is an earlier try too.
 CREATE TEMPORARY TABLE ours ON COMMIT DROP AS
-SELECT ({of_record}) COLLATE "C" AS match, r.execution_id, r.seq, r.amount, o.moved IS TRUE AS is_earlier_try,
-       coalesce(nullif(o.state, 'waiting')::text, 'pending') AS state
+SELECT ({of_record}) COLLATE "C" AS match, r.execution_id, r.seq, r.amount,
+       o.moved IS TRUE OR is_superseded AS is_earlier_try,
+       coalesce(nullif(o.state, 'waiting')::text, 'pending') AS state, is_superseded, false AS is_correction
 FROM records r
 LEFT JOIN outcomes o ON o.execution_id = ANY($2::bigint[]) AND (o.execution_id, o.seq) = (r.execution_id, r.seq)
 LEFT JOIN corrections c ON c.acceptance_id = $1 AND c.seq = r.seq
-WHERE r.execution_id = ANY($2) AND (c.seq IS NULL OR o.state IN ('succeeded', 'in_doubt', 'accepted'));
+CROSS JOIN LATERAL (
+    SELECT c.seq IS NOT NULL AND o.moved IS NOT TRUE AND (o.state IN ('succeeded', 'in_doubt', 'accepted')) IS NOT TRUE
+) given_up (is_superseded)
+WHERE r.execution_id = ANY($2);
+
+-- name: read_corrections
+-- Adds the records as which the corrected ones stand now, from the rounds $2. Where a correction has changed
+-- the match, its original counts as a record again, since a posting of that would be a second payment.
+WITH corrected AS (
+    SELECT ours.execution_id, seq, match, present_id, present_seq FROM ours JOIN corrected_records USING (seq)
+    WHERE is_superseded AND acceptance_id = $1 AND corrected_in IS NOT NULL
+), pairs AS (
+    SELECT c.execution_id AS original_round, c.seq AS original_seq, c.match AS original_match,
+           coalesce(({of_record}) COLLATE "C", c.match) AS match, r.execution_id, r.seq, r.amount,
+           o.moved IS TRUE AS is_earlier_try, coalesce(nullif(o.state, 'waiting')::text, 'pending') AS state
+    FROM corrected c
+    JOIN executions e ON e.id = ANY($2::bigint[]) AND e.acceptance_id = c.present_id
+    JOIN records r ON r.execution_id = ANY($2) AND (r.execution_id, r.seq) = (e.id, c.present_seq)
+    LEFT JOIN outcomes o ON o.execution_id = ANY($2) AND (o.execution_id, o.seq) = (r.execution_id, r.seq)
+), changed AS (
+    UPDATE ours SET is_earlier_try = false FROM pairs p
+    WHERE (ours.execution_id, ours.seq) = (p.original_round, p.original_seq)
+      AND p.match <> p.original_match AND NOT p.is_earlier_try
+)
+INSERT INTO ours
+SELECT DISTINCT ON (execution_id, seq) match, execution_id, seq, amount, is_earlier_try, state, false, true FROM pairs;
 
 -- name: group
 -- The records of equal match. Usually a group is one record.
@@ -40,7 +70,7 @@ SELECT match, count(*) FILTER (WHERE NOT is_earlier_try) AS records,
        count(*) FILTER (WHERE state = 'returned') AS returns,
        count(*) FILTER (WHERE state = 'returned' AND is_earlier_try) AS earlier_returns,
        count(*) FILTER (WHERE state = 'failed' AND is_earlier_try) AS earlier_refusals,
-       min(amount) AS least, max(amount) AS most,
+       min(amount) FILTER (WHERE NOT is_earlier_try) AS least, max(amount) FILTER (WHERE NOT is_earlier_try) AS most,
        -- Equal for two lists of the same amounts. In a plain sum, two errors could cancel.
        sum(hash_numeric_extended(amount, 0) >> 1) FILTER (WHERE state = 'succeeded') AS digest
 FROM ours GROUP BY match HAVING NOT bool_and(is_earlier_try);
@@ -125,7 +155,8 @@ WITH listings AS (
     FROM told
 ), judged AS (
     SELECT match, execution_id, seq, state, amount, coalesce(listed, 0) AS listed, first_row, listed_amount,
-           listed_status, says, is_twice, differs AND (records = 1 OR state = 'succeeded') AS differs, CASE
+           listed_status, says, is_twice, is_superseded, is_correction,
+           differs AND (records = 1 OR state = 'succeeded') AS differs, CASE
         WHEN says = 'unknown' THEN 'unknown_status'
         WHEN says = 'unclear' OR (says, state) = ('nothing', 'in_doubt') AND $2::boolean THEN 'ambiguous'
         WHEN says = 'nothing' AND state IN ('in_doubt', 'accepted', 'succeeded') THEN state || '_not_listed'
@@ -147,13 +178,18 @@ SELECT unnest(array_remove(ARRAY[
            finding, CASE WHEN is_twice THEN 'listed_twice' END, CASE WHEN differs THEN 'amount_differs' END
        ], NULL)) AS finding,
        match, execution_id, seq, state, amount, listed, first_row, listed_amount, listed_status, says,
-       CASE WHEN NOT differs THEN CASE
+       CASE WHEN NOT (differs OR is_superseded) THEN CASE
            WHEN finding IN ('in_doubt_listed', 'accepted_listed') OR (says, state) = ('posted', 'pending') THEN 'succeeded'
            WHEN finding = 'listed_returned' THEN 'returned'
            WHEN finding = 'listed_refused' THEN 'failed'
            WHEN finding = 'listed_waiting' THEN 'accepted'
        END END AS proves, NULL::text AS settled_as
-FROM judged
+FROM judged WHERE NOT is_correction
+UNION ALL
+-- Only its own acceptance can tell a correction's rows from those of its earlier tries, and settle it.
+SELECT 'correction_differs', match, execution_id, seq, state, amount, listed, first_row, listed_amount, listed_status,
+       says, NULL, NULL
+FROM judged WHERE is_correction AND (finding IS NOT NULL OR is_twice OR differs)
 UNION ALL
 SELECT 'not_in_acceptance', match, NULL, NULL, NULL, NULL, 1, row_no, amount, status, says, NULL, NULL
 FROM paired WHERE NOT has_record;
@@ -170,7 +206,8 @@ SELECT finding, count(*) FROM findings GROUP BY finding;
 
 -- name: rests_on_refusals
 -- NULL if no finding rests on a row at all.
-SELECT bool_or(says = 'refused') FROM findings WHERE state IS NOT NULL AND listed > 0;
+SELECT bool_or(says = 'refused') FROM findings
+WHERE state IS NOT NULL AND listed > 0 AND finding <> 'correction_differs';
 
 -- name: ran_at_other_times
 SELECT min(started_at) > $3::timestamptz
@@ -224,7 +261,8 @@ lower(btrim(split_part({text}, ',', 1), '" }}-.0' || chr(160)) COLLATE "C")
 -- By the records of round $1 that may have such a row, such as those in flight if it is active ($2).
 -- If it is purged ($3), any row may be its own.
 WITH resting AS (
-    SELECT match, says, {gist_of_match} AS gist FROM findings WHERE state IS NOT NULL AND listed > 0
+    SELECT match, says, {gist_of_match} AS gist FROM findings
+    WHERE state IS NOT NULL AND listed > 0 AND finding <> 'correction_differs'
 ), likely AS (
     -- Parsing every body would take three times as long. Only a body that has no escape, and the first field's
     -- name ($5) just once, is ruled out by its text, and only while no match has that field blank.
