@@ -14,6 +14,7 @@ from centercut.results import ResultCalls, all_rounds
 from centercut_shared.contracts.execution import ACTIVE, UNDER_WAY, Affected, Execution, Status
 from centercut_shared.contracts.loss import Hold
 from centercut_shared.contracts.problems import ProblemCode
+from centercut_shared.contracts.remedies import NextSteps
 from centercut_shared.contracts.replies import UnclearReplies, UnclearReply
 from centercut_shared.contracts.run import Run, TriggerState
 
@@ -162,6 +163,10 @@ class ExecutionCalls(ResultCalls):
         `all_rounds=True`, the records may be in any round of the execution's acceptance.
         """
         return self._steer(execution_id, "resolve", state=state, **which)
+
+    def next_steps(self, execution_id: int) -> NextSteps:
+        """The remedies of its whole acceptance, and what would refuse a start, a resume or a new round."""
+        return read(NextSteps, self.get(path_of("executions", execution_id, "next-steps")))
 
     def unclear_replies(self, execution_id: int) -> list[UnclearReply]:
         """The kinds of reply that keep its records in doubt, each with the rule that would settle it."""

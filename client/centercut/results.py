@@ -60,8 +60,8 @@ class ResultCalls(Connection):
         raise refusal(NotFound(f"Job {job_id} has no acceptance {acceptance_no}."))
 
     def all_totals(self, **filters: object) -> Listing[AcceptanceTotals]:
-        """The totals of many acceptances, by `job_id` and `processing_date`."""
-        check_filters(filters, "job_id", "processing_date", "acceptance_no")
+        """The totals of many acceptances, by `job_id`, `processing_date` and `order`."""
+        check_filters(filters, "job_id", "processing_date", "acceptance_no", "order")
         return self._list(AcceptanceTotals, "/results", **filters)
 
     def records(self, scope: Scope, **selection: object) -> Iterator[ExportedRecord]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from itertools import groupby
 from operator import itemgetter
-from typing import Annotated
+from typing import Annotated, Literal
 
 from asyncpg import Record
 from fastapi import APIRouter, Query
@@ -37,20 +37,25 @@ async def list_totals(
     job_id: JobId | None = None,
     processing_date: date | None = None,
     acceptance_no: Annotated[int | None, Query(ge=0, le=MAX_INT)] = None,
+    order: Literal["oldest", "newest"] = "oldest",
 ) -> TotalsPage:
     """The totals of each acceptance. A record counts once, in its present state."""
     async with db.transaction() as transaction:
         filters = (job_id, processing_date, acceptance_no)
         rows = await transaction.fetch(
-            SQL["acceptances"], *filters, page.after, page.rows_to_fetch, reach.jobs
+            SQL["acceptances"], *filters, page.after, page.rows_to_fetch, reach.jobs, order == "newest"
         )
         days = {row["processing_date"] for row in rows[: page.limit]}
         dates = await transaction.fetch(SQL["dates"], job_id, days, acceptance_no, reach.jobs)
         of_dates = [each for day in dates for each in day["ids"]]
         tallies = await present.tallies(transaction, {*of_dates, *(row["id"] for row in rows)})
+        successors = {row["id"]: present.successors(tallies[row["id"]]) for row in rows}
+        wanted = set[int]().union(*successors.values())
+        numbers = {row[0]: row[1] for row in await transaction.fetch(SQL["numbers"], wanted)} if wanted else {}
 
     def of_acceptance(row: Record) -> AcceptanceTotals:
-        return AcceptanceTotals(**row, **dict(present.add_up(tallies[row["id"]])))
+        corrected_in = sorted(numbers[each] for each in successors[row["id"]])
+        return AcceptanceTotals(**row, corrected_in=corrected_in, **dict(present.add_up(tallies[row["id"]])))
 
     shown = Page[AcceptanceTotals].of(rows, page, of_acceptance, lambda row: row["id"])
     by_date = [_date(day, [*parts], tallies) for day, parts in groupby(dates, itemgetter("processing_date"))]

@@ -4,11 +4,17 @@ SELECT a.id, a.job_id, a.acceptance_no, a.processing_date, a.purged_at IS NOT NU
 FROM (
     SELECT * FROM acceptances
     WHERE ($1::text IS NULL OR job_id = $1) AND ($2::date IS NULL OR processing_date = $2)
-      AND ($3::integer IS NULL OR acceptance_no = $3) AND id > $4 AND ($6::text[] IS NULL OR job_id = ANY($6))
-    ORDER BY id LIMIT $5
+      AND ($3::integer IS NULL OR acceptance_no = $3) AND ($6::text[] IS NULL OR job_id = ANY($6))
+      AND ($4::bigint = 0 OR CASE WHEN $7 THEN id < $4 ELSE id > $4 END)
+    -- A day's files are sorted: by the index of ids, a day with few would be sought through all history.
+    ORDER BY CASE WHEN $2 IS NOT NULL THEN CASE WHEN $7 THEN -id ELSE id + 0 END END, CASE WHEN $7 THEN id END DESC, id
+    LIMIT $5
 ) a
 CROSS JOIN LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id ORDER BY round_no DESC LIMIT 1) latest
-ORDER BY a.id;
+ORDER BY CASE WHEN $7 THEN -a.id ELSE a.id END;
+
+-- name: numbers
+SELECT id, acceptance_no FROM acceptances WHERE id = ANY($1::bigint[]);
 
 -- name: dates
 -- A row for each currency, since sums are never added over those.

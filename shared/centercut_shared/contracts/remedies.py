@@ -43,3 +43,26 @@ class Remedy(BaseModel):
     acceptance_no: int | None = Field(None, description="The acceptance that it acts on.")
     execution_id: int | None = Field(None, description="The round that it acts on.")
     run_id: int | None = Field(None, description="The run that it acts on.")
+
+
+class Hindrance(BaseModel):
+    """The refusal that a call would get now."""
+
+    code: str = Field(description="The refusal's code.")
+    detail: str = Field(description="The same in words.")
+
+
+class NextSteps(BaseModel):
+    """What a person can do about an acceptance now, over all its rounds."""
+
+    remedies: list[Remedy] = Field(description="The safe steps, those of the latest round first.")
+    against_sending: Hindrance | None = Field(
+        description="Why the latest round, if it waits, would not be started or resumed. What a person can "
+        "lift, with `reconciled` or `out_of_hours`, is named only if nothing else is in the way."
+    )
+    against_new_round: Hindrance | None = Field(description="Why no failure can be re-registered.")
+    failures: int = Field(description="The failed records that a re-registration of all rounds would take.")
+    threads: int = Field(description="The threads that the latest round has, or would be resumed with.")
+    node_threads: dict[str, int] = Field(description="The same for each node, with manual assignment.")
+    max_rate: float | None = Field(description="The rate limit that it has, or would be resumed with.")
+    trial_ends_at: int | None = Field(description="In a trial, it stops once it has sent this many records.")

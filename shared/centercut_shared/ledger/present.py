@@ -74,6 +74,11 @@ def add_up(rows: Collection[Record]) -> PresentTotals:
     return added
 
 
+def successors(rows: Iterable[Record]) -> set[int]:
+    """The ids of the acceptances that have corrected some of these records."""
+    return {row["successor_id"] for row in rows if row["part"] == "corrected"}
+
+
 def _link(row: Record) -> tuple[int, ...]:
     return row["acceptance_id"], row["successor_id"], row["present_id"]
 

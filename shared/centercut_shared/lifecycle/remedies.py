@@ -12,10 +12,12 @@ from zoneinfo import ZoneInfo
 from asyncpg import Record
 
 from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Cause, ReasonCode, Status
+from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.contracts.problems import NotUnderstood, ProblemCode
-from centercut_shared.contracts.remedies import Action, Need, Remedy
+from centercut_shared.contracts.remedies import Action, Hindrance, Need, NextSteps, Remedy
 from centercut_shared.ledger import rounds
+from centercut_shared.lifecycle import starting
 from centercut_shared.lifecycle.obstacles import Obstacle, Situation, situations
 from centercut_shared.platform.database import Connection, Database, load_queries
 
@@ -52,6 +54,41 @@ async def of_acceptances(
     for row in all_rounds:
         found[row["acceptance_id"]] += by_round[row["id"]]
     return found
+
+
+async def next_steps(transaction: Connection, acceptance_id: int, zone: ZoneInfo) -> NextSteps:
+    """The acceptance's remedies, and what is in the way of the steps that need a person's judgement."""
+    ids = [row["id"] for row in await transaction.fetch(SQL["rounds"], [acceptance_id])]
+    latest, *earlier = await situations(transaction, ids)
+    row, is_active = latest.row, latest.row["status"] in ACTIVE
+    job = Job.from_stored(row["plan"]["job"] if is_active else row["job"])
+    if not is_active:
+        job = starting.tuned(job, starting.still_meant(row["overrides"], job))
+    new_round = latest.obstacle_to_new_round()
+    return NextSteps(
+        remedies=(await of_acceptances(transaction, [acceptance_id], zone))[acceptance_id],
+        against_sending=_against_sending(latest, zone),
+        against_new_round=new_round and Hindrance(code=new_round.code, detail=new_round.detail),
+        failures=sum(each.row["failures"] for each in (latest, *earlier)),
+        threads=job.threads,
+        node_threads=job.node_threads,
+        max_rate=job.max_rate,
+        trial_ends_at=row["stop_after"] if is_active else None,
+    )
+
+
+def _against_sending(situation: Situation, zone: ZoneInfo) -> Hindrance | None:
+    if situation.row["status"] not in (Status.REGISTERED, *RESUMABLE):
+        return None
+    try:
+        obstacle = (
+            situation.obstacle_to_sending(is_reconciled=True)
+            or situation.obstacle_to_sending()
+            or situation.obstacle_in(situation.hours(zone))
+        )
+    except NotUnderstood as refusal:
+        return Hindrance(code=refusal.code, detail=refusal.detail)
+    return obstacle and Hindrance(code=obstacle.code, detail=obstacle.detail)
 
 
 @asynccontextmanager

@@ -30,7 +30,7 @@ async def read_audit_log(
     runtime: CurrentRuntime,
     page: Paging,
     actor: Annotated[str | None, Query(description="`kim` also finds `kim (sso:3fa9c21b)`.")] = None,
-    action: str | None = None,
+    action: Annotated[list[str] | None, Query(description="May repeat.")] = None,
     target: Annotated[str | None, Query(description="That path, and every path below it.")] = None,
     job_id: Annotated[
         JobId | None, Query(description="With its files, executions, runs and service.")
@@ -48,7 +48,8 @@ async def read_audit_log(
         since and datetime.combine(since, time.min, zone),
         until and datetime.combine(until, time.max, zone),
     )
-    filters = actor or None, action or None, (target or "").strip("/") or None, *span
+    actions = [each.lower() for each in action or () if each]
+    filters = actor or None, actions or None, (target or "").strip("/") or None, *span
     arguments = *filters, page.after, page.rows_to_fetch, order == "newest", reach.targets, reach.lv2
     async with runtime.db.transaction() as transaction:
         if execution_id is not None:

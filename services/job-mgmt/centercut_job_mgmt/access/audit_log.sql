@@ -35,7 +35,7 @@ SELECT entry.*, (SELECT note FROM entry_notes WHERE entry_id = entry.id) FROM {e
     LATERAL (SELECT CASE WHEN name ~ '^[0-9]{{1,18}}$' THEN name::bigint END AS number) numbered
 WHERE ($1::text IS NULL OR lower(split_part(actor, ' (sso:', 1)) = lower(split_part($1, ' (sso:', 1))
        AND (strpos($1, ' (sso:') = 0 OR lower(actor) = lower($1)))
-  AND ($2::text IS NULL OR action = lower($2))
+  AND ($2::text[] IS NULL OR action = ANY($2))
   AND ($3::text IS NULL OR target = $3 OR starts_with(target, $3 || '/'))
   AND ($4::timestamptz IS NULL OR at >= $4)
   AND ($5::timestamptz IS NULL OR at <= $5)

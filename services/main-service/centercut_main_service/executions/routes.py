@@ -28,6 +28,7 @@ from centercut_shared.contracts.execution import (
 )
 from centercut_shared.contracts.loss import Hold, Release
 from centercut_shared.contracts.problems import Changed, Conflict, Invalid, ProblemCode
+from centercut_shared.contracts.remedies import NextSteps
 from centercut_shared.contracts.replies import UnclearReplies
 from centercut_shared.ledger import unclear
 from centercut_shared.lifecycle import control, holds, moves, remedies, starting
@@ -257,6 +258,14 @@ async def resolve(
     await resolving.resolve(runtime.db, execution_id, caller.name, wanted, condition)
     async with runtime.db.transaction(is_witnessed=False) as transaction:
         return await _show(transaction, runtime, execution_id)
+
+
+@router.get("/{execution_id}/next-steps")
+async def get_next_steps(_: Viewer, runtime: CurrentRuntime, execution_id: RowId) -> NextSteps:
+    """What can be done now about this execution's acceptance, over all its rounds, and what is in the way."""
+    async with runtime.db.transaction(is_witnessed=False) as transaction:
+        execution = await moves.read(transaction, execution_id)
+        return await remedies.next_steps(transaction, execution["acceptance_id"], runtime.settings.time_zone)
 
 
 @router.get("/{execution_id}/unclear-replies")
