@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 # An execution's id means that one round. A job's id with an acceptance number means all rounds.
 Scope = int | tuple[str, int]
-_ATTENTION_FILTERS = ("job_id", "kind", "execution_id", "with_acknowledged")
+_ATTENTION_FILTERS = ("job_id", "kind", "acceptance_no", "execution_id", "with_acknowledged", "per_kind")
 
 
 class ResultCalls(Connection):
@@ -99,7 +99,10 @@ class ResultCalls(Connection):
             return read(Story, parse_exactly(answer.read()))
 
     def attention(self, **filters: object) -> Listing[AttentionItem]:
-        """What needs a person, newest first, by `job_id`, `kind`, `execution_id` or `with_acknowledged`."""
+        """What needs a person, the newest first.
+
+        The filters are `job_id`, `acceptance_no`, `execution_id`, `kind`, `with_acknowledged` and `per_kind`.
+        """
         check_filters(filters, *_ATTENTION_FILTERS)
         return self._list(AttentionItem, "/attention", **filters)
 

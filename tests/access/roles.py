@@ -36,6 +36,7 @@ _BY_ROLE = {
         "GET /executions",
         "GET /executions/hold",
         "GET /executions/{execution_id}",
+        "GET /executions/{execution_id}/next-steps",
         "GET /runs",
         "GET /runs/{run_id}",
         "GET /runs/triggers/{target}",

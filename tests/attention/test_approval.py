@@ -11,7 +11,7 @@ def test_a_waiting_file_is_told_and_told_again_when_its_approval_is_void(system,
     desk.register(debits(1, 2))
     item = hook.told("awaiting_approval", job_id=desk.job)
     assert (item["records"], item["amount"]) == (2, "3.20")
-    assert item["link"] == f"{system.url}/admin{desk.path()}/review"
+    assert item["link"] == f"{system.url}/admin{desk.path()}"
     desk.approve()
     assert kinds(system, desk.job) == []
 

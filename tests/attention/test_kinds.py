@@ -29,7 +29,7 @@ def test_a_stop_is_told_each_time_and_can_be_acknowledged(system, receiver, hook
     item = hook.told("stopped", execution_id=execution)
     assert (item["records"], item["amount"], item["cause"]) == (3, "31.50", "trial")
     assert "3 records, for 31.50 EUR," in item["text"]
-    assert item["link"] == f"{system.url}/admin/executions/{execution}"
+    assert item["link"] == f"{system.url}/admin/jobs/{job}/acceptances/1"
 
     operator = new_token(system, "operator")
     for _ in range(2):

@@ -51,7 +51,9 @@ async def list_totals(
         tallies = await present.tallies(transaction, {*of_dates, *(row["id"] for row in rows)})
         successors = {row["id"]: present.successors(tallies[row["id"]]) for row in rows}
         wanted = set[int]().union(*successors.values())
-        numbers = {row[0]: row[1] for row in await transaction.fetch(SQL["numbers"], wanted)} if wanted else {}
+        numbers = (
+            {row[0]: row[1] for row in await transaction.fetch(SQL["numbers"], wanted)} if wanted else {}
+        )
 
     def of_acceptance(row: Record) -> AcceptanceTotals:
         corrected_in = sorted(numbers[each] for each in successors[row["id"]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any, Protocol
 from urllib.parse import urlencode
 from uuid import uuid4
@@ -15,7 +15,7 @@ from centercut import documents
 from centercut.documents import Document, path_of
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.formats import exact_json
-from centercut_web_admin.words import in_plain_words, label
+from centercut_web_admin.words import in_plain_words, label, meaning_of_code, sentence
 
 NOTHING = "\N{EN DASH}"
 
@@ -65,6 +65,15 @@ def cells(record: Document) -> dict[str, str]:
     }
 
 
+def amount_in(record: Document, field: str | None, currency: str | None) -> str:
+    """A record's own amount. It has none once it is erased, or if its job has since named another field."""
+    by_name = {name.casefold(): text for name, text in cells(record).items()}
+    try:
+        return money(by_name.get((field or "").casefold()), currency)
+    except InvalidOperation:
+        return NOTHING
+
+
 @pass_context
 def moment(context: Context, at: datetime | str | None, pattern: str | None = None) -> str:
     """A time in the installation's time zone. Today's date is left out."""
@@ -109,7 +118,9 @@ _templates = Environment(
 )
 for _filter in (count, amount, money, records, rate, duration, label, as_json, cells, moment, in_words):
     _templates.filters[_filter.__name__] = _filter
-_templates.filters["plain"] = in_plain_words
+_templates.filters.update(
+    plain=in_plain_words, sentence=sentence, meaning_of_code=meaning_of_code, amount_in=amount_in
+)
 _templates.globals.update(
     link=link,
     file_link=file_link,

@@ -17,6 +17,7 @@ from centercut_web_admin.pages import (
     actions,
     administration,
     executions,
+    files,
     jobs,
     registering,
     runs,
@@ -31,7 +32,10 @@ MAX_THREADS = 1000
 
 rest = page_router("")
 # Definitions come last, since their lists take any first segment.
-PAGES = (sign_in, today, executions, actions, registering, acceptances, jobs, runs, administration, editors)
+PAGES = (
+    *(sign_in, today, executions, actions, registering, files, acceptances),
+    *(jobs, runs, administration, editors),
+)
 
 
 @rest.get("/admin/{anything:path}")

@@ -18,6 +18,7 @@ from centercut_web_admin.rendering import render
 _LIFTED_BY: dict[str | None, str] = {
     ProblemCode.NOT_RECONCILED: "reconciled",
     ProblemCode.OUT_OF_HOURS: "out_of_hours",
+    ProblemCode.OUT_OF_ORDER: "out_of_order",
 }
 
 COOKIE = "centercut_token"

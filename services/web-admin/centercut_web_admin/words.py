@@ -52,6 +52,8 @@ _PHRASES = [
         r"^Field required$": "is required",
         r"^(Input|String|List|Dictionary) should": "must",
         r" after validation": "",
+        r"must name what tells a record, here or.*": "must name a field that the statement has too",
+        r"goes together with at least one of posted.*": "needs both its name, and the values that mean something",
     }.items()
 ]
 
@@ -70,3 +72,63 @@ def refusal_in_plain_words(detail: str, errors: Faults) -> tuple[str, list[dict[
     return in_plain_words(detail), [
         {**error, "message": in_plain_words(str(error["message"]))} for error in errors
     ]
+
+
+def sentence(phrase: str | None) -> str:
+    """A reason, which the API gives as a phrase."""
+    return f"{phrase[0].upper()}{phrase[1:].rstrip('.')}." if phrase else ""
+
+
+# The kinds of attention, the most urgent first: money that may be wrong, then all work halted or unwatched,
+# then time that runs out, then single files.
+HEADINGS: dict[str, str] = {
+    "database_rewound": "The database may have forgotten payments",
+    "contradicted": "A late answer contradicts a decision",
+    "in_doubt": "Records in doubt",
+    "no_node": "Nothing can be sent",
+    "late": "Late for a deadline",
+    "no_file": "A file has not come",
+    "schedule_missed": "A schedule was missed",
+    "notifier_failing": "Messages are not being delivered",
+    "stopped": "Stopped",
+    "run_failed": "Failed runs",
+    "awaiting_approval": "Awaiting approval",
+    "not_started": "Not started",
+    "run_waiting": "A run is waiting",
+    "long_wait": "A long wait",
+    "no_result": "Results are overdue",
+    "failed_records": "Records that did not succeed",
+}
+
+
+def heading_of(kind: str) -> str:
+    return HEADINGS.get(kind, label(kind))
+
+
+_OWN_CODES = {
+    code: meaning
+    for codes, meaning in {
+        "MISSING_FIELD BAD_FIELD REQUEST_TOO_LARGE": "No request could be made from its values, so none was sent.",
+        "RESOLVED_FAILED": "That was learnt from the service's own books.",
+        "FAILED_LATER": "The service took it in, and refused it later.",
+        "NOT_SENT": "It was never sent.",
+        "SKIPPED": "It was taken out on purpose.",
+        "CORRECTED": "A correction has taken its place.",
+        "RETURNED": "The other side gave no reason.",
+        "UNDONE": "That was done on purpose, by an undo.",
+        "TIMEOUT": "The service did not answer in time.",
+        "CONNECTION_LOST": "The connection broke before the answer came.",
+        "UNCLEAR_REPLY UNREADABLE_REPLY HTML_REPLY SOAP_FAULT NO_RESULT_CODE": "The service's reply was unclear.",
+        "BATCH_REFUSED BATCH_UNREADABLE BATCH_NO_RESULT": "The reply to its batch had no result for it.",
+        "NODE_LOST NODE_ERROR": "The sending was interrupted on our side.",
+        "OUTCOME_FORGOTTEN": "Its result was lost with a part of the database.",
+    }.items()
+    for code in codes.split()
+}
+
+
+def meaning_of_code(code: str) -> str | None:
+    """What one of centercut's own error codes means. Any other is the service's, and has no words here."""
+    if re.fullmatch(r"HTTP_\d+", code):
+        return f"The service answered with the status {code.removeprefix('HTTP_')}."
+    return _OWN_CODES.get(code)

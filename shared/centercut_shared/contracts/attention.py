@@ -70,6 +70,7 @@ class AttentionItem(Model):
 
 class AttentionPage(Page[AttentionItem]):
     total: int = Field(description="How many items there are on all pages.")
+    by_kind: dict[str, int] = Field({}, description="The same for each kind that has any.")
 
 
 class Acknowledgement(Document):

@@ -131,7 +131,9 @@ class AcceptanceTotals(PresentTotals):
     currency: str | None = Field(
         default=None, description="The currency of the amounts, if the job names one."
     )
-    corrected_in: list[int] = Field([], description="The acceptances that have corrected some of its records.")
+    corrected_in: list[int] = Field(
+        [], description="The acceptances that have corrected some of its records."
+    )
     rounds: int = Field(description="How many rounds it has had.")
     execution_id: int = Field(description="The execution of its latest round.")
     status: Status = Field(description="That round's status.")

@@ -91,6 +91,11 @@ class Concern:
         return {**{name: getattr(self, name) for name in names}, "amount": amount}
 
 
+def page_of_file(row: Record) -> str:
+    """An item about a round leads to its file, whose page has the present state over all rounds."""
+    return "jobs/{job_id}/acceptances/{acceptance_no}".format_map(row)
+
+
 def of_round(row: Record, kind: AttentionKind, advice: str, part: str, **more: Any) -> Concern:
     """A concern about the records of a round that `part` names.
 
@@ -104,7 +109,7 @@ def of_round(row: Record, kind: AttentionKind, advice: str, part: str, **more: A
         "since": row["ended_at"] or row["registered_at"],
         "subject": "{job_id}, acceptance {acceptance_no}, round {round_no}".format_map(row),
         "advice": advice.format(count=count, worth=worth, records=f"{count}{worth}," if worth else count),
-        "page": f"executions/{row['execution_id']}",
+        "page": page_of_file(row),
         **{name: row[name] for name in ("job_id", "acceptance_id", "execution_id")},
     }
     return Concern(kind=kind, records=records, amount=amount, currency=currency, **fields | more)

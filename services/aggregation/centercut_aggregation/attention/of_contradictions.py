@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from centercut_aggregation.attention.concern import Concern, Scene
+from centercut_aggregation.attention.concern import Concern, Scene, page_of_file
 from centercut_shared.contracts.attention import AttentionKind, Contradiction
 from centercut_shared.platform.database import load_queries
 
@@ -42,7 +42,7 @@ async def find(scene: Scene) -> AsyncIterator[Concern]:
             since=row["since"],
             subject="{job_id}, acceptance {acceptance_no}, round {round_no}".format_map(row),
             advice=f"A node has answered late. {advice}",
-            page=f"executions/{row['execution_id']}",
+            page=page_of_file(row),
             job_id=row["job_id"],
             acceptance_id=row["acceptance_id"],
             execution_id=row["execution_id"],

@@ -173,8 +173,7 @@ def _no_result(row: Record) -> Concern:
 def _why_halted(row: Record, prospect: Prospect, scene: Scene) -> Iterator[Concern]:
     if prospect.approval:
         advice = f"It {approval.OBSTACLES[prospect.approval]}; {{records}} not yet sent."
-        page = "jobs/{job_id}/acceptances/{acceptance_no}/review".format_map(row)
-        yield of_round(row, Kind.AWAITING_APPROVAL, advice, "pending", page=page)
+        yield of_round(row, Kind.AWAITING_APPROVAL, advice, "pending")
     notes = (f" {_as_text(prospect.obstacle)}" if prospect.obstacle else "") + (
         "" if row["is_enabled"] else DISABLED
     )

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from centercut_aggregation.attention.concern import item_of
 from centercut_aggregation.attention.review import Reviewer
 from centercut_shared.contracts.attention import Acknowledgement, AttentionItem, AttentionKind, AttentionPage
-from centercut_shared.contracts.base import JobId, Page
+from centercut_shared.contracts.base import MAX_INT, JobId, Page
 from centercut_shared.contracts.problems import Conflict, NotFound, ProblemCode
 from centercut_shared.lifecycle import remedies, runs
 from centercut_shared.platform.access import Operator, Viewer
@@ -38,14 +38,25 @@ async def list_attention(
     job_id: JobId | None = None,
     kind: AttentionKind | None = None,
     execution_id: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
+    acceptance_no: Annotated[int | None, Query(ge=1, le=MAX_INT)] = None,
     with_acknowledged: bool = False,
+    per_kind: Annotated[
+        int | None, Query(ge=1, le=MAX_INT, description="Lists only this many of each kind, the newest.")
+    ] = None,
 ) -> AttentionPage:
     """What needs a person, the newest first."""
     await reviewer.review()
     filters = (job_id, kind, execution_id, with_acknowledged)
     async with reviewer.db.transaction() as transaction:
         rows = await transaction.fetch(
-            SQL["list"], *filters, page.after, page.rows_to_fetch, reach.targets, reach.lv2
+            SQL["list"],
+            *filters,
+            page.after,
+            page.rows_to_fetch,
+            reach.targets,
+            reach.lv2,
+            acceptance_no,
+            per_kind,
         )
         concerned = {row["acceptance_id"] for row in rows if row["acceptance_id"]}
         found = await remedies.of_acceptances(transaction, concerned, reviewer.settings.time_zone)
@@ -58,7 +69,8 @@ async def list_attention(
         )
 
     shown = Page[AttentionItem].of(rows, page, item, lambda row: row["id"])
-    return AttentionPage(items=shown.items, next=shown.next, total=rows[0]["total"] if rows else 0)
+    by_kind = rows[0]["by_kind"] if rows else {}
+    return AttentionPage(items=shown.items, next=shown.next, total=sum(by_kind.values()), by_kind=by_kind)
 
 
 @router.post("/{item_id}/acknowledge")
@@ -78,11 +90,7 @@ async def acknowledge(
         if item.acknowledged_by is None:
             item.acknowledged_by = caller.name
             await transaction.execute(SQL["acknowledge"], item_id, caller.name)
-            entry = (
-                caller.name,
-                "acknowledge",
-                row["details"]["page"],
-                {"kind": item.kind, "text": item.advice},
-            )
+            target = f"executions/{item.execution_id}" if item.execution_id and not item.run_id else item.page
+            entry = caller.name, "acknowledge", target, {"kind": item.kind, "text": item.advice}
             await audit_with_note(transaction, *entry, body.note if body else None, row["acceptance_id"])
     return item

@@ -1,45 +1,36 @@
-"""A file's pages: approving it, its records over all rounds, and reconciling it."""
+"""Approving a file, and reconciling it with the service's statement."""
 
+from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 
 from centercut import Client
 from centercut.documents import parse_exactly
 from centercut_shared.contracts.approval import SampleRecord, change_in_percent
 from centercut_shared.contracts.base import MAX_INT, JobId
 from centercut_shared.contracts.reconciliation import SAYINGS, JobStatement
-from centercut_shared.contracts.results import PresentState
 from centercut_shared.formats.input_files import typed_amount, typed_count
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions.editors import names_of
+from centercut_web_admin.files.story import last_comparison
 from centercut_web_admin.guard import page_router
-from centercut_web_admin.rendering import cells, link, records, render
+from centercut_web_admin.rendering import cells, file_link, link, records, render
 from centercut_web_admin.session import Posted, SignedIn, done
 from centercut_web_admin.transfers import ANY_SIZE, Download, posted_file
 
 router = page_router()
 
 ACCEPTANCE = "/jobs/{job_id}/acceptances/{acceptance_no}"
-PAGE_SIZE = 50
-_MOST_URGENT_FIRST = (
-    "in_doubt",
-    "failed",
-    "returned",
-    "held",
-    "pending",
-    "accepted",
-    "succeeded",
-    "skipped",
-    "cancelled",
-)
 AcceptanceNo = Annotated[int, Path(ge=1, le=MAX_INT)]
 FINDINGS_LISTED = 500
 
 
 @router.get(ACCEPTANCE + "/review")
 def review_page(session: SignedIn, job_id: JobId, acceptance_no: int) -> Response:
+    if not session.can_operate:  # A review shows records. The file's page tells a viewer what it waits for.
+        return RedirectResponse(link("jobs", job_id, "acceptances", acceptance_no), HTTPStatus.SEE_OTHER)
     review = session.client.review(job_id, acceptance_no)
     return session.page(
         "review.html",
@@ -73,7 +64,7 @@ def ask_to_approve(session: SignedIn, job_id: JobId, acceptance_no: int, stated:
 @router.post(ACCEPTANCE + "/approve")
 def approve(session: SignedIn, job_id: JobId, acceptance_no: int, stated: Stated, form: Posted) -> Response:
     session.as_seen(form).approve(job_id, acceptance_no, **stated)
-    return done("Approved.", link("jobs", job_id, "acceptances", acceptance_no, "review"))
+    return done("Approved.", link("jobs", job_id, "acceptances", acceptance_no))
 
 
 @router.get(ACCEPTANCE + "/reject")
@@ -88,43 +79,13 @@ def reject(session: SignedIn, job_id: JobId, acceptance_no: int, form: Posted) -
     return done("Rejected.", link("jobs", job_id, "acceptances", acceptance_no, "review"))
 
 
-@router.get(ACCEPTANCE)
-def show_acceptance(
-    session: SignedIn,
-    job_id: JobId,
-    acceptance_no: AcceptanceNo,
-    state: PresentState | None = None,
-    after: int = 0,
-) -> Response:
-    client, which = session.client, (job_id, acceptance_no)
-    totals = client.totals(*which)
-    counts = dict(totals.counts)
-    urgent = next(one for one in _MOST_URGENT_FIRST if counts[one])
-    chosen = state or ("pending" if totals.status == "registered" else urgent)
-    lines = []
-    if session.can_operate and counts[chosen] and not totals.purged:
-        lines = list(client.records(which, state=chosen, after=after, limit=PAGE_SIZE + 1))
-    return session.page(
-        "acceptance.html",
-        job=client.job(job_id),
-        totals=totals,
-        file=(file := client.acceptance(*which)),
-        columns=file.columns,
-        rounds=list(client.executions(job_id=job_id, acceptance_no=acceptance_no)),
-        state=chosen,
-        lines=lines[:PAGE_SIZE],
-        after=after,
-        following=lines[PAGE_SIZE - 1].seq if len(lines) > PAGE_SIZE else None,
-    )
-
-
 @router.get(ACCEPTANCE + "/reconcile")
 def reconcile_page(session: SignedIn, job_id: JobId, acceptance_no: AcceptanceNo) -> Response:
     session.require(Role.OPERATOR)
     job, acceptance = session.client.job(job_id), session.client.acceptance(job_id, acceptance_no)
-    return session.page(
-        "reconcile.html", job=job, acceptance=acceptance, layouts=names_of(session.client, "layouts")
-    )
+    found = last_comparison(session.client, job_id, acceptance_no, FINDINGS_LISTED)
+    layouts = names_of(session.client, "layouts")
+    return session.page("reconcile.html", job=job, acceptance=acceptance, layouts=layouts, found=found)
 
 
 @router.post(ACCEPTANCE + "/reconcile", max_body_size=ANY_SIZE)
@@ -139,12 +100,13 @@ def reconcile(
     client = session.client if dry_run else session.client.as_seen(options.pop("seen", ""))
     options |= {"apply": True, "dry_run": dry_run, "keep": True, "limit": FINDINGS_LISTED}
     found = client.reconcile(job_id, acceptance_no, file, **options)
+    acceptance = session.client.acceptance(job_id, acceptance_no)
     if dry_run:
-        download = link("jobs", job_id, "acceptances", acceptance_no, "findings")
-        return JSONResponse({"preview": render(request, "findings.html", found=found, download=download)})
-    verdict = "The books agree." if found.agrees else "Other differences remain."
-    latest = session.client.totals(job_id, acceptance_no).execution_id
-    return done(f"Settled {records(found.settled)}. {verdict}", link("executions", latest))
+        return JSONResponse({"preview": render(request, "findings.html", found=found, acceptance=acceptance)})
+    settled = f"Settled {records(found.settled)}."
+    if found.agrees:
+        return done(f"{settled} The books agree.", file_link(acceptance))
+    return done(f"{settled} Other differences remain.", file_link(acceptance, "reconcile"))
 
 
 @router.get(ACCEPTANCE + "/findings")

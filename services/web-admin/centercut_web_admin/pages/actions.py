@@ -1,4 +1,4 @@
-"""What an operator does to executions: start, stop, resume, cancel, tune and repair.
+"""What an operator does to a file: start, stop, resume, cancel, tune, and repair over all its rounds.
 
 Each dialog shows a dry run, and its confirmation is held to that.
 """
@@ -11,21 +11,24 @@ from fastapi import Query, Response
 from pydantic import BaseModel
 
 from centercut import Client
-from centercut.documents import Document, given
+from centercut.documents import Document
 from centercut.results import all_rounds
 from centercut_shared.contracts.execution import Affected
 from centercut_shared.contracts.preview import Preview
 from centercut_shared.contracts.problems import Invalid
 from centercut_shared.platform.access import Role
 from centercut_shared.platform.parameters import RowId
+from centercut_web_admin.files.standing import Standing
 from centercut_web_admin.guard import page_router
-from centercut_web_admin.rendering import filled, link, records
+from centercut_web_admin.rendering import file_link, filled, records
 from centercut_web_admin.session import Fields, Posted, SignedIn, done
 
 router = page_router()
 
 EXECUTION = "/executions/{execution_id}"
 _NODE_FIELD = "node_threads."
+# Before the name of a hidden field that has what the dialog showed.
+_SHOWN = "shown."
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Subtotal:
     records: int
     # None for a job without an amount field.
     amount: Decimal | None
+    currency: str | None = None
 
     @classmethod
     def of_preview(cls, preview: Preview, *states: str) -> Self:
@@ -42,12 +46,13 @@ class Subtotal:
         own = [item for item in preview.items if item.state in states and not item.condition]
         amounts = [item.amount for item in own if item.amount is not None]
         with localcontext(prec=MAX_PREC):  # The default rounds to 28 digits.
-            return cls(sum(item.records for item in own), sum(amounts, Decimal()) if amounts else None)
+            amount = sum(amounts, Decimal()) if amounts else None
+        return cls(sum(item.records for item in own), amount, own[0].currency if own else None)
 
 
 @router.get(EXECUTION + "/start")
 @router.get(EXECUTION + "/resume")
-def ask_to_send(session: SignedIn, execution_id: RowId) -> Response:
+def ask_to_send(session: SignedIn, execution_id: RowId, trial: bool = False) -> Response:
     session.require(Role.OPERATOR)
     client, is_start = session.client, session.request.url.path.endswith("/start")
     execution = client.execution(execution_id)
@@ -59,11 +64,13 @@ def ask_to_send(session: SignedIn, execution_id: RowId) -> Response:
     service = client.definition("online_services", client.job(execution.job_id).online_service)
     shown = {"execution": execution, "service": service, "subtotal": Subtotal.of_preview(preview, "pending")}
     return session.dialog(
-        "send.html", verb="Start" if is_start else "Resume", preview=preview, held=held, **shown
+        "send.html", verb="Start" if is_start else "Resume", preview=preview, held=held, trial=trial, **shown
     )
 
 
 def _how_to_send(form: Fields) -> Document:
+    if "stop_after" in form and form.number("stop_after") is None:  # Or an empty trial would send them all.
+        raise Invalid.field("stop_after", "is required")
     return {
         "stop_after": form.number("stop_after"),
         "reconciled": "reconciled" in form,
@@ -111,21 +118,30 @@ def cancel(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
 def ask_to_tune(session: SignedIn, execution_id: RowId) -> Response:
     session.require(Role.OPERATOR)
     execution = session.client.execution(execution_id)
-    job, by_node = session.client.job(execution.job_id), None
+    job, steps = session.client.job(execution.job_id), session.client.next_steps(execution_id)
+    shown: dict[str, object] = {"threads": steps.threads}
     if job.assignment == "manual":
         names = [n.name for n in session.client.nodes() if n.processing_service == job.processing_service]
-        by_node = dict.fromkeys(names, 0) | execution.threads
-    threads = sum(execution.threads.values()) or job.threads
-    return session.dialog("tune.html", execution=execution, threads=threads, by_node=by_node)
+        by_node = dict.fromkeys(names, 0) | steps.node_threads
+        shown = {_NODE_FIELD + name: threads for name, threads in by_node.items()}
+    shown["max_rate"] = str(steps.max_rate or "").removesuffix(".0")
+    return session.dialog("tune.html", execution=execution, shown=shown)
 
 
 @router.post(EXECUTION + "/tune")
 def tune(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
-    by_node = {n.removeprefix(_NODE_FIELD): form.number(n) or 0 for n in form if n.startswith(_NODE_FIELD)}
-    if not by_node and form.number("threads") is None:
+    """Sends only the fields that were changed, since someone else may have set the others meanwhile."""
+    session.require(Role.OPERATOR)
+    names = [name.removeprefix(_SHOWN) for name in form if name.startswith(_SHOWN)]
+    changed = {name: form.number(name) for name in names if form.number(name) != form.number(_SHOWN + name)}
+    if changed.get("threads", 1) is None:
         raise Invalid.field("threads", "is required")
-    wanted = given({"threads": form.number("threads"), "node_threads": by_node or None})
-    session.client.tune(execution_id, **wanted, max_rate=form.number("max_rate"))
+    wanted = {name: changed[name] for name in ("threads", "max_rate") if name in changed}
+    if by_node := {name.removeprefix(_NODE_FIELD): changed[name] or 0 for name in changed.keys() - wanted}:
+        wanted["node_threads"] = session.client.next_steps(execution_id).node_threads | by_node
+    if not wanted:
+        return done("Nothing was changed.")
+    session.client.tune(execution_id, **wanted)
     return done("Changed.")
 
 
@@ -145,7 +161,15 @@ class Choice(BaseModel):
 
     @property
     def failures(self) -> Document:
-        return {"records": self.records, "error_codes": None if self.code is None else [self.code]}
+        codes = None if self.code is None else [self.code]
+        return {"records": self.records, "error_codes": codes, "all_rounds": True}
+
+    @property
+    def named(self) -> Document:
+        """For an action that is never taken on all records."""
+        if not self.seq:
+            raise Invalid("Tick the records first.")
+        return {"records": self.seq, "all_rounds": True}
 
     @property
     def doubts(self) -> Document:
@@ -156,33 +180,31 @@ Chosen = Annotated[Choice, Query()]
 
 
 @router.get(EXECUTION + "/reregister")
+@router.get(EXECUTION + "/unskip")
 def ask_to_reregister(session: SignedIn, execution_id: RowId, choice: Chosen) -> Response:
     session.require(Role.OPERATOR)
-    client, preview = session.client, None
-    totals = client.totals(*all_rounds(client.execution(execution_id)))
-    job = client.job(totals.job_id)
-    if totals.rounds < job.total_rounds:
-        # The order is checked on confirming, where it can be waived.
-        preview = client.preview(Client.reregister, execution_id, out_of_order=True, **choice.failures)
-    shown = {
-        "job": job,
-        "rounds": totals.rounds,
-        "subtotal": preview and Subtotal.of_preview(preview, "failed"),
-    }
-    return session.dialog("reregister.html", preview=preview, choice=choice, **shown)
+    preview, held = session.preview_past_hold(Client.reregister, execution_id, **choice.failures)
+    return session.dialog(
+        "reregister.html",
+        now=Standing.read(session.client, *all_rounds(session.client.execution(execution_id))),
+        preview=preview,
+        held=held,
+        choice=choice,
+        subtotal=Subtotal.of_preview(preview, "failed", "returned"),
+        is_unskip=session.request.url.path.endswith("/unskip"),
+    )
 
 
 @router.post(EXECUTION + "/reregister")
+@router.post(EXECUTION + "/unskip")
 def reregister(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
-    new = session.as_seen(form).reregister(
+    round_ = session.as_seen(form).reregister(
         execution_id,
         **choice.failures,
         out_of_order="out_of_order" in form,
         idempotency_key=form.idempotency_key,
     )
-    return done(
-        f"Round {new.round_no} is registered, with {records(new.counts.total)}.", link("executions", new.id)
-    )
+    return done(f"Round {round_.round_no} has {records(round_.counts.pending)} to send.", file_link(round_))
 
 
 @router.get(EXECUTION + "/resolve")
@@ -190,16 +212,55 @@ def ask_to_resolve(session: SignedIn, execution_id: RowId, choice: Chosen) -> Re
     session.require(Role.OPERATOR)
     # The state is still to be chosen, and each touches the same doubts.
     preview = session.client.preview(Client.resolve, execution_id, "succeeded", **choice.doubts)
-    subtotal = Subtotal.of_preview(preview, "in_doubt")
-    return session.dialog("resolve.html", preview=preview, choice=choice, subtotal=subtotal)
+    shown = {"subtotal": Subtotal.of_preview(preview, "in_doubt"), "choice": choice}
+    return session.dialog(
+        "resolve.html", preview=preview, execution=session.client.execution(execution_id), **shown
+    )
 
 
 @router.post(EXECUTION + "/resolve")
 def resolve(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
     state: Any = form.text("state")  # The API checks it.
-    note = form.text("note").strip() or None
-    execution = session.as_seen(form).resolve(execution_id, state, note=note, **choice.doubts)
-    return done(f"Set to {state}.", None if execution.counts.in_doubt else link("executions", execution_id))
+    session.as_seen(form).resolve(execution_id, state, note=_note(form), **choice.doubts)
+    return done(f"Set to {state}.")
+
+
+@router.get(EXECUTION + "/settle")
+def ask_for_result(session: SignedIn, execution_id: RowId, choice: Chosen) -> Response:
+    session.require(Role.OPERATOR)
+    preview = session.client.preview(
+        Client.resolve, execution_id, "succeeded", only_accepted=True, **choice.named
+    )
+    return session.dialog("settle.html", preview=preview, subtotal=Subtotal.of_preview(preview, "accepted"))
+
+
+@router.post(EXECUTION + "/settle")
+def enter_result(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    session.require(Role.OPERATOR)
+    state: Any = form.text("state")  # The API checks it.
+    session.as_seen(form).resolve(execution_id, state, only_accepted=True, note=_note(form), **choice.named)
+    return done(f"Set to {state}.")
+
+
+@router.get(EXECUTION + "/return")
+def ask_for_return(session: SignedIn, execution_id: RowId, choice: Chosen) -> Response:
+    session.require(Role.OPERATOR)
+    preview = session.client.preview(Client.resolve, execution_id, "returned", **choice.named)
+    return session.dialog("return.html", preview=preview, subtotal=Subtotal.of_preview(preview, "succeeded"))
+
+
+@router.post(EXECUTION + "/return")
+def enter_return(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
+    session.require(Role.OPERATOR)
+    code = form.text("result_code").strip() or None
+    session.as_seen(form).resolve(
+        execution_id, "returned", result_code=code, note=_note(form), **choice.named
+    )
+    return done(f"Set {records(len(choice.seq))} to returned.")
+
+
+def _note(form: Fields) -> str | None:
+    return form.text("note").strip() or None
 
 
 @router.get(EXECUTION + "/skip")
@@ -213,9 +274,8 @@ def ask_to_skip(session: SignedIn, execution_id: RowId, choice: Chosen) -> Respo
 
 @router.post(EXECUTION + "/skip")
 def skip(session: SignedIn, execution_id: RowId, choice: Chosen, form: Posted) -> Response:
-    note = form.text("note").strip() or None
     session.as_seen(form).resolve(
-        execution_id, "failed", records=choice.records, only_pending=True, note=note
+        execution_id, "failed", records=choice.records, only_pending=True, note=_note(form)
     )
     return done(f"{records(len(choice.seq))} will not be sent.")
 
