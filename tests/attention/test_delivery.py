@@ -98,7 +98,7 @@ def test_mail_reaches_an_smtp_server(system, receiver):
     assert system.post(f"/notifiers/mail{job}/test")["delivered"] is False
     server.start()
     try:
-        execution = system.run(job, payments(3), stop_after=1)["id"]
+        system.run(job, payments(3), stop_after=1)
         [(recipients, mail)] = until(lambda: mails)
     finally:
         system.call("DELETE", f"/notifiers/mail{job}")
@@ -107,7 +107,7 @@ def test_mail_reaches_an_smtp_server(system, receiver):
     assert mail["Subject"] == f"[centercut] Stopped: {job}, acceptance 1, round 1"
     text = mail.get_body(["plain"]).get_content()
     assert "2 records, for 21.00 EUR," in text
-    assert f"{system.url}/admin/executions/{execution}" in text
+    assert f"{system.url}/admin/jobs/{job}/acceptances/1" in text
 
 
 def test_only_an_admin_sees_a_url_and_it_may_hold_a_variable(system, hook_of):

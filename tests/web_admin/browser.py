@@ -72,6 +72,10 @@ class Tab:
         self.page.wait_for_load_state()
         self.page.get_by_label("File", exact=True).set_input_files(file)
 
+    def expect_wait(self, title):
+        """One of the things that a file's page says it waits for."""
+        expect(self.page.locator(".next h2").filter(has_text=title)).to_be_visible()
+
     def expect_status(self, text):
         expect(self.page.locator("#status")).to_have_text(text)
 

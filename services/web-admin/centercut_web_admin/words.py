@@ -53,7 +53,7 @@ _PHRASES = [
         r"^(Input|String|List|Dictionary) should": "must",
         r" after validation": "",
         r"must name what tells a record, here or.*": "must name a field that the statement has too",
-        r"goes together with at least one of posted.*": "needs both its name, and the values that mean something",
+        r"goes together with at least one of posted.*": "goes together with the values below",
     }.items()
 ]
 
@@ -108,7 +108,7 @@ def heading_of(kind: str) -> str:
 _OWN_CODES = {
     code: meaning
     for codes, meaning in {
-        "MISSING_FIELD BAD_FIELD REQUEST_TOO_LARGE": "No request could be made from its values, so none was sent.",
+        "MISSING_FIELD BAD_FIELD REQUEST_TOO_LARGE": "Its values allowed no request, so none was sent.",
         "RESOLVED_FAILED": "That was learnt from the service's own books.",
         "FAILED_LATER": "The service took it in, and refused it later.",
         "NOT_SENT": "It was never sent.",
@@ -118,7 +118,7 @@ _OWN_CODES = {
         "UNDONE": "That was done on purpose, by an undo.",
         "TIMEOUT": "The service did not answer in time.",
         "CONNECTION_LOST": "The connection broke before the answer came.",
-        "UNCLEAR_REPLY UNREADABLE_REPLY HTML_REPLY SOAP_FAULT NO_RESULT_CODE": "The service's reply was unclear.",
+        "UNCLEAR_REPLY UNREADABLE_REPLY HTML_REPLY SOAP_FAULT NO_RESULT_CODE": "The reply was unclear.",
         "BATCH_REFUSED BATCH_UNREADABLE BATCH_NO_RESULT": "The reply to its batch had no result for it.",
         "NODE_LOST NODE_ERROR": "The sending was interrupted on our side.",
         "OUTCOME_FORGOTTEN": "Its result was lost with a part of the database.",

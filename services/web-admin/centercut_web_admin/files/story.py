@@ -116,7 +116,8 @@ def _deed(now: Standing, round_: Execution, action: str, facts: Document) -> str
         case "reconcile":
             return f"settled {records(facts['settled'])} from the service's statement"
         case "hand_over":
-            return f"passed {records(facts['records'])} on to {facts['job_id']}, acceptance {facts['acceptance_no']}"
+            taker = "{job_id}, acceptance {acceptance_no}".format_map(facts)
+            return f"passed {records(facts['records'])} on to {taker}"
         case "reregister" if facts["execution_id"] == round_.id and "records" in facts:
             return f"took back the skip of {records(len(facts['records']))}"
         case "reregister":

@@ -8,7 +8,7 @@ from centercut_shared.contracts.base import JobId
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions.editors import names_of
 from centercut_web_admin.guard import page_router
-from centercut_web_admin.rendering import link, records, render
+from centercut_web_admin.rendering import file_link, records, render
 from centercut_web_admin.session import SignedIn, done
 from centercut_web_admin.transfers import ANY_SIZE, posted_file, respell_totals
 
@@ -32,7 +32,7 @@ def upload(session: SignedIn, request: Request, job_id: JobId, dry_run: bool = F
     if not dry_run:
         new = session.client.as_seen(seen).register(job_id, file, idempotency_key=key, **options)
         message = f"Acceptance {new.acceptance_no} is registered, with {records(new.records)}."
-        return done(message, link("executions", new.execution_id))
+        return done(message, file_link(new))
     found = session.client.dry_run(job_id, file, **options)
     preview = render(request, "preview.html", job=session.client.job(job_id), found=found)
     return JSONResponse({"preview": preview})
