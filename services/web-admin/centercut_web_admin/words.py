@@ -10,6 +10,7 @@ from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.execution import Reregistration, Resolution, Start, Status, Tuning
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.problems import Faults
+from centercut_shared.contracts.reading import FileOptions
 from centercut_shared.contracts.reconciliation import ReconcileOptions
 
 
@@ -39,6 +40,9 @@ _RESPELT = {
 _NAME_OR_QUOTATION = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|(?<![\w/{.:=-])[a-z]+(?:_[a-z]+)+(?![\w/}-])""", re.ASCII
 )
+# Advice on how to read a file, such as date_order=dmy. The form has that choice under a label.
+_SETTING = re.compile(rf"(?<![\w'\"])({'|'.join(FileOptions.model_fields)}|charset)=(\w+)")
+_CHOICES = {"dmy": "day first", "mdy": "month first"}
 _PHRASES = [
     (re.compile(theirs, re.DOTALL), ours)
     for theirs, ours in {
@@ -58,10 +62,16 @@ _PHRASES = [
 ]
 
 
+def _as_on_the_form(setting: re.Match[str]) -> str:
+    name, value = setting.groups()
+    return f"“{label(name)}: {_CHOICES.get(value, value.replace('_', ' '))}”"
+
+
 def in_plain_words(text: str) -> str:
     """One of the API's sentences, with labels for its options and plain words for a validator's."""
     for theirs, ours in _PHRASES:
         text = theirs.sub(ours, text)
+    text = _SETTING.sub(_as_on_the_form, text)
     return _NAME_OR_QUOTATION.sub(lambda found: _RESPELT.get(found[0], found[0]), text)
 
 
