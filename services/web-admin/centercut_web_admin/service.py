@@ -10,7 +10,7 @@ from fastapi import FastAPI, Response
 
 from centercut_shared.contracts.problems import NotFound
 from centercut_shared.platform.runtime import Runtime, Service
-from centercut_web_admin.definitions import editors
+from centercut_web_admin.definitions import editors, trying_replies
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.pages import (
     acceptances,
@@ -33,8 +33,18 @@ MAX_THREADS = 1000
 rest = page_router("")
 # Definitions come last, since their lists take any first segment.
 PAGES = (
-    *(sign_in, today, executions, actions, registering, files, acceptances),
-    *(jobs, runs, administration, editors),
+    sign_in,
+    today,
+    executions,
+    actions,
+    registering,
+    files,
+    acceptances,
+    jobs,
+    runs,
+    administration,
+    trying_replies,
+    editors,
 )
 
 

@@ -5,6 +5,7 @@ labels in their place. Nothing here decides anything: it only respells.
 """
 
 import re
+from collections.abc import Mapping
 
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.execution import Reregistration, Resolution, Start, Status, Tuning
@@ -67,12 +68,13 @@ def _as_on_the_form(setting: re.Match[str]) -> str:
     return f"“{label(name)}: {_CHOICES.get(value, value.replace('_', ' '))}”"
 
 
-def in_plain_words(text: str) -> str:
+def in_plain_words(text: str, labels: Mapping[str, str] | None = None) -> str:
     """One of the API's sentences, with labels for its options and plain words for a validator's."""
     for theirs, ours in _PHRASES:
         text = theirs.sub(ours, text)
     text = _SETTING.sub(_as_on_the_form, text)
-    return _NAME_OR_QUOTATION.sub(lambda found: _RESPELT.get(found[0], found[0]), text)
+    respelt = _RESPELT | {name: f"“{told}”" for name, told in (labels or {}).items()}
+    return _NAME_OR_QUOTATION.sub(lambda found: respelt.get(found[0], found[0]), text)
 
 
 def refusal_in_plain_words(detail: str, errors: Faults) -> tuple[str, list[dict[str, object]]]:

@@ -111,7 +111,10 @@ class Notifier(Document):
 
 
 class NamedNotifier(Notifier):
-    name: Code | None = Field(default=None, description="The name in the path. It may be left out.")
+    name: Code | None = Field(
+        default=None,
+        description="Its name: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )
 
 
 class Delivery(Model):

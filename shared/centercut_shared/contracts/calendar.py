@@ -125,7 +125,10 @@ class Calendar(Document):
 
 
 class NamedCalendar(Calendar):
-    name: Code | None = Field(default=None, description="Its name, as in its path.")
+    name: Code | None = Field(
+        default=None,
+        description="Its name: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )
 
 
 def stored_calendar(spec: object) -> Calendar:

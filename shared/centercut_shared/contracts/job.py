@@ -337,7 +337,7 @@ class Job(Document):
         exclude_if=not_,
         description="When the automatic rounds are made and started, in place of `reprocess_wait_minutes`: "
         "14:00 is on the day on which the first round ended, and +1 09:00 is one open day later. "
-        "By default the job then has `error_handling: automatic`, and a round for each time.",
+        "By default the job then has `automatic` for `error_handling`, and a round for each time.",
     )
     subsequent: Subsequent | None = Field(
         default=None, description="A batch job that is run when a round ends."
@@ -404,5 +404,5 @@ class NamedJob(Job):
 
 
 class NamedDto(Model):
-    name: str
-    json_schema: dict[str, Any]
+    name: str = Field(description="Its name, such as com.bank.DebitIn.")
+    json_schema: dict[str, Any] = Field(description="The JSON Schema that describes one record.")

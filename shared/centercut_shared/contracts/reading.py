@@ -35,7 +35,8 @@ class ReadingOptions(Document):
     header_line: int | None = Field(None, ge=1, le=MAX_INT, description="The line with the field names.")
     columns: Columns | None = Field(None, description="The field names of a table with no header: a,b,c.")
     totals_row: Literal["last", "none"] | None = Field(
-        None, description="last: that row holds the sum, which is checked. none: every row is a record."
+        None,
+        description="With `last`, that row holds the sum, which is checked. With `none`, every row is a record.",
     )
     layout: Code | Literal[""] | None = Field(None, description="The layout of a fixed-width file.")
     sheet: str | None = Field(None, max_length=255, description="The sheet of a workbook, by name.")

@@ -48,8 +48,10 @@ class Schedule(Document):
         le=31 * 86400,
         description="How many seconds late a run may still start. An older time is listed as missed.",
     )
-    params: Params = Field(default_factory=dict)
-    enabled: bool = Field(default=True, description="While this is false, it starts and misses nothing.")
+    params: Params = Field(default_factory=dict, description="The parameters that each run gets.")
+    enabled: bool = Field(
+        default=True, description="A schedule that is not enabled starts and misses nothing."
+    )
     lv2: Department = None
     description: str = Field(default="", max_length=4000, description="What it is for.")
 
@@ -76,7 +78,10 @@ class Schedule(Document):
 
 
 class NamedSchedule(Schedule):
-    name: Code | None = Field(default=None, description="Its name, as in its path.")
+    name: Code | None = Field(
+        default=None,
+        description="Its name: up to 128 letters, digits, `_`, `.` and `-`. In YAML, this is the key.",
+    )
     next_times: list[datetime] = Field(
         default_factory=list, description="Its next few times; none while it is disabled. A PUT ignores this."
     )

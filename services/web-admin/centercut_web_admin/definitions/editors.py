@@ -1,27 +1,21 @@
 """The pages that list, add, edit and delete each kind of definition."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Depends, Response
-from pydantic import BaseModel
+from fastapi import Depends, Query, Response
 
 from centercut import Client, Refused
 from centercut.documents import Document, exact_json, parse_exactly
-from centercut_shared.contracts.attention import Notifier
-from centercut_shared.contracts.batch_job import BatchJob
-from centercut_shared.contracts.calendar import Calendar
-from centercut_shared.contracts.job import Job
-from centercut_shared.contracts.layout import Layout
-from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Changed, Conflict, Invalid, NotFound, ProblemCode
-from centercut_shared.contracts.schedule import Schedule
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions import fields
+from centercut_web_admin.definitions.faults import faults_on
 from centercut_web_admin.definitions.form import Form
+from centercut_web_admin.definitions.rules import Row
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import link
-from centercut_web_admin.session import Posted, Session, SignedIn, done
+from centercut_web_admin.session import Fields, Posted, Session, SignedIn, done
 
 router = page_router()
 
@@ -37,10 +31,10 @@ class Editor:
     noun: str
     purpose: str
     form: Form
-    # Gives a new form the API's defaults.
-    model: type[BaseModel] | None = None
     # Whether each has a page beside its form.
     has_page: bool = False
+    # Whether an admin who is limited to some departments may change theirs.
+    is_delegated: bool = False
 
     @property
     def title(self) -> str:
@@ -52,7 +46,10 @@ class Editor:
 
     @property
     def blank(self) -> Document:
-        return dict(self.model.model_construct()) if self.model else {}
+        return dict(self.form.model.model_construct())
+
+    def is_open_to(self, session: Session) -> bool:
+        return session.is_admin if self.is_delegated else session.me.administers_all
 
     def link(self, name: str) -> str:
         return link(self.path, name) if self.has_page else link("edit", self.path, name)
@@ -63,7 +60,8 @@ class Editor:
         return document, etag or ""
 
     def save(self, client: Client, name: str, document: Document) -> None:
-        client.define(self.path, name, document)
+        with faults_on(self.form):
+            client.define(self.path, name, document)
 
 
 class _Dtos(Editor):
@@ -78,7 +76,7 @@ class _Dtos(Editor):
         if not isinstance(schema, dict):
             raise Invalid.field("json_schema", "must be a JSON object")
         try:
-            super().save(client, name, schema)
+            client.define(self.path, name, schema)
         except Refused as refusal:
             if refusal.status != Invalid.status:
                 raise
@@ -95,15 +93,14 @@ _ALL = (
         "job",
         "A job sends each record of a file to an online service.",
         fields.JOB_FORM,
-        Job,
         has_page=True,
+        is_delegated=True,
     ),
     Editor(
         "online-services",
         "online service",
         "An online service is an HTTP service of yours that handles one transaction per call.",
         fields.ONLINE_SERVICE_FORM,
-        OnlineService,
     ),
     _Dtos("dtos", "DTO", "A DTO is a JSON Schema that types and checks a job's records.", fields.DTO_FORM),
     Editor(
@@ -111,14 +108,12 @@ _ALL = (
         "layout",
         "A layout says where the fields of a fixed-width file stand.",
         fields.LAYOUT_FORM,
-        Layout,
     ),
     Editor(
         "batch-jobs",
         "batch job",
         "A batch job is a script, an HTTP call or a Kubernetes Job that centercut starts.",
         fields.BATCH_JOB_FORM,
-        BatchJob,
     ),
     Editor(
         "chains",
@@ -126,33 +121,33 @@ _ALL = (
         "A chain runs jobs and batch jobs in sequence and side by side.",
         fields.CHAIN_FORM,
         has_page=True,
+        is_delegated=True,
     ),
     Editor(
         "triggers",
         "trigger",
         "A trigger starts a target after others have succeeded.",
         fields.TRIGGER_FORM,
+        is_delegated=True,
     ),
     Editor(
         "calendars",
         "calendar",
         "A calendar says on which days a bank is open.",
         fields.CALENDAR_FORM,
-        Calendar,
     ),
     Editor(
         "schedules",
         "schedule",
         "A schedule starts a chain, a batch job or a job at set times.",
         fields.SCHEDULE_FORM,
-        Schedule,
+        is_delegated=True,
     ),
     Editor(
         "notifiers",
         "notifier",
         "A notifier tells a chat, a mailbox or a pager what needs a person.",
         fields.NOTIFIER_FORM,
-        Notifier,
     ),
 )
 EDITORS = {editor.path: editor for editor in _ALL}
@@ -179,7 +174,14 @@ EditorOfPath = Annotated[Editor, Depends(_editor)]
 def list_definitions(session: SignedIn, editor: EditorOfPath, q: str = "") -> Response:
     items = sorted(session.client.definitions(editor.path), key=lambda item: item[editor.key].casefold())
     found = [item for item in items if _matches(item, q)]
-    return session.page("definitions.html", editor=editor, items=found[:MAX_LISTED], found=len(found), q=q)
+    shown = {"items": found[:MAX_LISTED], "found": len(found), "q": q}
+    running = running_chains(session.client) if editor.path == "chains" else {}
+    return session.page("definitions.html", editor=editor, running=running, **shown)
+
+
+def running_chains(client: Client) -> dict[str, int]:
+    """The run of each chain that is under way, by its target. Such a chain cannot be started again."""
+    return {run.target: run.id for run in client.runs(status="running") if run.target.startswith("chain:")}
 
 
 def _matches(item: Document, query: str) -> bool:
@@ -190,7 +192,8 @@ def _matches(item: Document, query: str) -> bool:
 @router.get("/new/{path}")
 def new_form(session: SignedIn, editor: EditorOfPath) -> Response:
     session.require(Role.ADMIN)
-    return _form(session, editor, None, editor.blank, "")
+    own = {"lv2": session.me.lv2[0]} if session.me.lv2 else {}
+    return form_page(session, editor, None, editor.blank | own, "")
 
 
 @router.post("/new/{path}")
@@ -202,7 +205,8 @@ def create(session: SignedIn, editor: EditorOfPath, form: Posted) -> Response:
         raise Invalid.field(editor.key, "may hold no slash, and not only dots")
     if _is_taken(session, editor, name):
         raise Invalid.field(editor.key, f"is taken by another {editor.noun}")
-    return _save(session.client.only_new(), editor, name, document)
+    editor.save(session.client.only_new(), name, document)
+    return _saved(editor, name)
 
 
 def _is_taken(session: Session, editor: Editor, name: str) -> bool:
@@ -218,18 +222,29 @@ def _is_taken(session: Session, editor: Editor, name: str) -> bool:
 
 
 @router.get("/edit/{path}/{name}")
-def edit_form(session: SignedIn, editor: EditorOfPath, name: str) -> Response:
-    return _form(session, editor, name, *editor.read(session.client, name))
+def edit_form(
+    session: SignedIn,
+    editor: EditorOfPath,
+    name: str,
+    propose: Annotated[list[str], Query(default_factory=list)],
+) -> Response:
+    """`propose` has the fields that a file's preview has found fit to be the job's id."""
+    return form_page(session, editor, name, *editor.read(session.client, name), proposed_ids=propose)
 
 
 @router.post("/edit/{path}/{name}")
 def replace(session: SignedIn, editor: EditorOfPath, name: str, form: Posted) -> Response:
+    save_changes(session, editor, name, form)
+    return _saved(editor, name)
+
+
+def save_changes(session: Session, editor: Editor, name: str, form: Fields) -> None:
     session.require(Role.ADMIN)
     form[editor.key] = [name]
     # Should this no longer be what the form showed, the API refuses the outcome.
     document = editor.form.read(form, editor.read(session.client, name)[0])
     try:
-        return _save(session.as_seen(form), editor, name, document)
+        editor.save(session.as_seen(form), name, document)
     except Refused as refusal:
         if refusal.status != Changed.status:
             raise
@@ -240,11 +255,15 @@ def replace(session: SignedIn, editor: EditorOfPath, name: str, form: Posted) ->
 
 
 @router.get("/delete/{path}/{name}")
-def ask_to_delete(session: SignedIn, editor: EditorOfPath, name: str) -> Response:
+def ask_to_delete(session: SignedIn, editor: EditorOfPath, name: str, seen: str = "") -> Response:
+    """`seen` is the version that the form showed, since that is what its user means to delete."""
     session.require(Role.ADMIN)
-    return session.dialog(
-        "delete.html", editor=editor, name=name, version=editor.read(session.client, name)[1]
-    )
+    if editor.read(session.client, name)[1] != seen:
+        raise Changed(
+            f"Someone has changed this {editor.noun} since you opened it, so it was not deleted. "
+            "Load the page again to see it as it is now."
+        )
+    return session.dialog("delete.html", editor=editor, name=name, version=seen)
 
 
 @router.post("/delete/{path}/{name}")
@@ -261,17 +280,18 @@ def test_notifier(session: SignedIn, name: str) -> Response:
     return done(delivery.text)
 
 
-def _form(session: Session, editor: Editor, name: str | None, document: Document, version: str) -> Response:
+def form_page(
+    session: Session, editor: Editor, name: str | None, document: Document, version: str, **more: Any
+) -> Response:
     sources = {
         field.choices for field in editor.form.fields if field.choices and isinstance(field.choices, str)
     }
     names = {source: names_of(session.client, source) for source in sources}
-    texts = editor.form.texts(document)
-    return session.page("form.html", editor=editor, name=name, texts=texts, names=names, version=version)
+    shown = {"editor": editor, "name": name, "document": document, "names": names, "version": version}
+    return session.page("form.html", blank_rule=Row(), **shown, **more)
 
 
-def _save(client: Client, editor: Editor, name: str, document: Document) -> Response:
-    editor.save(client, name, document)
+def _saved(editor: Editor, name: str) -> Response:
     return done(
         f"Saved the {editor.noun} {name}.", editor.link(name) if editor.has_page else link(editor.path)
     )

@@ -79,7 +79,7 @@ def _outlook(job: Job, processing_date: date, today: date) -> str:
     if processing_date > today:
         return f"This job starts by itself. The records will be sent once {processing_date} has come."
     if job.auto_execution == "window" and (window := job.auto_window):
-        return f"This job starts by itself between {window.start} and {window.end}, and then sends the records."
+        return f"This job starts by itself. The records will be sent between {window.start} and {window.end}."
     return "This job starts by itself: once registered, the records will be sent."
 
 
@@ -112,7 +112,11 @@ def _groups(found: DryRun) -> list[Group]:
             found.corrects,
         ),
         RowKind.NEW: ("New", "No earlier record matches.", new),
-        RowKind.MISSING: ("Not in this file", "An earlier file has these. A new row may be one of them.", None),
+        RowKind.MISSING: (
+            "Not in this file",
+            "An earlier file has these. A new row may be one of them.",
+            None,
+        ),
         RowKind.SKIPPED: ("Skipped", "An operator took these out of an earlier file.", None),
         RowKind.SENT: ("Sent", "These are sent, in doubt or still to be sent.", sent),
     }

@@ -74,7 +74,7 @@ function describe({ line, field, message }) {
 function putAtField(form, { line, field: path, message }) {
   if (line || !path) return false; // With a line, the field is a record's, not the form's.
   const fields = [...form.querySelectorAll("[data-field]:not([hidden])")];
-  const field = fields.find(({ dataset }) => `${path}.`.startsWith(`${dataset.field}.`));
+  const field = fields.findLast(({ dataset }) => `${path}.`.startsWith(`${dataset.field}.`));
   if (!field) return false;
   const inner = path.slice(field.dataset.field.length + 1);
   field.append(element("p", inner ? `${inner}: ${message}` : message, "fault"));
