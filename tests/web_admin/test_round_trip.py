@@ -13,16 +13,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from centercut.documents import exact_json as encoder
-from centercut_shared.contracts.chain import Chain, Trigger
 from centercut_shared.formats import exact_json
 from centercut_web_admin.definitions.editors import EDITORS
+from centercut_web_admin.definitions.rules import Row
 from centercut_web_admin.rendering import render
 from centercut_web_admin.session import Fields
 from centercut_web_admin.transfers import respell_totals
+from tests.job_mgmt.files import example_layout
 from tests.web_admin.random_definitions import Definitions
 
-MODELS = {path: editor.model for path, editor in EDITORS.items() if path != "dtos"}
-MODELS |= {"chains": Chain, "triggers": Trigger}
+# Each form's model without the definition's name.
+MODELS = {path: editor.form.model.__base__ for path, editor in EDITORS.items() if path != "dtos"}
 
 
 class Submission(HTMLParser):
@@ -31,7 +32,7 @@ class Submission(HTMLParser):
     def __init__(self, page):
         super().__init__()
         self.fields, self.select, self.textarea = Fields(), None, None
-        self.feed(re.sub(r"\r\n?", "\n", page))
+        self.feed(re.sub(r"\r\n?", "\n", re.sub("<template>.*?</template>", "", page, flags=re.DOTALL)))
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
@@ -39,27 +40,30 @@ class Submission(HTMLParser):
             if "checked" in given:
                 self.fields.setdefault(given["name"], []).append(given.get("value", "on"))
         elif tag == "input":
-            self.fields[given["name"]] = [given["value"].replace("\n", "")]
+            self.fields.setdefault(given["name"], []).append(given["value"].replace("\n", ""))
         elif tag == "select":
-            self.select = given["name"]
-        elif tag == "option" and ("selected" in given or self.select not in self.fields):
-            self.fields[self.select] = [given["value"]]
+            self.select = self.fields.setdefault(given["name"], [])
+            self.select.append(None)
+        elif tag == "option" and ("selected" in given or self.select[-1] is None):
+            self.select[-1] = given["value"]
         elif tag == "textarea":
             self.textarea = given["name"]
 
     def handle_data(self, text):
         if self.textarea:
-            self.fields[self.textarea] = [text.removeprefix("\n").replace("\n", "\r\n")]
+            self.fields.setdefault(self.textarea, []).append(text.removeprefix("\n").replace("\n", "\r\n"))
             self.textarea = None
 
 
 def saved(path, document, typed=None):
-    editor, request, session = EDITORS[path], MagicMock(), MagicMock(is_admin=True)
-    request.url = SimpleNamespace(path=f"/admin/edit/{path}/x")
+    editor, request, session = EDITORS[path], MagicMock(), MagicMock(is_admin=True, can_operate=False)
+    request.url = SimpleNamespace(path=f"/admin/edit/{path}/x", query="")
     request.app.state.runtime.settings.time_zone = ZoneInfo("UTC")
     names = defaultdict(lambda: ["known"], targets=["batch:b", "job:A"])
-    shown = {"editor": editor, "name": "x", "texts": editor.form.texts(document), "names": names}
-    posted = Submission(render(request, "form.html", session=session, version="", **shown)).fields
+    shown = {"editor": editor, "name": "x", "document": document, "names": names}
+    posted = Submission(
+        render(request, "form.html", session=session, version="", blank_rule=Row(), **shown)
+    ).fields
     posted.update({name: [text] for name, text in (typed or {}).items()})
     return exact_json.loads(encoder.encode(editor.form.read(posted, document)))
 
@@ -94,6 +98,13 @@ def test_codes_may_be_parted_by_commas():
     service = MODELS["online-services"](url="http://localhost/").to_document() | {"code": "x"}
     typed = {"success_codes": "OK, 0000\r\nALL GOOD"}
     assert saved("online-services", service, typed)["success_codes"] == ["OK", "0000", "ALL GOOD"]
+
+
+def test_an_emptied_result_code_and_the_spaces_of_a_mark_are_saved_as_typed():
+    service = MODELS["online-services"](url="http://localhost/").to_document() | {"code": "x"}
+    assert saved("online-services", service, {"code_field": ""})["code_field"] == ""
+    layout = example_layout("nacha") | {"name": "x"}
+    assert saved("layouts", layout, {"skip": " 9 \r\n   \r\n"})["skip"] == [" 9 ", "   "]
 
 
 def test_a_number_in_a_body_is_saved_as_it_was_typed():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
 
 from centercut_shared.contracts.chain import Chain, Step, numbered
@@ -77,7 +77,8 @@ def draw_chain(chain: Chain, latest_steps: list[RunStep]) -> Graph:
             branches = [[part(*inner) for inner in numbered(steps, at)] for at, steps in step.branches(path)]
             return Fork(step.name or f"Split {path}", branches)
         known = ran.get((path, step.run))
-        return _step_card(known) if known else Card(step.run, None, target_link(step.run), step.name)
+        card = _step_card(known) if known else Card(step.run, None, target_link(step.run))
+        return replace(card, name=step.name)
 
     return _draw([part(*top) for top in numbered(chain.steps)])
 

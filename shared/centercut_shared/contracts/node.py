@@ -16,6 +16,7 @@ class Node(Model):
     url: str = Field(description="Where main-service reaches it.")
     processing_service: str = Field(description="The code that it serves.")
     enabled: bool = Field(description="It is false while the node is drained.")
+    alive: bool = Field(default=True, description="Whether it still runs. A dead node can be forgotten.")
     available: bool = Field(description="Whether it is alive, and takes threads.")
     threads: int = Field(description="The threads that it has now.")
     last_seen: datetime = Field(description="When it was last heard from.")

@@ -61,13 +61,21 @@ class NodeWatch:
         self._had_nodes_at = now
 
     def reason_to_stop(
-        self, now: float, job: Job, urls: dict[str, str], refusal: tuple[float, str] | None, *, is_sure: bool
+        self,
+        now: float,
+        job: Job,
+        urls: dict[str, str],
+        refusal: tuple[float, str] | None,
+        *,
+        is_sure: bool,
+        drained: set[str],
     ) -> str | None:
         """`is_sure` once server-mgmt has said which nodes there are."""
         if urls:
             self._had_nodes_at = now
         if is_sure and (missing := missing_nodes(job, urls)):
-            return f"not available for processing service {job.processing_service}: {', '.join(missing)}"
+            names = (f"{name} (drained)" if name in drained else name for name in missing)
+            return f"not available for processing service {job.processing_service}: {', '.join(names)}"
         if now - self._had_nodes_at > self._patience_s:
             return f"no node of processing service {job.processing_service} for {self._patience_s:g} s"
         if refusal and now - refusal[0] > self._patience_s:

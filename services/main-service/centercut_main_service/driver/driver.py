@@ -164,8 +164,10 @@ class Driver:
         job, now = self._plan.job, time.monotonic()
         urls = self._directory.urls_for(job.processing_service)
         self._calls.abandon_calls_except_to(set(urls.values()))
-        is_sure = self._directory.has_answered
-        if reason := self._node_watch.reason_to_stop(now, job, urls, self._calls.refusal, is_sure=is_sure):
+        is_sure, drained = self._directory.has_answered, self._directory.drained
+        if reason := self._node_watch.reason_to_stop(
+            now, job, urls, self._calls.refusal, is_sure=is_sure, drained=drained
+        ):
             self._stop = self._stop or Reason(ReasonCode.NO_NODE, reason)
         if (assignment := assign(job, self._pacing.max_rate(job), urls, self._id)) != self._calls.assignment:
             self._calls.assignment, self._needs_revision = assignment, True

@@ -38,6 +38,7 @@ class NodeDirectory:
         self._probed_at = float("-inf")
         self._registry_answers = True
         self.has_answered = False
+        self.drained: set[str] = set()
 
     def urls_for(self, processing_service: str) -> dict[str, str]:
         return {node.name: node.url for node in self._usable if node.processing_service == processing_service}
@@ -58,13 +59,15 @@ class NodeDirectory:
     async def _read_registry(self) -> None:
         """While server-mgmt is down, its last answer stands."""
         try:
-            available = {node.name: node for node in await all_nodes(self._client) if node.available}
+            nodes = await all_nodes(self._client)
         except httpx.HTTPError as error:
             if self._registry_answers and self._registered:
                 log.warning("server-mgmt does not answer", extra={"error": repr(error)})
             self._registry_answers = False
             return
         self._registry_answers = self.has_answered = True
+        self.drained = {node.name for node in nodes if not node.enabled}
+        available = {node.name: node for node in nodes if node.available}
         # Just after a database outage, a node's silence says nothing about the node.
         self._registered = self._registered | available if self._lease.is_recovering else available
 

@@ -12,6 +12,7 @@ from centercut_shared.contracts.execution import ENDED, RESUMABLE
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.preview import Follower, Preview
+from centercut_shared.ledger import present
 from centercut_shared.ledger.touched import Survey
 from centercut_shared.lifecycle import approval
 from centercut_shared.platform.database import load_queries
@@ -139,6 +140,18 @@ class Forecast:
             )
         elif latest["next_round_at"] or latest["status"] not in (*ENDED, "cancelled"):
             await self._send(latest, condition)
+        elif run and run["failure"] == "errors" and await self._has_unpaid(acceptance_id):
+            self.survey.warnings.append(
+                f"Acceptance {latest['acceptance_no']} of job {latest['job_id']} still has records that did "
+                "not succeed, and a resume does not send them. Its run would fail again, so no step after it "
+                "would run. Repair those records first, or skip its step."
+            )
+
+    async def _has_unpaid(self, acceptance_id: int) -> bool:
+        tallies = (await present.tallies(self.survey.transaction, [acceptance_id]))[acceptance_id]
+        return any(
+            one["records"] for one in tallies if one["state"] not in ("succeeded", "accepted", "skipped")
+        )
 
     async def _send(self, round_: Record, condition: str | None) -> None:
         survey, job_id, day = self.survey, round_["job_id"], round_["processing_date"]

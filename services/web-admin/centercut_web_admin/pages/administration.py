@@ -26,7 +26,14 @@ def list_nodes(session: SignedIn) -> Response:
 @router.get("/nodes/{name}/{action}")
 def ask_to_change_node(session: SignedIn, name: str, action: NodeAction) -> Response:
     session.require(Role.OPERATOR)
-    return session.dialog("node.html", name=name, action=action)
+    nodes = list(session.client.nodes())
+    others = {node.processing_service for node in nodes if node.available and node.name != name}
+    is_last = any(node.name == name and node.processing_service not in others for node in nodes)
+    jobs = session.client.definitions("jobs")
+    bound = sorted(
+        job["id"] for job in jobs if job["assignment"] == "manual" and job["node_threads"].get(name)
+    )
+    return session.dialog("node.html", name=name, action=action, is_last=is_last, bound=bound)
 
 
 @router.post("/nodes/{name}/{action}")

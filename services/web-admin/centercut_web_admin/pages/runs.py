@@ -5,11 +5,13 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from centercut import Client, Refused
+from centercut.documents import Document
 from centercut_shared.contracts.base import Code, Page
-from centercut_shared.contracts.chain import Chain, Target
+from centercut_shared.contracts.chain import Chain, Target, TargetName, walk
 from centercut_shared.contracts.run import Run
 from centercut_shared.platform.access import Role
 from centercut_shared.platform.parameters import RowId
+from centercut_web_admin.definitions.editors import running_chains
 from centercut_web_admin.graphs import draw_chain, draw_run, draw_triggers
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import filled, link
@@ -40,7 +42,24 @@ def ask_to_start(session: SignedIn, target: Target, processing_date: str = "") -
     session.require(Role.OPERATOR)
     day = processing_date or None
     preview, held = session.preview_past_hold(Client.start_run, target, processing_date=day)
-    return session.dialog("start_run.html", target=target, preview=preview, held=held)
+    kind, name = TargetName.of(target)
+    steps = _chain(session.client.definition("chains", name)).steps if kind == "chain" else []
+    launched = _named(preview.batch_jobs, [(step.run, step.name) for _, step in walk(steps)])
+    return session.dialog("start_run.html", target=target, preview=preview, held=held, launched=launched)
+
+
+def _chain(definition: Document) -> Chain:
+    return Chain(steps=definition["steps"])
+
+
+def _named(targets: list[str], steps: list[tuple[str | None, str | None]]) -> str:
+    """The targets, each with the names of the steps that run it."""
+    told = []
+    for target in dict.fromkeys(targets):
+        names = ", ".join(name for own, name in steps if own == target and name)
+        times = f" {targets.count(target)} times" if targets.count(target) > 1 else ""
+        told.append(f"{target}{times} ({names})" if names else f"{target}{times}")
+    return ", ".join(told)
 
 
 @router.post("/runs/start")
@@ -59,7 +78,9 @@ def start(session: SignedIn, target: Target, form: Posted) -> Response:
 @router.get("/runs/{run_id}")
 def show_run(session: SignedIn, run_id: RowId) -> Response:
     run = session.client.run(run_id)
-    return session.page("run.html", run=run, graph=draw_run(run) if run.target.startswith("chain:") else None)
+    graph = draw_run(run) if run.target.startswith("chain:") else None
+    instead = running_chains(session.client).get(run.target) if graph and run.status == "failed" else None
+    return session.page("run.html", run=run, graph=graph, running_instead=instead)
 
 
 @router.get("/runs/{run_id}/resume")
@@ -71,7 +92,10 @@ def ask_to_resume(
     steps = [step for step in run.steps if step.status not in ("succeeded", "skipped")]
     steps = [step for step in steps if "on_failure" not in step.path]
     preview, held = session.preview_past_hold(Client.resume_run, run_id, skip)
-    return session.dialog("resume_run.html", run=run, steps=steps, preview=preview, held=held)
+    launched = _named(preview.batch_jobs, [(one.target, one.name) for one in steps if one.path not in skip])
+    return session.dialog(
+        "resume_run.html", run=run, steps=steps, preview=preview, held=held, launched=launched
+    )
 
 
 @router.post("/runs/{run_id}/resume")
@@ -85,9 +109,9 @@ def resume(session: SignedIn, run_id: RowId, form: Posted) -> Response:
 @router.get("/runs/{run_id}/cancel")
 def ask_to_cancel(session: SignedIn, run_id: RowId) -> Response:
     session.require(Role.OPERATOR)
-    return session.dialog(
-        "cancel_run.html", run_id=run_id, preview=session.client.preview(Client.cancel_run, run_id)
-    )
+    preview, steps = session.client.preview(Client.cancel_run, run_id), session.client.run(run_id).steps
+    ended = _named(preview.batch_jobs, [(one.target, one.name) for one in steps if one.status == "running"])
+    return session.dialog("cancel_run.html", run_id=run_id, preview=preview, ended=ended)
 
 
 @router.post("/runs/{run_id}/cancel")
@@ -100,8 +124,9 @@ def cancel(session: SignedIn, run_id: RowId, form: Posted) -> Response:
 def show_chain(session: SignedIn, name: Code) -> Response:
     chain = session.client.definition("chains", name)
     runs = session.client.runs(target=f"chain:{name}", newest_first=True, limit=LATEST_RUNS).page().items
-    graph = draw_chain(Chain(steps=chain["steps"]), runs[0].steps if runs else [])
-    return session.page("chain.html", chain=chain, runs=runs, graph=graph)
+    graph = draw_chain(_chain(chain), runs[0].steps if runs else [])
+    running = running_chains(session.client).get(f"chain:{name}")
+    return session.page("chain.html", chain=chain, runs=runs, graph=graph, running=running)
 
 
 @router.get("/triggers")
