@@ -121,3 +121,36 @@ def test_unrelated_files_are_never_refused(office, seed):
         payees = [(f"A{each}", f"N{each}", chance.choice(prices)) for each in accounts]
         rows = numbered(payees, currency="EUR", at=f"09:{file:02}")
         office.upload([{name: row[name] for name in columns} for row in rows])
+
+
+def dated(rows, day):
+    return [row | {"due": day} for row in rows]
+
+
+def test_match_also_finds_a_redated_file_that_is_pasted_into_another(office):
+    office.run(dated(ROWS[:7], "Mon"), failing={2}, processing_date="2026-01-26")
+    office.run(dated(ROWS[7:9], "Tue"))
+    office.run(dated(ROWS, "Tue"), skip_sent=True, match="ref")
+    office.assert_posted(range(1, 11))
+
+
+def test_match_does_not_take_a_mended_row_for_that_payees_earlier_payment(office):
+    office.run(dated(debits(range(11, 16)), "Mon"), processing_date="2026-01-26")
+    today = dated(debits(range(18, 23)), "Tue")  # The same five accounts.
+    office.run(today, failing={19})
+    office.run(edited(today, 19, amount="1.00"), skip_sent=True, match="account")
+    office.assert_posted([*range(11, 16), *range(18, 23)])
+
+
+@pytest.mark.parametrize("skip_sent", [True, False])
+@pytest.mark.parametrize("loss", ["purged", "erased"])
+def test_match_is_refused_where_it_cannot_look_into_a_recent_file(office, loss, skip_sent):
+    office.run(dated(ROWS, "Mon"), processing_date="2026-01-26")
+    if loss == "purged":
+        office.purge(1)
+    else:
+        office.system.post(f"/jobs/{office.job}/erase", {"field": "ref", "value": "R1"})
+    problem = office.upload(dated(ROWS, "Tue"), 409, skip_sent=skip_sent, match="ref")
+    assert problem["code"] == "not_comparable"
+    assert loss in problem["detail"]
+    office.upload(debits([11], ref="R11", due="Tue"))

@@ -149,11 +149,11 @@ class Admission:
             self.refusal = obstacle
         elif self.taken or any(each.is_exact_copy or each.apart_from for each in named):
             self.refusal = self._repeated(may_be_changed=bool(lacked))
-            if not (obstacle or spoilt or pairing.has_extra_copies):
+            if not (obstacle or spoilt or pairing.has_extra_copies or self._unmatchable()):
                 self.refusal.remedies = [self._register_the_rest()]
         elif any(each.is_copy(upload.file.summary.records) for each in lacked):
             self.refusal = self._changed_rows(lacked[0])
-        self.refusal = self.refusal or self._nameless_export()
+        self.refusal = self.refusal or self._unmatchable() or self._nameless_export()
         if spoilt and not self.refusal:
             raise upload.file.invalid(spoilt, ProblemCode.SPOILT_BY_SPREADSHEET)
 
@@ -216,6 +216,20 @@ class Admission:
         if proposed := " or ".join(f"match={','.join(fields)}" for fields in self.proposed_match):
             advice = f"Add skip_sent, and name the fields that say which payment a row is: {proposed}."
         return [*self._told(RowKind.MISSING), *self._told(RowKind.NEW), advice]
+
+    def _unmatchable(self) -> Conflict | None:
+        """A row that looks new may be a record of an acceptance into which `match` cannot look."""
+        if not (self.comparison.unmatchable and self.comparison.pairing.count(NEW)):
+            return None
+        earlier = self.comparison.unmatchable[0]
+        gone = "is purged" if earlier.is_purged else "has erased records"
+        return self._refusal(
+            ProblemCode.NOT_COMPARABLE,
+            f"{_NOT_REGISTERED} match cannot compare it with acceptance {earlier.acceptance_no}, "
+            f"which {gone}.",
+            "So it is not known which of its rows were sent. Put those that were not into a file of "
+            "their own, and register that without match.",
+        )
 
     def _nameless_export(self) -> Conflict | None:
         """Its changed rows would supersede nothing, and their originals could be sent as well."""

@@ -31,11 +31,15 @@ def of_ids(job_id: str, fields: Sequence[str], columns: Sequence[str] = ()) -> B
     return Basis(key, Order(theirs), Order(tuple(fields)), identifies=True, of_ids=True)
 
 
-def of_match(earlier: Earlier, fields: Sequence[str], columns: Sequence[str]) -> Basis | None:
+def theirs_of(earlier: Earlier, fields: Sequence[str], columns: Sequence[str]) -> tuple[str, ...]:
+    """The acceptance's names for these fields of the file, or nothing if it lacks one."""
     theirs = {own: name for name, own in counterparts(earlier.columns, columns).items()}
-    if not theirs.keys() >= set(fields):
+    return tuple(theirs[name] for name in fields) if theirs.keys() >= set(fields) else ()
+
+
+def of_match(earlier: Earlier, fields: Sequence[str], columns: Sequence[str]) -> Basis | None:
+    if not (names := theirs_of(earlier, fields, columns)):
         return None
-    names = tuple(theirs[name] for name in fields)
     key = fingerprints.basis_of_match(earlier.job_id, *names)
     basis = Basis(key, Order(names), Order(tuple(fields)), identifies=True)
     return basis if (earlier.has(key) or not earlier.is_purged) and earlier.knows_all_by(key) else None

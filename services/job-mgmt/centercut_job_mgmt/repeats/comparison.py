@@ -7,7 +7,7 @@ Its place in the file says nothing. Whatever else looks alike is only ever a rea
 import asyncio
 from calendar import monthrange
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain
@@ -17,7 +17,7 @@ from centercut_job_mgmt.repeats import bases, lookalikes, store
 from centercut_job_mgmt.repeats.bases import Basis
 from centercut_job_mgmt.repeats.hashing import Outline, Prints
 from centercut_job_mgmt.repeats.history import Earlier, History
-from centercut_job_mgmt.repeats.pairing import TAKEN, BySeq, Common, Links, Pairing
+from centercut_job_mgmt.repeats.pairing import NEW, TAKEN, BySeq, Common, Links, Pairing
 from centercut_job_mgmt.repeats.rows import UploadedRows
 from centercut_job_mgmt.repeats.store import keeping_alive
 from centercut_shared.contracts.acceptance import UploadOptions
@@ -80,6 +80,8 @@ class Comparison:
         # The recent acceptances, and those of them and of the exact copies that cannot be compared.
         self.recent: list[Earlier] = []
         self.incomparable: list[Earlier] = []
+        # The recent ones that `match` should have looked into, but whose values are purged or erased.
+        self.unmatchable: list[Earlier] = []
         self._commons: dict[int, Common] = {}
         # Those that the file continues, with all that have continued them.
         self._family: list[Common] = []
@@ -112,9 +114,7 @@ class Comparison:
             is_thorough = True
         await self._relate(is_thorough=is_thorough)
         await self._match()
-        await keeping_alive(
-            self.transaction, asyncio.to_thread(self.pairing.pair, self.related, self.upload.job_id)
-        )
+        await self._pair(self.pairing)
         await self._find_unchanged()
         self.related.sort(
             key=lambda each: (
@@ -224,8 +224,10 @@ class Comparison:
             worth += [(each, basis) for each in among if shared[each.id] >= least]
         return worth
 
-    async def _meet(self, plan: Iterable[tuple[Earlier, Basis]], *, pairs: bool = True) -> None:
-        """Links rows to the records that they equal. Without `pairs` it only notes that they do."""
+    async def _meet(
+        self, plan: Iterable[tuple[Earlier, Basis]], *, is_wanted: Callable[[int], bool] | None = bool
+    ) -> None:
+        """Links the wanted rows to the records that they equal. With None it only notes that rows do."""
         new = [each for each in plan if each not in self._compared]
         self._compared.update(new)
         for basis, among in (await self._by_basis(new)).items():
@@ -237,8 +239,9 @@ class Comparison:
                 for rows, seqs in groups:
                     for row in rows if is_content else ():
                         self._is_equal[row] = 1
-                    if pairs and (rows := self._not_settled_by_origin(rows, common.earlier, basis)):
-                        common.link(self.history, found[acceptance_id], rows, seqs)
+                    wanted = [*filter(is_wanted, rows)] if is_wanted else []
+                    if wanted := self._not_settled_by_origin(wanted, common.earlier, basis):
+                        common.link(self.history, found[acceptance_id], wanted, seqs)
             for acceptance_id, links in found.items():
                 common = self._commons[acceptance_id]
                 common.links.append(links)
@@ -307,15 +310,60 @@ class Comparison:
 
     async def _match(self) -> None:
         """Applies `match` to the acceptances that the file continues, or else to the recent ones."""
-        if not (fields := self.upload.match) or self.upload.allows_duplicates:
+        if not self.upload.match or self.upload.allows_duplicates:
             return
-        among = [each.earlier for each in self.related] or self.recent
-        every = ((each, bases.of_match(each, fields, self._summary.columns)) for each in among)
-        plan = [(each, basis) for each, basis in every if basis and each.job_id == self.upload.job_id]
-        await self._meet(plan)
+        if continued := [each.earlier for each in self.related]:
+            await self._identify(self._plan_of_match(continued))
+            await self._match_the_rest([each for each in self.recent if each not in continued])
+            return
+        plan = self._plan_of_match(self.recent)
+        await self._identify(plan)
+        self.unmatchable = [
+            each
+            for each in self.recent
+            if each.job_id == self.upload.job_id
+            and each not in dict(plan)
+            and bases.theirs_of(each, self.upload.match, self._summary.columns)
+        ]
+
+    async def _match_the_rest(self, others: list[Earlier]) -> None:
+        """Matches the rows that still look new, if by `match` they are a copy of another recent file.
+
+        The other rows are known. They may share their `match`, such as an account, with an older payment.
+        """
+        if not (plan := self._plan_of_match(others)):
+            return
+        so_far, shared = await self._pair(Pairing(self._summary.records)), Counter[int]()
+
+        def is_new(row: int) -> bool:
+            return so_far.kinds[row] == NEW
+
+        def is_most_of(earlier: Earlier, rows: int) -> bool:
+            return 2 * rows > min(self._summary.records, earlier.records)
+
+        possible = [(each, basis) for each, basis in plan if is_most_of(each, so_far.count(NEW))]
+        for basis, among in (await self._by_basis(possible)).items():
+            prints = await self._prints(basis)
+            search = store.equals(self.transaction, basis.key, prints, prints.buckets, among)
+            async for acceptance_id, groups in search:
+                shared[acceptance_id] += sum(is_new(row) for rows, _ in groups for row in rows)
+        if any(is_most_of(each, shared[each.id]) for each, _ in possible):
+            await self._identify(plan, is_new)
+
+    def _plan_of_match(self, among: Iterable[Earlier]) -> Plan:
+        every = ((each, bases.of_match(each, self.upload.match, self._summary.columns)) for each in among)
+        return [(each, basis) for each, basis in every if basis and each.job_id == self.upload.job_id]
+
+    async def _identify(self, plan: Plan, is_wanted: Callable[[int], bool] = bool) -> None:
+        await self._meet(plan, is_wanted=is_wanted)
         await self._add(each.earlier for each in self._commons.values() if each.is_named)
         for common in self.related:
             common.is_identified |= any(each is common.earlier for each, _ in plan)
+
+    async def _pair(self, pairing: Pairing) -> Pairing:
+        work = asyncio.to_thread(pairing.pair, self.related, self.upload.job_id)
+        await keeping_alive(self.transaction, work)
+        return pairing
 
     async def _find_unchanged(self) -> None:
         """Compares the content of the rows that an id or an origin has shown to be taken."""
@@ -325,7 +373,7 @@ class Comparison:
             plan = [
                 (each, basis) for each in among for basis in bases.for_content(each, columns, may_hash=True)
             ]
-            await self._meet(plan, pairs=False)
+            await self._meet(plan, is_wanted=None)
 
     async def _by_basis(self, plan: Iterable[tuple[Earlier, Basis]]) -> dict[Basis, list[Earlier]]:
         """Groups the acceptances, and makes the fingerprints that they lack."""
