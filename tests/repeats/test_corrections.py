@@ -82,6 +82,13 @@ def test_an_export_is_plain_input_only_to_another_service_and_with_allow_duplica
     assert other.upload(rows)["corrects"] == office.upload(rows, allow_duplicate=True)["corrects"] == 0
 
 
+def test_another_jobs_export_gives_no_way_to_check_a_guess_of_its_values(office, new_office):
+    (row, *_), other = office.export(office.run(ROWS), form="results"), new_office()
+    right, wrong = (other.upload([each], 409) for each in (row, row | {"amount": "77.00"}))
+    assert right["detail"] == wrong["detail"]
+    assert [each["kind"] for each in right["rows"]] == [each["kind"] for each in wrong["rows"]]
+
+
 def test_failures_that_come_again_in_a_copy_are_superseded_changed_or_not(office):
     first = office.run(ROWS, failing={2, 3})
     office.run(edited(ROWS, 3, account="NEW"), skip_sent=True, match="n")

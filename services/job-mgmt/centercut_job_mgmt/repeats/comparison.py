@@ -366,12 +366,16 @@ class Comparison:
         return pairing
 
     async def _find_unchanged(self) -> None:
-        """Compares the content of the rows that an id or an origin has shown to be taken."""
+        """Compares the content of the rows that an id or an origin has shown to be taken.
+
+        Not with another job's: that may be another department's, whose values could then be guessed.
+        """
         if self.pairing.count(TAKEN):
             among = await self.history.get([*{*self.pairing.row_of, *(c.earlier.id for c in self.related)}])
+            own = [each for each in among if each.job_id == self.upload.job_id]
             columns = self._summary.columns
             plan = [
-                (each, basis) for each in among for basis in bases.for_content(each, columns, may_hash=True)
+                (each, basis) for each in own for basis in bases.for_content(each, columns, may_hash=True)
             ]
             await self._meet(plan, is_wanted=None)
 
