@@ -52,7 +52,7 @@ def test_register_checks_before_it_stores(cli, system, receiver):
     assert "--expect-records" in cli("register", job, "in.jsonl", "--expect-records", 3, expect=1).stderr
     assert "sums to" in cli("register", job, "in.jsonl", "--expect-amount", "1", expect=1).stderr
     faults = cli("register", job, "-", input="amount\nx\n1\ny\n", expect=1).stderr.splitlines()
-    assert [line.split(",")[0] for line in faults[1:-1]] == ["  line 2", "  line 4"]
+    assert [line.split(",")[0] for line in faults[1:]] == ["  line 2", "  line 4"]
     assert system.get(f"/jobs/{job}/acceptances")["items"] == []
 
     for _ in range(2):
