@@ -89,6 +89,27 @@ def test_a_list_of_failures_vouches_for_the_others_only_if_it_is_understood():
         assert listing(body) == ["BATCH_UNREADABLE"] * 3
 
 
+def test_a_reply_that_says_pending_around_its_list_has_no_successes_yet():
+    failure = {"status": "pending", "results": [{"ref": "R2", "why": "NO"}]}
+    assert fates(ONLY_FAILURES, 200, failure, replies=REFUSALS) == ["accepted", "failed", "accepted"]
+    nested = {"data": {"status": "QUEUED", "results": [{}, {"done": 1}]}}
+    done = [{"field": "/done", "exists": True, "is": "succeeded"}]
+    assert fates({"results": "/data/results"}, 200, nested, 2, replies=done) == ["accepted", "succeeded"]
+    xml = "<all><status>PENDING</status><r/><r/></all>"
+    assert fates({"results": "/all/r"}, 200, xml, 2) == ["accepted"] * 2
+
+
+def test_an_error_around_the_list_that_no_result_explains_leaves_the_call_in_doubt():
+    batch = {"results": "/results"}
+    assert fates(batch, 200, {"status": "failed", "results": [{}, {}]}, 2) == ["BATCH_UNREADABLE"] * 2
+    explained = {"errors": True, "results": [{}, {"why": "NO"}]}
+    assert fates(batch, 200, explained, 2, replies=REFUSALS) == ["succeeded", "failed"]
+    of_one_item = {"errors": False, "results": [{}, {"status": "pending"}]}
+    assert fates(batch, 200, of_one_item, 2) == ["succeeded", "accepted"]
+    xml = "<all><r/><r><status>PENDING</status></r></all>"
+    assert fates({"results": "/all/r"}, 200, xml, 2) == ["succeeded", "accepted"]
+
+
 def test_a_refusal_of_the_whole_call_fails_no_record_unless_it_is_all_or_nothing():
     duplicates_count = [{"status": 409, "is": "succeeded"}]
     assert (

@@ -1,6 +1,7 @@
 """What the reply to a batch means for each of its records. Each result is judged as a reply of its own."""
 
 import re
+from copy import deepcopy
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from centercut_processing_service.call.transport import Exchange
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.batching import BATCH_NO_RESULT, BATCH_REFUSED, BATCH_UNREADABLE, Batch
 from centercut_shared.contracts.replies import Verdict
+from centercut_shared.ledger.states import TAKEN
 from centercut_shared.replies.content import Path, Reply, Xml, path_of, text_of
 from centercut_shared.replies.judge import NOT_TAKEN
 from centercut_shared.replies.xml_layout import local_name
@@ -23,6 +25,7 @@ Verdicts = tuple[list[Verdict], Interrupted | None]
 
 _read_list = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
 _read_members = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw] | None).decode
+_LEAD = b"\xef\xbb\xbf \t\r\n"
 _HTTP_STATUS = re.compile(r"[2-5]\d\d")
 # They stand where a result would, and say nothing that could be judged.
 _NO_RESULTS = (b"null", b"false")
@@ -110,7 +113,22 @@ class BatchJudge:
             verdicts.append(verdict)
         if refusal and all(verdict.state in NOT_TAKEN for verdict in verdicts):
             raise refusal
-        return verdicts, refusal
+        return self._held_to_envelope(reply, request, verdicts), refusal
+
+    def _held_to_envelope(self, reply: Reply, request: Request, verdicts: list[Verdict]) -> list[Verdict]:
+        """What the reply says around its list outweighs a success that no rule has declared."""
+        envelope = Reply(reply.status, _without_results(reply, self._results_path))
+        if not (sign := self._judge.signs.in_reply(envelope, request.body)):
+            return verdicts
+        if sign.code is None:
+            for verdict in verdicts:
+                if verdict.state == "succeeded" and not verdict.by_rule:
+                    verdict.state = "accepted"
+        # A service also reports an error around the list when only some items have one.
+        elif all(verdict.state in TAKEN for verdict in verdicts):
+            doubt = self._doubt(reply, BATCH_UNREADABLE)
+            return [verdict if verdict.by_rule else doubt for verdict in verdicts]
+        return verdicts
 
     def _by_key(self, reply: Reply, request: Request, results: list[Reply]) -> list[Reply | Verdict]:
         """For each item its result, or else the verdict that follows from its having none."""
@@ -146,12 +164,12 @@ def _of_unlisted(reply: Reply) -> Verdict:
 
 def _results_in(reply: Reply, path: Path) -> list[bytes] | None:
     """The text of each result. None if the reply has nothing at that path. Raises `_NoList`."""
-    text: Any = reply.body.lstrip(b"\xef\xbb\xbf \t\r\n")
+    text: Any = reply.body.lstrip(_LEAD)
     if not text:
         return None
     if not text.startswith((b"{", b"[")):
         if isinstance(reply.content, Xml) and path:
-            return _elements_in(reply.content.root, path) or None
+            return [*map(_written, _elements_in(reply.content.root, path))] or None
         raise _NoList
     try:
         for step in path:
@@ -166,11 +184,36 @@ def _results_in(reply: Reply, path: Path) -> list[bytes] | None:
     return None if results is None else list(map(bytes, results))
 
 
-def _elements_in(root: Any, path: Path) -> list[bytes]:
-    """In XML, the path names the element that is repeated."""
-    from lxml import etree
+def _without_results(reply: Reply, path: Path) -> bytes:
+    """The rest of a reply in which `_results_in` has found a list."""
+    text = reply.body.lstrip(_LEAD)
+    if text.startswith((b"{", b"[")):
+        return _without_member(text, path)
+    root = deepcopy(reply.content.root)
+    for element in _elements_in(root, path):
+        element.clear()
+    return _written(root)
 
+
+def _without_member(text: bytes, path: Path) -> bytes:
+    if not path:
+        return b"[]"
+    members: Any = _read_members(text)
+    place = int(path[0]) if isinstance(members, list) else path[0]
+    members[place] = msgspec.Raw(_without_member(members[place], path[1:]))
+    return msgspec.json.encode(members)
+
+
+def _elements_in(root: Any, path: Path) -> list[Any]:
+    """In XML, the path names the element that is repeated."""
     elements = [root] if local_name(root.tag) == path[0] else []
     for step in path[1:]:
         elements = [child for element in elements for child in element if local_name(child.tag) == step]
-    return [etree.tostring(element, encoding="utf-8", with_tail=False) for element in elements]
+    return elements
+
+
+def _written(element: Any) -> bytes:
+    from lxml import etree
+
+    text: bytes = etree.tostring(element, encoding="utf-8", with_tail=False)
+    return text
