@@ -17,8 +17,8 @@ _MOST_BATCHES_IN_A_ROW = 3
 _ADVICE_ON_BATCHES: dict[str | None, str] = {
     BATCH_REFUSED: "the service refuses whole batches, which leaves their records in doubt; check url and "
     "batch.body, and set batch.all_or_nothing if it then applies none of them",
-    BATCH_UNREADABLE: "the replies to batches have no result for each item, which leaves their records in "
-    "doubt; check batch.results and batch.key",
+    BATCH_UNREADABLE: "the replies to batches have no result for each item, or an error that no result "
+    "explains, which leaves their records in doubt; check batch.results and batch.key",
 }
 
 
