@@ -129,6 +129,22 @@ def test_a_row_that_may_be_another_files_settles_nothing(system, run):
     assert doubts(system, second) == [1]
 
 
+@pytest.mark.parametrize("job", [{}, {"id_field": "ref"}])
+@pytest.mark.parametrize(("end", "row"), [("returned", "A,-1,completed"), ("failed", "A,1,declined")])
+def test_late_news_of_an_earlier_file_is_not_taken_for_that_of_its_correction(system, run, job, end, row):
+    first = run(("A", 1, "accepted"), **job)
+    system.post(f"/executions/{first['id']}/resolve", {"state": end, "records": [1]})
+    second = next_month(system, first, ("A", 1, "accepted"), ("B", 1, "accepted"), ("C", 1, "accepted"))
+    this_week = f"ref,amount,status\n{row}\nB,1,completed\nC,1,R\n"
+    this_week += "A,1,completed\n" * (end == "returned")
+
+    since = str(date.today() - timedelta(7))
+    answer = reconcile(system, second, this_week, since=since, apply=True, **STATUS)
+
+    assert states(system, second) == ["accepted", "succeeded", "returned"]
+    assert (findings(answer)["ambiguous"], answer["shared_with"]) == ([1], [1])
+
+
 @pytest.mark.parametrize(("job", "left"), [({}, [1]), ({"id_field": "ref"}, [])])
 def test_only_an_id_tells_a_row_from_those_of_a_purged_file(system, run, job, left):
     first = run(("A", 1, "ok"), **job)

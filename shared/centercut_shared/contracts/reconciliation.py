@@ -182,8 +182,8 @@ class Reconciliation(Model):
             "The statement's amounts have the opposite sign. If it writes postings that way, set the amount "
             "sign to negative.": self.opposite_signs,
             "Amounts were not compared.": not self.amounts_compared,
-            f"Some rows may be postings of acceptance {others}. Match by more fields, or say which days the "
-            "statement covers.": self.shared_with,
+            f"Some rows may be about payments of acceptance {others}. Match by more fields or by the "
+            "service's own id, or say on which days the statement's payments were sent.": self.shared_with,
             "Some rows may be postings of erased records, and so settle nothing. Match by the job's id, or "
             "look the ambiguous records up at the service.": self.shared_with_erased,
             "A correction is settled in its own acceptance. Reconcile that one too, with a statement that "

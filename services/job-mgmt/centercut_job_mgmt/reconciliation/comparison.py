@@ -142,22 +142,21 @@ class StatementComparison:
                 "since" if options.since else "until", f"{message}, so the statement has none of its records"
             )
         # Books that agree are spared the reading of the job's history. So is a match by the service's own id.
-        has_refusals = await transaction.fetchval(SQL["rests_on_refusals"], timeout=BULK_TIMEOUT_S)
-        if has_refusals is None or any(match.is_captured for match in self.matches):
+        sayings = await transaction.fetchval(SQL["sayings"], timeout=BULK_TIMEOUT_S)
+        if sayings is None or any(match.is_captured for match in self.matches):
             return Shared([], with_erased=False)
         query, numbers = (
             SQL["flag_shared"].format(of_record=_values(self.matches, "$4"), **_GISTS),
             set[int](),
         )
-        others = await transaction.fetch(
-            SQL["other_rounds"], self.acceptance_id, fields, *period, has_refusals
-        )
+        others = await transaction.fetch(SQL["other_rounds"], self.acceptance_id, fields, *period, sayings)
         for other in others:
             names = [column_named(field, other["columns"]) for field in fields]
-            which = other["id"], other["is_active"], other["is_purged"], names, f'"{names[0]}":'
+            round_ = other["id"], other["is_active"], other["is_purged"]
+            which = *round_, names, f'"{names[0]}":', other["is_before"]
             if all(names) and await transaction.fetchval(query, *which, timeout=BULK_TIMEOUT_S):
                 numbers.add(other["acceptance_no"])
-        scope = self.acceptance_id, fields, [other["id"] for other in others]
+        scope = self.acceptance_id, fields, [other["id"] for other in others if not other["is_before"]]
         with_erased = await transaction.fetchval(SQL["flag_erased"], *scope, timeout=BULK_TIMEOUT_S)
         return Shared(sorted(numbers), with_erased)
 

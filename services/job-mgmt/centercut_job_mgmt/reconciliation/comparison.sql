@@ -204,9 +204,9 @@ SELECT EXISTS (SELECT FROM forgotten);
 -- name: counts
 SELECT finding, count(*) FROM findings GROUP BY finding;
 
--- name: rests_on_refusals
--- NULL if no finding rests on a row at all.
-SELECT bool_or(says = 'refused') FROM findings
+-- name: sayings
+-- What the rows say on which findings rest. NULL if none rests on a row at all.
+SELECT array_agg(DISTINCT says) FROM findings
 WHERE state IS NOT NULL AND listed > 0 AND finding <> 'correction_differs';
 
 -- name: ran_at_other_times
@@ -217,31 +217,37 @@ FROM executions WHERE acceptance_id = $1 HAVING NOT bool_or(needs_reconciling(id
 -- name: other_rounds
 -- Of the job's other acceptances, the rounds that ran at some time from $3 to $4. Not where the match, $2,
 -- has the id by which the later of the two was compared with the earlier: they share no id that is taken.
--- They may share one that was returned, though, or one that was refused, which matters if $5.
--- One that needs reconciling may have run at any time.
+-- They may share one that was returned, though, or one that was refused, which matters if the sayings, $5, have that.
+-- One that needs reconciling may have run at any time. One that ended before $3 counts for its returns and its late
+-- refusals, since a statement lists those on the day on which they happened.
 SELECT e.id, e.status IN ('running', 'stopping') OR needs_reconciling(e.id) AS is_active,
-       a.acceptance_no, a.columns, a.purged_at IS NOT NULL AS is_purged
-FROM acceptances a, LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id OFFSET 0) e
+       a.acceptance_no, a.columns, a.purged_at IS NOT NULL AS is_purged, is_before
+FROM acceptances a, LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id OFFSET 0) e,
+     LATERAL (SELECT (e.ended_at < $3::timestamptz) IS TRUE AND NOT needs_reconciling(e.id)) ended (is_before)
 WHERE a.job_id = (SELECT job_id FROM acceptances WHERE id = $1) AND a.id <> $1
-  AND (e.started_at <= coalesce($4::timestamptz, 'infinity')
-       AND coalesce(e.ended_at, 'infinity') >= coalesce($3::timestamptz, '-infinity')
-       OR needs_reconciling(e.id))
+  AND (e.started_at <= coalesce($4::timestamptz, 'infinity') OR needs_reconciling(e.id))
+  AND (NOT is_before OR a.purged_at IS NULL AND (
+       'refused' = ANY($5::text[]) AND e.late_failures > 0
+       OR 'returned' = ANY($5) AND (
+           SELECT sum(records) > 0 FROM current_tallies WHERE execution_id = e.id AND state = 'returned')))
   AND ((SELECT id_field = ANY($2::text[]) FROM comparisons WHERE acceptance_id = greatest(a.id, $1))
        AND (SELECT bool_or(of_ids) FROM fingerprint_sets WHERE acceptance_id = least(a.id, $1))
-       AND (a.id > $1 OR NOT EXISTS (SELECT FROM current_tallies WHERE execution_id = e.id AND records > 0
-                                     AND (state = 'returned' OR state = 'failed' AND $5::boolean)))) IS NOT TRUE
+       AND (a.id > $1 OR (SELECT count(*) = 0 FROM current_tallies WHERE execution_id = e.id AND records > 0
+                          AND (state = 'returned' OR state = 'failed' AND 'refused' = ANY($5))))) IS NOT TRUE
 ORDER BY e.id;
 
 -- name: flag_erased
 -- An erased record has only its amount left, so any row of that amount may be its own. The rounds are $3, and
 -- those of acceptance $1 unless the match, $2, has its id.
-WITH erased AS MATERIALIZED (
+WITH rounds AS MATERIALIZED (
+    SELECT id FROM executions e
+    WHERE (id = ANY($3::bigint[]) OR acceptance_id = $1
+           AND (SELECT id_field = ANY($2::text[]) FROM comparisons WHERE acceptance_id = $1) IS NOT TRUE)
+      AND (SELECT erased_at FROM acceptances WHERE id = e.acceptance_id) IS NOT NULL
+), erased AS MATERIALIZED (
+    -- Usually nothing is erased, and then no outcome is read, whatever the plan.
     SELECT DISTINCT abs(amount) AS amount, state = 'failed' AS has_failed FROM outcomes
-    WHERE erased AND state <> 'held' AND execution_id = ANY(ARRAY(
-        SELECT id FROM executions e
-        WHERE (id = ANY($3::bigint[]) OR acceptance_id = $1
-               AND (SELECT id_field = ANY($2::text[]) FROM comparisons WHERE acceptance_id = $1) IS NOT TRUE)
-          AND (SELECT erased_at FROM acceptances WHERE id = e.acceptance_id) IS NOT NULL))
+    WHERE EXISTS (SELECT FROM rounds) AND erased AND state <> 'held' AND execution_id = ANY(ARRAY(SELECT id FROM rounds))
 ), replaced AS (
     DELETE FROM findings f WHERE proves IS NOT NULL AND EXISTS (
         SELECT FROM erased WHERE (amount = abs(f.listed_amount)) IS NOT FALSE AND (NOT has_failed OR f.says = 'refused'))
@@ -259,7 +265,7 @@ lower(btrim(split_part({text}, ',', 1), '" }}-.0' || chr(160)) COLLATE "C")
 
 -- name: flag_shared
 -- By the records of round $1 that may have such a row, such as those in flight if it is active ($2).
--- If it is purged ($3), any row may be its own.
+-- If it is purged ($3), any row may be its own. If it ended before the statement's period ($6), only late news may.
 WITH resting AS (
     SELECT match, says, {gist_of_match} AS gist FROM findings
     WHERE state IS NOT NULL AND listed > 0 AND finding <> 'correction_differs'
@@ -285,6 +291,7 @@ WITH resting AS (
         FROM alike OFFSET 0
     ) theirs JOIN (SELECT DISTINCT match, says FROM resting) rested USING (match)
     WHERE CASE state WHEN 'held' THEN false WHEN 'waiting' THEN $2::boolean WHEN 'failed' THEN says = 'refused' ELSE true END
+      AND (NOT $6::boolean OR state = 'failed' OR state = 'returned' AND says = 'returned')
 ), replaced AS (
     DELETE FROM findings WHERE state IS NOT NULL AND match IN (SELECT match FROM shared) RETURNING *
 ), flagged AS (
