@@ -119,6 +119,28 @@ def test_half_of_a_wrong_file_is_undone_and_the_right_one_pays_everyone_once(sys
     assert states(client, pay) == states(client, pay, 2) == ["succeeded"] * 8
 
 
+def test_a_correction_is_handed_over_unless_the_next_call_for_its_original_stands(system, provider, client):
+    debit, deposit = provider.job("debit", id_field="n"), provider.job("deposit")
+    system.run(debit, numbered(2))
+    client.register_from(deposit, f"{debit}/1")
+    system.wait(system.start(deposit))
+    for job, records in ((deposit, "1"), (debit, "1-2")):
+        undo = provider.job("undo", by_id=True, undoes=job)
+        client.register_from(undo, f"{job}/1", records=records)
+        system.wait(system.start(undo))
+    system.run(debit, [{"n": n, "note": "right"} for n in (1, 2)])
+    provider.refusing = {("deposit", 1)}
+
+    assert client.register_from(deposit, f"{debit}/2").records == 1
+    system.wait(system.start(deposit))
+    assert code_of(client.register_from, deposit, f"{debit}/2") == "nothing_to_hand_over"
+    client.register_from(deposit, f"{debit}/2", again=True)
+    system.wait(system.start(deposit))
+
+    assert provider.applied("deposit") == [1, 1, 2]
+    assert code_of(client.register_from, deposit, f"{debit}/1", again=True) == "nothing_to_hand_over"
+
+
 def test_nothing_is_undone_that_has_come_back_or_that_another_job_undoes(system, provider, client):
     pay = provider.job("pay")
     cancel, refund = (provider.job(name, undoes=pay, total_rounds=2) for name in ("cancel", "refund"))

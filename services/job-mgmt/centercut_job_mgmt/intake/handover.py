@@ -209,7 +209,9 @@ class Handover:
         return names, values, self.source["amount_field"]
 
     def _may_be_handed(self, row: Record) -> bool:
-        return not row["attempt"] or (self.options.again and row["handed_state"] in corrections.CAN_BE_SENT)
+        """A record that this job has not applied goes again if that is asked for, or as its correction."""
+        is_wanted_again = self.options.again or row["is_corrected_since"]
+        return not row["attempt"] or (is_wanted_again and row["handed_state"] in corrections.CAN_BE_SENT)
 
     def _record(self, row: Record) -> bytes | None:
         """The record with its captured values. A field of the same name never stands in for a missing one."""

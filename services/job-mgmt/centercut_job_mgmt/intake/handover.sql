@@ -28,7 +28,8 @@ SET LOCAL enable_bitmapscan = off;
 -- job $4 has been handed of each. For an undo ($5) a corrected record does not count: its correction may be
 -- the right payment. Nor does one that another job is undoing.
 SELECT r.seq, ARRAY[its.acceptance_id, p.seq, p.execution_id] AS original, sent.body, sent.captured::text, sent.erased,
-       handed.attempt, handed.acceptance_id AS handed_to, handed.seq AS handed_as, handed.state AS handed_state
+       handed.attempt, handed.acceptance_id AS handed_to, handed.seq AS handed_as, handed.state AS handed_state,
+       handed.is_corrected_since
 FROM generate_series($2::integer, $3) r (seq)
 CROSS JOIN LATERAL present_record($1, r.seq) p
 CROSS JOIN LATERAL (SELECT acceptance_id FROM executions WHERE id = p.execution_id LIMIT 1) its
@@ -37,8 +38,9 @@ CROSS JOIN LATERAL (
     FROM outcomes WHERE execution_id = p.execution_id AND seq = p.seq LIMIT 1
 ) sent
 LEFT JOIN LATERAL (
-    -- A correction is the same payment as its originals, unless they were undone.
-    SELECT latest.attempt, (SELECT acceptance_id FROM executions WHERE id = now.execution_id), now.seq, now.state
+    -- A correction is the same payment as its originals, except to an undo.
+    SELECT latest.attempt, (SELECT acceptance_id FROM executions WHERE id = now.execution_id), now.seq, now.state,
+           latest.source_acceptance_id <> its.acceptance_id AS is_corrected_since
     FROM (
         SELECT h.* FROM (
             SELECT its.acceptance_id, p.seq
