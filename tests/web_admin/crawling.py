@@ -1,4 +1,4 @@
-"""Reads pages and presses their buttons as the script does, without a browser. That is quick enough for all."""
+"""Reads pages and presses their buttons as the script does, without a browser. That is much quicker."""
 
 import re
 from html.parser import HTMLParser

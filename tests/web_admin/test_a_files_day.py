@@ -1,4 +1,4 @@
-"""A file from its upload to books that agree. The operator types no address, and uses only what is offered."""
+"""A file from its upload to books that agree. The operator types no address, and uses what is offered."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ SERVICE = {"replies": [{"field": "/status", "equals": "pending", "is": "accepted
 
 
 class Bank:
-    """Refuses Ben once and a wrong IBAN always, cuts the line after paying Dai, and takes its time for Eva."""
+    """Refuses Ben once and a wrong IBAN always, cuts the line after paying Dai, and is slow for Eva."""
 
     def __init__(self, receiver):
         self.receiver, self.has_funds, self.has_paid_eva = receiver, False, False

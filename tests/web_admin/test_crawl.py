@@ -1,4 +1,4 @@
-"""Files, rounds and runs in every status: each button that a role is offered works, and each page is in words."""
+"""Files, rounds and runs in every status: each button that is offered works, and each page is in words."""
 
 import re
 from datetime import date, timedelta

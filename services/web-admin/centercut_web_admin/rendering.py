@@ -125,7 +125,11 @@ _templates = Environment(
 for _filter in (count, amount, money, records, rate, duration, label, as_json, cells, moment, in_words):
     _templates.filters[_filter.__name__] = _filter
 _templates.filters.update(
-    plain=in_plain_words, sentence=sentence, meaning_of_code=meaning_of_code, amount_in=amount_in, own_steps=own_steps
+    plain=in_plain_words,
+    sentence=sentence,
+    meaning_of_code=meaning_of_code,
+    amount_in=amount_in,
+    own_steps=own_steps,
 )
 _templates.globals.update(
     link=link,

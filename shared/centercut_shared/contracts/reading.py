@@ -36,7 +36,7 @@ class ReadingOptions(Document):
     columns: Columns | None = Field(None, description="The field names of a table with no header: a,b,c.")
     totals_row: Literal["last", "none"] | None = Field(
         None,
-        description="With `last`, that row holds the sum, which is checked. With `none`, every row is a record.",
+        description="With `last`, that row holds a sum to check. With `none`, every row is a record.",
     )
     layout: Code | Literal[""] | None = Field(None, description="The layout of a fixed-width file.")
     sheet: str | None = Field(None, max_length=255, description="The sheet of a workbook, by name.")

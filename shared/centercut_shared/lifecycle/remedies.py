@@ -88,7 +88,7 @@ def _against_sending(situation: Situation, zone: ZoneInfo) -> Hindrance | None:
         )
     except NotUnderstood as refusal:
         return Hindrance(code=refusal.code, detail=refusal.detail)
-    return obstacle and Hindrance(code=obstacle.code, detail=obstacle.detail)
+    return Hindrance(code=obstacle.code, detail=obstacle.detail) if obstacle else None
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Self
 from centercut import Client
 from centercut_shared.contracts.acceptance import Acceptance
 from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Cause, Execution, Status
-from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.job import NamedJob
 from centercut_shared.contracts.problems import ProblemCode
 from centercut_shared.contracts.remedies import Action, NextSteps, Remedy
 from centercut_shared.contracts.results import AcceptanceTotals, ExportedRecord
@@ -29,7 +29,7 @@ class Button(NamedTuple):
 
 @dataclass(frozen=True)
 class Standing:
-    job: Job
+    job: NamedJob
     file: Acceptance
     totals: AcceptanceTotals
     rounds: list[Execution]
@@ -75,8 +75,8 @@ class Standing:
         return records(count) + ("" if amount is None else f" ({money(amount, self.totals.currency)})")
 
     def worth_of(self, state: str) -> str:
-        totals = self.totals
-        return self.worth(getattr(totals.counts, state), totals.amounts and getattr(totals.amounts, state))
+        counts, amounts = self.totals.counts, self.totals.amounts
+        return self.worth(getattr(counts, state), getattr(amounts, state) if amounts else None)
 
     def steering(self) -> list[Button]:
         """What starts, paces or stops its latest round."""

@@ -136,7 +136,7 @@ def tune(session: SignedIn, execution_id: RowId, form: Posted) -> Response:
     changed = {name: form.number(name) for name in names if form.number(name) != form.number(_SHOWN + name)}
     if changed.get("threads", 1) is None:
         raise Invalid.field("threads", "is required")
-    wanted = {name: changed[name] for name in ("threads", "max_rate") if name in changed}
+    wanted: Document = {name: changed[name] for name in ("threads", "max_rate") if name in changed}
     if by_node := {name.removeprefix(_NODE_FIELD): changed[name] or 0 for name in changed.keys() - wanted}:
         wanted["node_threads"] = session.client.next_steps(execution_id).node_threads | by_node
     if not wanted:
