@@ -63,7 +63,7 @@ def story_of(client: Client, now: Standing, compared: Reconciliation | None) -> 
         is_whole &= page.next is None
     events += (_ending(one, one.ended_at) for one in now.rounds if one.ended_at and one.status in _ENDINGS)
     for number in now.totals.corrected_in[-MOST_ROUNDS:]:
-        correction = client.acceptance(now.job.id, number)
+        correction = client.acceptance(now.file.job_id, number)
         more = f"Acceptance {number}", file_link(correction)
         events.append(
             Event(correction.registered_at, "A later file corrected some of its records.", more=more)
