@@ -63,6 +63,8 @@ class Definitions:
             return self._value(pick(options), depth)
         if "enum" in schema or "const" in schema:
             return pick(schema.get("enum") or [schema["const"]])
+        if isinstance(schema.get("type"), list):
+            return self._value(schema | {"type": pick(schema["type"])}, depth)
         match schema.get("type"):
             case "object" if "properties" in schema:
                 return {

@@ -16,12 +16,13 @@ def test_a_record_is_found_and_skipped_and_the_rest_reconciled(system, receiver,
     tab.fill({"field": "name", "value": "<b>3</b>"})
     tab.press("Find")
     expect(tab.page.locator("#found")).to_contain_text("<b>3</b>")
+    tab.follow("Record 3")
     tab.press("Skip")
     tab.confirm("Skip")
-    expect(tab.page.locator("#found")).to_contain_text("SKIPPED")
+    tab.expect_status("Skipped")
 
     execution_id = system.wait(system.start(job))["id"]
-    tab.page.goto(f"/admin/executions/{execution_id}")
+    tab.follow("Open its file")
     tab.follow("Reconcile")
     tab.fill({"match": "n=No", "amount": "Sum"})
     tab.page.keyboard.press("Tab")

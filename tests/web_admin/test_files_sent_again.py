@@ -34,9 +34,9 @@ def test_a_copy_is_cut_down_to_what_was_not_sent_and_today_stops_asking(system, 
 
     tab.page.goto("/admin")
     expect(concern.filter(has_text="1 record, for 10.50,")).to_be_visible()
-    tab.page.goto(f"/admin/executions/{first}/records?state=failed")
-    expect(tab.page.get_by_text("Corrected in acceptance 2")).to_have_count(1)
-    tab.press("Re-register all failed")
+    tab.page.goto(f"/admin/jobs/{office.job}/acceptances/1")
+    expect(tab.page.locator("#corrected").get_by_role("link")).to_have_text("acceptance 2")
+    tab.press("Re-register the 1 record that failed")
     tab.expect_subtotal("1", "10.50")
 
     office.run(debits([10]))

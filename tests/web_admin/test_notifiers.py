@@ -11,7 +11,9 @@ def test_a_notifier_is_added_and_tried_on_a_phone_and_a_job_gets_a_deadline(syst
     tab.page.set_viewport_size(PHONE)
     with Receiver() as chat:
         tab.page.goto("/admin/new/notifiers")
-        tab.fill({"name": f"chat{job}", "url": "chat", "kinds": "late, no_file", "jobs": job})
+        tab.fill({"name": f"chat{job}", "url": "chat", "jobs": job})
+        for kind in ("Late", "No file"):
+            tab.page.get_by_role("checkbox", name=kind).check()
         tab.press("Save")
         expect(tab.field("url").locator(".fault")).to_contain_text("must begin with a scheme")
         assert tab.page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -45,6 +45,7 @@ def pages(system):
         "job_id": job,
         "name": job,
         "acceptance_no": 1,
+        "seq": 1,
         "item_id": 1,
         "path": "jobs",
         "run_id": 2**31,
@@ -141,24 +142,28 @@ def test_signing_in(system, web):
 def test_no_page_shows_a_viewer_a_record(system, web, receiver):
     names = marked.lay_out(system, receiver)
     execution = f"/admin/executions/{names['execution_id']}"
+    file = f"/admin/jobs/{names['job_id']}/acceptances/1"
     urls = [
         *("/admin", "/admin/audit", "/admin/runs", "/admin/triggers", "/admin/executions", "/admin/nodes"),
         *(f"/admin/{kind}" for kind in ("jobs", "online-services", "dtos", "batch-jobs", "chains")),
         *(f"/admin/{path}".format(**names) for path in ("runs/{run_id}", "chains/{name}", "jobs/{job_id}")),
-        *(f"/admin/edit/online-services/{names['code']}", execution, f"{execution}/download"),
-        *(f"{execution}/records?state={state}" for state in ("failed", "in_doubt", "held")),
+        *(f"/admin/edit/online-services/{names['code']}", execution),
+        *(f"{file}?state={state}" for state in ("failed", "in_doubt", "held")),
+        *(f"{execution}/download", f"{file}/records/1", f"{file}/records/2", f"{file}/reconcile"),
     ]
     for role, marks in {"viewer": set(), "operator": marked.FOR_OPERATORS}.items():
         with session(web, new_token(system, role)["token"]) as client:
             answers = [client.get(url) for url in urls]
-        assert [answer.status_code for answer in answers] == [200] * 16 + [200 if marks else 403] * 4
+        assert [answer.status_code for answer in answers] == [200] * 19 + [200 if marks else 403] * 4
         assert marked.marks_in("".join(answer.text for answer in answers)) == marks
 
 
 def test_markup_shows_as_text(system, receiver, tab_of):
-    receiver.behave = lambda call: aiohttp.json_response({"code": MARKUP, "why": MARKUP}, status=422)
-    job = system.define(receiver.url, name=MARKUP, description=MARKUP, lv2=MARKUP, total_rounds=2)
-    execution = f"/admin/executions/{system.run(job, [{MARKUP: MARKUP}])['id']}"
+    codes = [MARKUP, "OTHER"]  # With two, each has a button of its own.
+    receiver.behave = lambda call: aiohttp.json_response({"code": codes.pop(0), "why": MARKUP}, status=422)
+    job = system.define(receiver.url, name=MARKUP, description=MARKUP, lv2=MARKUP, total_rounds=2, threads=1)
+    system.run(job, [{MARKUP: MARKUP}, {MARKUP: "other"}])
+    file = f"/admin/jobs/{job}/acceptances/1"
     tab = tab_of("admin")
 
     def shows_text(part):
@@ -172,16 +177,15 @@ def test_markup_shows_as_text(system, receiver, tab_of):
         f"/admin/jobs/{job}",
         f"/admin/edit/jobs/{job}",
     ]
-    for url in (*urls, f"/admin/audit?target=jobs/{job}", f"{execution}/records?state=failed"):
+    for url in (*urls, f"/admin/audit?target=jobs/{job}", f"{file}/records/1", file):
         policy = tab.page.goto(url).headers["content-security-policy"]
         assert policy.startswith("default-src 'none'; script-src 'self';")
         shows_text(tab.page.get_by_role("main"))
-    for part in (".record dt", ".record dd", "td > code"):
-        shows_text(tab.page.locator(part))
-    expect(tab.page.locator(".reply")).to_contain_text("<img src=x onerror=alert(1)>")
+    for part in (".record dt", ".record dd", ".reason code"):
+        shows_text(tab.page.locator(f"#record-1 {part}"))
+    expect(tab.page.locator("#record-1 .reply")).to_contain_text("<img src=x onerror=alert(1)>")
 
-    tab.page.goto(execution)
-    tab.press("Re-register")
+    tab.page.get_by_role("button", name="Re-register 1 with").filter(has_not_text="OTHER").click()
     shows_text(tab.dialog)
     tab.confirm("Re-register")
     tab.expect_status("Registered")
