@@ -110,6 +110,7 @@ class Waits:
             )
         elif latest.cause == Cause.IN_DOUBT and latest.counts.in_doubt:
             title = "The round cannot end until its doubts are settled"
+            lines.append("Once they are, resume it here.")
         else:
             title = "It has stopped"
         if hindrance := now.steps.against_sending:
