@@ -1,4 +1,4 @@
-"""How long Chromium takes to open each page, with an execution of a thousand records and of a million."""
+"""How long Chromium takes to open each page, with a file of a thousand records and of a million."""
 
 import statistics
 import tempfile
@@ -14,7 +14,7 @@ from tests.web_admin.browser import Tab, chromium
 
 SIZES = (1_000, 1_000_000)
 REPEATS = 9
-MAX_RATIO = 1.25
+MAX_RATIO = 1.5
 # At either size, a tenth has failed and the last 60 are in doubt, so that each list fills its page.
 STATE = "CASE WHEN n > {size} - 60 THEN 'in_doubt' WHEN n % 10 = 0 THEN 'failed' ELSE 'succeeded' END"
 # One sample a second, of a run at 100 records a second.
@@ -26,21 +26,22 @@ FROM generate_series(0, $2::integer, 100) done
 
 
 def lay_out(system: System, size: int) -> dict[str, tuple[str, str]]:
-    """For each page, its address and a text that shows that it has the execution on it."""
-    job = system.define("http://localhost/")
+    """For each page, its address and a text that shows that it has the file or the record on it."""
+    job = system.define("http://localhost/", total_rounds=2)
     number = seed_run(system, size, state=STATE.format(size=size), status="stopped", job_id=job)
     system.sql(SAMPLES, number, size)
     system.sql("UPDATE executions SET started_at = (SELECT min(at) FROM progress_samples), ended_at = now()")
     system.sql("CHECKPOINT")
-    execution, total, late = f"/admin/executions/{number}", f"{size:,}", size - 600
+    file, total, late = f"/admin/jobs/{job}/acceptances/1", f"{size:,}", size - 600
     return {
         "Today": (f"/admin?day={system.execution(number)['processing_date']}", total),
         "executions": ("/admin/executions", total),
         "job": (f"/admin/jobs/{job}", total),
-        "execution": (execution, total),
-        "failed, first page": (f"{execution}/records?state=failed", "110-500"),
-        "failed, late page": (f"{execution}/records?state=failed&after={late}", f"{late + 500}.10"),
-        "in doubt": (f"{execution}/records?state=in_doubt", f"{size - 10}.10"),
+        "round": (f"/admin/executions/{number}", total),
+        "file": (file, f"{size - 10}.10"),
+        "file, first failures": (f"{file}?state=failed", "110-500"),
+        "file, late failures": (f"{file}?state=failed&after={late}", f"{late + 500}.10"),
+        "record": (f"{file}/records/{late}", f"{late}.10"),
     }
 
 

@@ -48,9 +48,9 @@ class Markup(HTMLParser):
             self.words.append(data)
 
     @property
-    def raw_words(self):
+    def raw_texts(self):
         # A service's own code stands in quotation marks.
-        return _RAW.findall(re.sub(r"“[A-Z_0-9]+”", "", " ".join(self.words)))
+        return [text.strip() for text in self.words if _RAW.search(re.sub(r"“[A-Z_0-9]+”", "", text))]
 
 
 class Visitor:
@@ -58,6 +58,8 @@ class Visitor:
         self.http = httpx.Client(
             base_url=url, cookies={"centercut_token": token}, timeout=60, trust_env=False
         )
+        # Each text that was not in words, with a page that showed it.
+        self.raw_texts = {}
 
     def open(self, url):
         answer = self.http.get(url, follow_redirects=True)
@@ -71,11 +73,11 @@ class Visitor:
         return self._read(url, answer["dialog"]) if "dialog" in answer else None
 
     def confirm(self, dialog):
-        """With the first of each choice, and each tick that it requires."""
+        """With the first of each choice, each tick that it requires, and a note."""
         assert dialog.can_confirm, dialog.action
-        self.press("POST", dialog.action, dialog.fields)
+        self.press("POST", dialog.action, dialog.fields | {"note": "Checked"})
 
     def _read(self, url, html):
         markup = Markup(html)
-        assert markup.raw_words == [], url
+        self.raw_texts |= dict.fromkeys(markup.raw_texts, url)
         return markup

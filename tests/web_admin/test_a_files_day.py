@@ -10,7 +10,7 @@ from tests.access.people import new_token
 from tests.harness.receiver import APPLY_AND_CUT, reply
 from tests.harness.system import CONTROL
 from tests.web_admin.browser import Tab, chromium
-from tests.web_admin.test_seeing import fits_a_phone
+from tests.web_admin.looks import looks_right
 
 PAYEES = ["Ada", "Ben", "Cem", "Dai", "Eva", "Fay", "Gus"]
 PAYOUTS = "ref,payee,iban,amount\n" + "".join(
@@ -105,18 +105,17 @@ def test_from_upload_to_books_that_agree(tab, receiver):
     # The doubt is settled from the statement, whose findings outlast Back.
     tab.expect_wait("1 record (4,500.00 EUR) may or may not have been applied")
     tab.expect_wait("2 records (6,000.00 EUR) did not succeed")
-    fits_a_phone(tab, "file")
+    looks_right(tab, "file")
     tab.follow("Settle the 1 record in doubt")
     compare(tab, bank.statement())
     expect(page.locator('#preview [data-finding="in_doubt_listed"]')).to_have_text("1")
-    fits_a_phone(tab, "reconcile")
+    looks_right(tab, "reconcile")
     tab.follow("Record 4")
     expect(page.locator("#verdict")).to_contain_text("We do not know yet")
     page.go_back()
     expect(page.locator('#last [data-finding="in_doubt_listed"]')).to_have_text("1")
     compare(tab, bank.statement())
     tab.press("Settle 1 record")
-    tab.follow("Back to the file")
     tab.press("Resume, to finish")
     tab.confirm("Resume")
 
@@ -150,7 +149,7 @@ def test_from_upload_to_books_that_agree(tab, receiver):
     # Cem calls, and knows only the amount. Then the bank reports that Fay's payout has come back.
     find(tab, "amount", "3,500.00")
     expect(page.locator("#as-number")).to_be_visible()
-    fits_a_phone(tab, "find")
+    looks_right(tab, "find")
     tab.follow("Record 3")
     expect(page.locator("#verdict h2")).to_have_text("This payment went through")
     expect(page.locator("#story li > span")).to_contain_text(
@@ -160,7 +159,7 @@ def test_from_upload_to_books_that_agree(tab, receiver):
             *("A correction changed iban from “XX3” to “DE3”.", "the service confirmed it"),
         ]
     )
-    fits_a_phone(tab, "record")
+    looks_right(tab, "record")
     tab.follow("Payouts, acceptance 1")
     find(tab, "ref", "6")
     tab.follow("Record 6")
@@ -183,5 +182,5 @@ def test_from_upload_to_books_that_agree(tab, receiver):
             *("A later file corrected", "set 1 record to returned", "The books agreed"),
         ]
     )
-    fits_a_phone(tab, "file-at-the-end")
+    looks_right(tab, "file-at-the-end")
     assert sorted(one["payee"] for one in bank.paid) == PAYEES

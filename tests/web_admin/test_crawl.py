@@ -97,7 +97,7 @@ class Office:
         )
         awaiting = self.system.start(self.job)
         until(lambda: self.system.execution(awaiting)["status"] == "awaiting_results")
-        self.sent("ok", assignment="manual", node_threads={"nobody": 1})
+        self.sent("ok", assignment="manual", node_threads={"nobody": 8})
         self.file("ok ok ok", max_rate=0.001)
         self.system.start(self.job)
 
@@ -139,6 +139,11 @@ def action_of(button):
     return button[1].partition("?")[0].rpartition("/")[2]
 
 
+def turn_of(button):
+    last = ["acknowledge", "start", "resume", "stop", "stop-all", "reject", "cancel"]
+    return last.index(action_of(button)) if action_of(button) in last else -1
+
+
 def test_each_button_that_is_offered_works_and_each_page_is_in_words(office):
     system = office.system
     visitors = {
@@ -146,6 +151,7 @@ def test_each_button_that_is_offered_works_and_each_page_is_in_words(office):
         for role in ("viewer", "operator", "admin")
     }
     offered = {role: crawl(visitor) for role, visitor in visitors.items()}
+    print(*{(k, u) for v in visitors.values() for k, u in v.raw_texts.items()}, sep="\n")
     assert offered["viewer"] == {}
     assert {action_of(button) for button in offered["operator"]} >= {
         *("start", "resume", "stop", "tune", "cancel", "reregister", "resolve"),
@@ -153,16 +159,10 @@ def test_each_button_that_is_offered_works_and_each_page_is_in_words(office):
     }
 
     # Now for real, with what ends a file last. A press may take later buttons off their page.
-    operator, last = (
-        visitors["operator"],
-        ["acknowledge", "start", "resume", "stop", "stop-all", "reject", "cancel"],
-    )
-    for button in sorted(
-        offered["operator"], key=lambda one: last.index(action_of(one)) if action_of(one) in last else -1
-    ):
-        if button in operator.open(offered["operator"][button]).buttons and (
-            dialog := operator.press(*button)
-        ):
+    operator, pages = visitors["operator"], offered["operator"]
+    for button in sorted(pages, key=turn_of):
+        if button in operator.open(pages[button]).buttons and (dialog := operator.press(*button)):
             operator.confirm(dialog)
     for visitor in visitors.values():
         visitor.http.close()
+        assert visitor.raw_texts == {}

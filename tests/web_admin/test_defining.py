@@ -136,7 +136,8 @@ def test_the_service_form_takes_xml_as_typed_and_every_digit_of_json(system, tab
     tab, digits = tab_of("admin"), "12345678901234567890.5"
     tab.page.goto("/admin/new/online-services")
     typed = {"code": "typed", "url": "http://localhost/", "body_format": "xml", "body": "<a>{a}"}
-    tab.fill(typed | {"replies": '[{"status": 500, "is": "failed"}]', "capture": "txn: /a/id"})
+    tab.field("replies").get_by_role("button", name="Add a rule").click()
+    tab.fill(typed | {"replies.status": "500", "replies.meaning": "failed", "capture": "txn: /a/id"})
     tab.press("Save")
     expect(tab.field("body").locator(".fault")).to_contain_text("not well-formed")
     tab.fill({"body": "<a>{a}</a>"})
@@ -161,6 +162,9 @@ def test_a_form_does_not_overwrite_a_change_made_meanwhile(system, tab_of):
     expect(tab.page.locator("[data-problem]")).to_contain_text("Someone has changed this job")
     assert not system.get(f"/jobs/{job}")["enabled"]
 
+    tab.press("Delete")
+    expect(tab.page.get_by_role("status")).to_contain_text("so it was not deleted")
+    tab.page.reload()
     tab.press("Delete")
     tab.confirm("Delete")
     tab.page.wait_for_url("**/admin/jobs")
@@ -206,6 +210,10 @@ def test_a_chain_fails_is_resumed_and_fires_a_trigger(system, receiver, tab_of):
     tab.confirm("Resume")
     tab.expect_status("Succeeded")
     receiver.assert_each_once([1, 2, 3, 4])
+    system.put("/chains/web-night", {"steps": ["batch:web-after", split, "batch:web-ok"]})
+    page.goto("/admin/chains/web-night")
+    expect(page.locator(".box .name")).to_have_text(["web-after", "web-bad", "web-inner", "web-ok"])
+    system.put("/chains/web-night", {"steps": [split, "batch:web-ok"]})
     page.goto("/admin/triggers")
     expect(page.locator('[data-target="batch:web-after"]')).to_contain_text("succeeded")
 

@@ -66,6 +66,8 @@ def test_no_page_shows_or_changes_anything_of_another_department(system, web, re
             "/runs",
             "/audit",
             f"/executions/{other.execution_id}",
+            f"/jobs/{other.name}/acceptances/1",
+            f"/jobs/{other.name}/acceptances/1/records/1",
         ):
             assert other.name in owner.get(f"/admin{page}").raise_for_status().text
 

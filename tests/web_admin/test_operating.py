@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.harness.receiver import APPLY_AND_CUT, CUT, numbered, reply
 from tests.harness.waiting import until
+from tests.web_admin.looks import looks_right
 
 # More digits than a float has.
 LARGE = "12345678901234567.89"
@@ -48,23 +49,24 @@ def test_from_a_new_job_to_a_completed_round(system, receiver, tab_of):
     assert system.get("/jobs/WEB/acceptances")["items"] == []
     tab.press("Register 40 records")
 
-    tab.press("Start")
+    tab.press("Start sending 40 records")
     tab.expect_subtotal("40", "12,345,678,901,234,610.79")
     assert receiver.calls == []
     tab.confirm("Start")
     expect(page.locator("[data-count=succeeded]")).to_have_text("20")
     tab.expect_status("Running")
     second_half.set()
+    tab.expect_status("Not all succeeded")
+    tab.follow("Round 1")
     tab.expect_status("Processing error")
-    expect(page.locator("#errors tbody tr")).to_have_text(
-        [r"NO_FUNDS Failed 2 2.20 Re-register"], use_inner_text=True
-    )
+    expect(page.locator("#errors tbody tr")).to_have_text(["NO_FUNDS Failed 2 2.20"], use_inner_text=True)
+    tab.follow("Open the file")
 
     receiver.behave = lambda call: APPLY_AND_CUT if call.n == "30" else None
-    tab.press("Re-register all failed")
+    tab.press("Re-register the 2 records that failed")
     tab.expect_subtotal("2", "2.20")
     tab.confirm("Re-register")
-    tab.press("Start")
+    tab.press("Start sending 2 records")
     tab.confirm("Start")
     tab.expect_status("Stopped")
 
@@ -72,40 +74,33 @@ def test_from_a_new_job_to_a_completed_round(system, receiver, tab_of):
     expect(page.locator("#needs")).to_contain_text("1 record may or may not have been applied")
     tab.follow("WEB, acceptance 1, round 2")
     tab.follow("Look at the doubts")
-    page.wait_for_url("**/records?state=in_doubt")
+    page.wait_for_url("**/acceptances/1?state=in_doubt*")
     page.get_by_label("Record 30").check()
-    tab.press("Resolve ticked")
+    tab.press("Resolve")
     tab.expect_subtotal("1", "1.10")
     tab.dialog.locator("[value=succeeded]").check()
     tab.fill({"note": "Seen in the core's journal"})
     tab.confirm("Resolve")
     expect(page.locator("[data-count=in_doubt]")).to_have_text("0")
-    tab.press("Resume")
+    tab.press("Resume, to finish")
     tab.confirm("Resume")
-    tab.expect_status("Processing completed")
+    tab.expect_status("Completed")
 
-    expect(page.locator("[data-over-rounds=succeeded]")).to_have_text("12,345,678,901,234,610.79")
+    expect(page.locator("[data-amount=succeeded]")).to_have_text("12,345,678,901,234,610.79")
     receiver.assert_each_once(map(str, range(1, 41)))
+    tab.follow("Succeeded")
+    page.wait_for_url("**state=succeeded*")
     with page.expect_download() as download:
         tab.follow("CSV")
     export = system.api.get("/results/jobs/WEB/acceptances/1/records?format=csv").content
     assert Path(download.value.path()).read_bytes() == export
-    assert [entry["action"] for entry in system.get("/audit", actor=tab.user["name"])["items"]] == [
-        *(
-            "create",
-            "create",
-            "register",
-            "start",
-            "reregister",
-            "start",
-            "read",
-            "resolve",
-            "resume",
-            "export",
-        )
+    actions = [entry["action"] for entry in system.get("/audit", actor=tab.user["name"])["items"]]
+    assert "read" in actions
+    assert [action for action in actions if action != "read"] == [
+        *("create", "create", "register", "start", "reregister", "start", "resolve", "resume", "export")
     ]
     page.get_by_role("link", name="Today").click()
-    expect(page.locator("#executions")).to_contain_text("WEB · acceptance 1 · round 2")
+    expect(page.locator("#files")).to_contain_text("WEB · acceptance 1 · round 2")
     expect(page.get_by_role("link", name="WEB, acceptance 1")).to_have_count(0)
 
 
@@ -113,41 +108,47 @@ def test_a_trial_tuning_stopping_and_giving_up(system, receiver, tab_of):
     job = system.define(receiver.url, threads=2, amount_field="n")
     execution_id = system.register(job, numbered(1000))
     tab = tab_of("operator")
-    tab.page.goto(f"/admin/executions/{execution_id}")
-    tab.press("Start")
+    tab.page.goto(f"/admin/jobs/{job}/acceptances/1")
+    tab.press("Run a trial")
     tab.fill({"stop_after": "few"})
-    tab.dialog.get_by_role("button", name="Start").click()
+    tab.dialog.get_by_role("button", name="Run the trial").click()
     expect(tab.field("stop_after")).to_contain_text("must be a whole number")
     tab.fill({"stop_after": "3"})
-    tab.confirm("Start")
+    tab.confirm("Run the trial")
     expect(tab.page.get_by_text("The trial is over")).to_be_visible()
     assert len(receiver.applied) == 3
 
     system.redefine(f"/jobs/{job}", max_rate=2)
-    tab.press("Resume")
+    tab.page.get_by_role("button", name="Resume").click()
     tab.confirm("Resume")
     tab.press("Threads and rate")
-    tab.fill({"threads": "5", "max_rate": "2.5"})
+    tab.fill({"threads": "5"})
+    system.call("PATCH", f"/executions/{execution_id}", {"max_rate": 2.5})  # By another operator.
     tab.confirm("Apply")
     until(lambda: sum(system.execution(execution_id)["threads"].values()) == 5)
     assert system.execution(execution_id)["max_rate"] == 2.5
 
     tab.press("Stop")
     tab.expect_status("Stopped")
+    for shown, typed in (("2.5", "4"), ("4", "4")):
+        tab.press("Threads and rate")
+        expect(tab.dialog.get_by_label("Rate limit")).to_have_value(shown)
+        tab.fill({"max_rate": typed})
+        tab.confirm("Apply")
     unsent = set(range(1, 1001)) - set(receiver.numbers())
-    tab.press("Cancel acceptance")
+    tab.press("Cancel the file")
     tab.expect_subtotal(f"{len(unsent):,}", f"{sum(unsent):,}")
+    looks_right(tab, "dialog-cancel")
     tab.confirm(f"Give up {len(unsent):,} records")
     tab.expect_status("Cancelled")
 
 
 def test_only_the_records_that_were_asked_about_are_moved(system, receiver, tab_of):
     receiver.behave = lambda call: CUT if call.n <= 3 else reply(422, f"E{call.n % 2}")
-    execution_id = system.run(system.define(receiver.url, amount_field="n", total_rounds=3), numbered(110))[
-        "id"
-    ]
+    job = system.define(receiver.url, amount_field="n", total_rounds=3)
+    execution_id, file = system.run(job, numbered(110))["id"], f"/admin/jobs/{job}/acceptances/1"
     tab = tab_of("operator")
-    tab.page.goto(f"/admin/executions/{execution_id}/records?state=in_doubt")
+    tab.page.goto(file)
     tab.press("Resolve all")
     tab.expect_subtotal("3", "6")
     system.post(f"/executions/{execution_id}/resolve", {"state": "succeeded", "records": [1]})
@@ -158,22 +159,23 @@ def test_only_the_records_that_were_asked_about_are_moved(system, receiver, tab_
     system.post(f"/executions/{execution_id}/resolve", {"state": "succeeded", "records": [2, 3]})
     system.resume(execution_id)
 
-    tab.page.goto(f"/admin/executions/{execution_id}/records?state=failed")
+    tab.page.goto(file)
     tab.follow("Next")
-    tab.page.wait_for_url("**after=53")
+    tab.page.wait_for_url("**after=53*")
     tab.page.get_by_label("Record 54").check()
     tab.page.get_by_label("Record 57").check()
-    tab.press("Re-register ticked")
+    tab.press("Re-register")
     tab.expect_subtotal("2", "111")
     tab.confirm("Re-register")
     tab.expect_status("Registered")
     assert [line["seq"] for line in system.export(execution_id + 1)] == [54, 57]
-    system.post("/executions", {"job_id": system.execution(execution_id)["job_id"]})
+    system.post("/executions", {"job_id": job})
     system.wait(execution_id + 1)
 
-    evens = [n for n in range(4, 111, 2) if n != 54]
-    tab.page.goto(f"/admin/executions/{execution_id}")
-    tab.page.get_by_role("row", name="E0").get_by_role("button", name="Re-register").click()
+    # Record 54 has failed again in round 2, and goes along with those of round 1.
+    evens = list(range(4, 111, 2))
+    tab.page.goto(file)
+    tab.press(f"Re-register {len(evens)} with E0")
     tab.expect_subtotal(str(len(evens)), f"{sum(evens):,}")
     tab.confirm("Re-register")
     tab.expect_status("Registered")

@@ -3,15 +3,17 @@ from playwright.sync_api import expect
 from tests.approval.desk import Desk, debits
 from tests.harness.receiver import numbered
 from tests.runs.flows import Flows
-from tests.web_admin.test_seeing import fits_a_phone
+from tests.web_admin.looks import looks_right
 
 
 def test_a_rejection_gives_up_only_what_its_dialog_showed(system, receiver, tab_of):
     job = system.define(receiver.url, approval=True)
     number = system.register(job, numbered(3))
-    tab = tab_of("operator")
-    tab.page.goto(f"/admin/jobs/{job}/acceptances/1/review")
-    fits_a_phone(tab, "review")
+    tab, viewer = tab_of("operator"), tab_of("viewer")
+    for each in (tab, viewer):
+        each.page.goto(f"/admin/jobs/{job}/acceptances/1/review")
+    viewer.expect_wait("It waits for approval")
+    looks_right(tab, "review")
     tab.press("Reject")
     expect(tab.page.get_by_role("dialog")).to_contain_text("Give up 3 records")
     system.post(f"/executions/{number}/resolve", {"state": "failed", "records": [2]})
@@ -28,10 +30,10 @@ def test_a_rejection_gives_up_only_what_its_dialog_showed(system, receiver, tab_
 
 def test_the_tab_outlasts_the_setting_and_approving_warns_of_a_waiting_run(system, receiver, tab_of):
     desk, flows, tab = Desk(system, receiver), Flows(system), tab_of("operator")
-    execution = desk.register(debits(1, 2))
+    desk.register(debits(1, 2))
     desk.change_job(approval=False, exec_param="another")
     run = flows.start(flows.chain("night", f"job:{desk.job}"))
-    tab.page.goto(f"/admin/executions/{execution}")
+    tab.page.goto(f"/admin/jobs/{desk.job}/acceptances/1")
     tab.page.get_by_role("link", name="Approval", exact=True).click()
     expect(tab.page.get_by_text("root changed the destination")).to_contain_text("exec_param")
 

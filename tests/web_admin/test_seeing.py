@@ -1,6 +1,5 @@
 """Pages and dialogs show what is true, and act on nothing else."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -11,21 +10,7 @@ from tests.harness.receiver import numbered
 from tests.harness.waiting import until
 from tests.previews.looking import fates
 from tests.runs.flows import Flows
-
-PHONE = {"width": 375, "height": 740}
-
-
-def fits_a_phone(tab, name):
-    """With CENTERCUT_SCREENSHOTS set, that folder gets a picture at either width."""
-    page, usual = tab.page, tab.page.viewport_size
-    for size in (PHONE, usual):
-        page.set_viewport_size(size)
-        if folder := os.environ.get("CENTERCUT_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True)
-        too_wide = """[document.documentElement, ...document.querySelectorAll("dialog, .card")]
-            .filter((part) => part.scrollWidth > part.clientWidth + 1)
-            .map((part) => part.outerHTML.slice(0, 200))"""
-        assert page.evaluate(too_wide) == [], name
+from tests.web_admin.looks import looks_right
 
 
 @pytest.fixture
@@ -42,21 +27,20 @@ def test_an_acceptance_from_skipping_before_the_start_to_what_still_failed(syste
     tab.fill({"expect_amount": "1,240.50", "processing_date": "2999-01-01"})
     tab.choose_file("debits.csv", b"n,name,sum\n1,Kim,1\n2,Lee,2\n3,Park,3\n4,Choi,1234.50\n")
     tab.press("Register 4 records")
-    tab.follow("All rounds")
     page.get_by_label("Record 4").check()
-    tab.press("Skip ticked")
-    tab.expect_subtotal("1", "1,234.50")
+    tab.press("Skip")
+    tab.expect_subtotal("1", "1,234.50 EUR")
     tab.confirm("Skip")
     expect(page.locator("[data-count=pending]")).to_have_text("3")
     page.get_by_role("button", name="Start").first.click()
     expect(tab.dialog).to_contain_text("dated 2999-01-01, in the future")
-    fits_a_phone(tab, "start")
+    looks_right(tab, "start")
     first = system.get("/executions", job_id=job)["items"][0]["id"]
     watching = tab.context.new_page()
-    watching.goto(f"/admin/executions/{first}/records?state=failed")
+    watching.goto(f"/admin/jobs/{job}/acceptances/1?state=failed")
     tab.dialog.get_by_label("Out of hours").check()
     tab.confirm("Start")
-    expect(watching.locator("#records tbody tr")).to_have_count(3)
+    expect(watching.locator("#records tbody tr")).to_have_count(2)
     watching.close()
 
     system.wait(first)
@@ -64,24 +48,24 @@ def test_an_acceptance_from_skipping_before_the_start_to_what_still_failed(syste
     system.post(f"/executions/{first}/reregister")
     system.wait(system.start(job))
     page.goto(f"/admin/jobs/{job}/acceptances/1")
-    expect(page.locator("#records tbody td a")).to_have_text(["Round 2"])
-    fits_a_phone(tab, "acceptance")
+    expect(page.locator("#records tbody td a + small")).to_have_text(["Round 2"])
+    looks_right(tab, "acceptance")
     for name, lines in {"CSV": 2, "Result file": 5}.items():
         with page.expect_download() as download:
             tab.follow(name)
         assert len(Path(download.value.path()).read_bytes().splitlines()) == lines
     page.get_by_label("Field").select_option("name")
-    page.get_by_label("Value").fill("Kim")
+    page.get_by_label("Value", exact=True).fill("Kim")
     tab.press("Find")
-    expect(page.locator("#found .badge")).to_have_text(["Failed", "Succeeded"])
-    fits_a_phone(tab, "find")
+    expect(page.locator("#found .badge")).to_have_text(["Succeeded"])
+    looks_right(tab, "find")
     for name, url in {
         "execution": f"executions/{first}",
         "job": f"jobs/{job}",
         "audit": f"audit?job_id={job}",
     }.items():
         page.goto(f"/admin/{url}")
-        fits_a_phone(tab, name)
+        looks_right(tab, name)
     for action in ("start", "export", "search"):
         expect(page.get_by_role("cell", name=action, exact=True).first).to_be_visible()
 
@@ -91,7 +75,7 @@ def test_doubts_that_arose_behind_an_open_dialog_are_not_sent_again(system, rece
     job = system.define(receiver.url, threads=1)
     number = system.run(job, numbered(5), stop_after=2)["id"]
     tab = tab_of("operator")
-    tab.page.goto(f"/admin/executions/{number}/records?state=in_doubt")
+    tab.page.goto(f"/admin/jobs/{job}/acceptances/1")
     tab.press("Threads and rate")
     tab.fill({"max_rate": "500"})
     tab.confirm("Apply")
@@ -105,7 +89,7 @@ def test_doubts_that_arose_behind_an_open_dialog_are_not_sent_again(system, rece
     expect(tab.dialog).to_contain_text("records 3, 4.")
     expect(tab.dialog.locator("[value=pending]")).not_to_be_checked()
     expect(tab.dialog.get_by_label("Note")).to_have_value("Looked up")
-    fits_a_phone(tab, "resolve")
+    looks_right(tab, "resolve")
     assert system.execution(number)["counts"]["in_doubt"] == 2
 
 
@@ -125,7 +109,7 @@ def test_a_runs_dialogs_follow_the_date_the_skips_and_the_run(system, receiver, 
     expect(tab.dialog).to_contain_text("several waiting")
     tab.fill({"processing_date": "2003-04-05"})
     expect(touched).to_have_count(2)
-    fits_a_phone(tab, "run-dialog")
+    looks_right(tab, "run-dialog")
     tab.confirm("Run")
     tab.expect_status("Failed")
     expect(page.locator(".box.is-failed")).to_be_in_viewport()
@@ -137,7 +121,7 @@ def test_a_runs_dialogs_follow_the_date_the_skips_and_the_run(system, receiver, 
     tab.confirm("Resume")
     expect(page.get_by_role("main")).to_contain_text(f"resumed by {tab.user['name']}")
     expect(page.get_by_text("Output of attempt 1")).to_be_visible()
-    fits_a_phone(tab, "run")
+    looks_right(tab, "run")
 
     tab.press("Cancel run")
     expect(tab.dialog).to_contain_text("No record is given up")
@@ -150,7 +134,7 @@ def test_a_runs_dialogs_follow_the_date_the_skips_and_the_run(system, receiver, 
     system.post("/executions/stop-all", {"processing_date": "2003-04-05"})
     system.wait(number)
     page.goto("/admin")
-    fits_a_phone(tab, "today")
+    looks_right(tab, "today")
     tab.press("Resume all")
     expect(tab.dialog).to_contain_text(f"{job}, acceptance 1")
     system.post(f"/executions/{number}/cancel")
@@ -167,7 +151,7 @@ def test_a_form_keeps_what_was_typed_and_overwrites_nothing_after_back(system, t
     page = tab.page
     page.goto(f"/admin/edit/jobs/{job}")
     tab.fill({"amount_field": "amont", "assignment": "manual", "node_threads": "node-9: 8"})
-    fits_a_phone(tab, "form")
+    looks_right(tab, "form")
     page.once("dialog", lambda question: question.dismiss())
     with page.expect_event("dialog"):
         page.get_by_role("link", name="Nodes").click(no_wait_after=True)
@@ -176,6 +160,20 @@ def test_a_form_keeps_what_was_typed_and_overwrites_nothing_after_back(system, t
     expect(page.locator("dt:text('Window time zone') + dd")).not_to_be_empty()
 
     system.redefine(f"/jobs/{job}", amount_field="amount")
+    # What was saved is no draft, so Back shows the job as it is now, and saving again is no conflict.
+    page.go_back()
+    expect(page.get_by_label("Amount field")).to_have_value("amount")
+    tab.press("Save")
+    page.wait_for_url(f"**/admin/jobs/{job}")
+    assert system.get(f"/jobs/{job}")["amount_field"] == "amount"
+
+    # A draft comes back with the version that it was typed over.
+    page.goto(f"/admin/edit/jobs/{job}")
+    tab.fill({"amount_field": "amont"})
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("link", name="Nodes").click()
+    page.wait_for_url("**/nodes")
+    system.redefine(f"/jobs/{job}", total_rounds=5)
     page.go_back()
     tab.press("Save")
     expect(page.locator("[data-problem]")).to_contain_text("Someone has changed this job")

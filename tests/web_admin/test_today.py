@@ -58,8 +58,12 @@ def test_today_in_the_morning(night, browser):
         return page.locator(f'#needs [data-kind="{kind}"]')
 
     expect(need("failed_records")).to_contain_text("1 record, for 10.50 EUR, did not succeed")
-    expect(need("not_started").filter(has_text="The job is disabled.")).to_contain_text("4 records")
-    expect(need("not_started").filter(has_text="round 2")).to_contain_text("Nothing is due to start")
+    expect(need("not_started").locator("li").filter(has_text="The job is disabled.")).to_contain_text(
+        "4 records"
+    )
+    expect(need("not_started").locator("li").filter(has_text="round 2")).to_contain_text(
+        "Nothing is due to start"
+    )
     expect(need("late")).to_contain_text("At its present rate")
     expect(page.locator(f"#execution-{running} [data-forecast].alert")).to_contain_text("due")
     expect(page.locator("#cancelled")).to_contain_text("6 records, 63.00 EUR")
@@ -82,6 +86,14 @@ def test_today_in_the_morning(night, browser):
     need("late").get_by_role("link").click()
     expect(page.locator("[data-forecast]")).to_contain_text("Ends")
     page.goto(f"/admin/executions/{failed}")
+    tab.follow("Open the file")
     expect(page.get_by_text("Acknowledged by root.")).to_be_visible()
+
+    # A date that is being typed passes through other dates, and none of them loads.
+    page.goto("/admin")
+    page.get_by_label("Processing date").press_sequentially("07082032", delay=50)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("2032-07-08")
+    assert {url.partition("day=")[2] for url in tab.requests if "day=" in url} == {"2032-07-08"}
     tab.context.close()
     assert (tab.errors, tab.foreign_requests) == ([], [])

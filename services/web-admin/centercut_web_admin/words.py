@@ -57,6 +57,8 @@ _PHRASES = [
         r"^Field required$": "is required",
         r"^(Input|String|List|Dictionary) should": "must",
         r" after validation": "",
+        # A rule in YAML is for a file of definitions. A file's page offers it as a button.
+        r" \(\w+\)\. If [^.]*, add to the online service's replies: .*": ".",
         r"must name what tells a record, here or.*": "must name a field that the statement has too",
         r"goes together with at least one of posted.*": "goes together with the values below",
     }.items()
@@ -132,6 +134,7 @@ _OWN_CODES = {
         "CONNECTION_LOST": "The connection broke before the answer came.",
         "UNCLEAR_REPLY UNREADABLE_REPLY HTML_REPLY SOAP_FAULT NO_RESULT_CODE": "The reply was unclear.",
         "BATCH_REFUSED BATCH_UNREADABLE BATCH_NO_RESULT": "The reply to its batch had no result for it.",
+        "IDEMPOTENCY_WINDOW_PASSED": "It is too late to repeat the request safely.",
         "NODE_LOST NODE_ERROR": "The sending was interrupted on our side.",
         "OUTCOME_FORGOTTEN": "Its result was lost with a part of the database.",
     }.items()
@@ -143,4 +146,6 @@ def meaning_of_code(code: str) -> str | None:
     """What one of centercut's own error codes means. Any other is the service's, and has no words here."""
     if re.fullmatch(r"HTTP_\d+", code):
         return f"The service answered with the status {code.removeprefix('HTTP_')}."
+    if re.fullmatch(r"REPLY_(HAS_\w+|\w+_FALSE)", code):
+        return "The reply has a sign of an error, and no rule says what that means."
     return _OWN_CODES.get(code)

@@ -88,7 +88,8 @@ def _obstacle(run: Record) -> str:
     if run["cause"] == Cause.WINDOW_CLOSED:
         return f"{execution} is stopped until its job may send again."
     if run["status"] in RESUMABLE:
-        state = f"is stopped ({run['cause']})" if run["status"] == Status.STOPPED else "ended abnormally"
+        cause = str(run["cause"]).replace("_", " ")
+        state = f"is stopped ({cause})" if run["status"] == Status.STOPPED else "ended abnormally"
         return f"{execution} {state}; the run goes on when it is resumed."
     if run["status"] == Status.AWAITING_RESULTS:
         return f"{execution} has sent everything, and awaits the service's results."

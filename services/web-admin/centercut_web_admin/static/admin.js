@@ -82,13 +82,16 @@ document.addEventListener("input", ({ target }) => {
 let typedDate;
 document.addEventListener("keydown", ({ target, key }) => {
   if (target.type === "date" && !["Enter", " "].includes(key)) typedDate = target;
+  else if (key === "Enter") takeTypedDate(target);
 });
 document.addEventListener("pointerdown", ({ target }) => {
   if (target === typedDate) typedDate = null;
 });
-document.addEventListener("focusout", ({ target }) => {
-  if (target === typedDate && target.value !== target.defaultValue) submitIfWanted(target.form);
-});
+document.addEventListener("focusout", ({ target }) => takeTypedDate(target));
+
+function takeTypedDate(input) {
+  if (input === typedDate && input.value !== input.defaultValue) submitIfWanted(input.form);
+}
 
 const submitIfWanted = (form) => form?.matches("[data-on-change]") && form.requestSubmit();
 
