@@ -19,6 +19,7 @@ class Markup(HTMLParser):
         self.words, self.links, self.buttons, self.fields, self._quoting = [], [], [], {}, 0
         self.action, self.can_confirm = None, False
         self.feed(html)
+        assert not self._quoting, "A quotation is left open, so the rest of the page was not read."
 
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)

@@ -182,5 +182,4 @@ def test_from_upload_to_books_that_agree(tab, receiver):
             *("A later file corrected", "set 1 record to returned", "The books agreed"),
         ]
     )
-    looks_right(tab, "file-at-the-end")
     assert sorted(one["payee"] for one in bank.paid) == PAYEES

@@ -151,8 +151,8 @@ def test_each_button_that_is_offered_works_and_each_page_is_in_words(office):
         for role in ("viewer", "operator", "admin")
     }
     offered = {role: crawl(visitor) for role, visitor in visitors.items()}
-    print(*{(k, u) for v in visitors.values() for k, u in v.raw_texts.items()}, sep="\n")
     assert offered["viewer"] == {}
+    assert offered["admin"].keys() == offered["operator"].keys()  # So the operator can press for both.
     assert {action_of(button) for button in offered["operator"]} >= {
         *("start", "resume", "stop", "tune", "cancel", "reregister", "resolve"),
         *("settle", "return", "skip", "unskip", "reject", "acknowledge", "stop-all"),

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from centercut_web_admin.definitions.editors import EDITORS
 from tests.access.departments import Department
 from tests.web_admin.browser import Tab
+from tests.web_admin.crawling import Markup
 from tests.web_admin.looks import looks_right
 from tests.web_admin.test_departments import PAGES
 
@@ -27,9 +28,11 @@ def addresses(department):
                 yield name, path.format(**given) + f"?field=who&value={department.name}"
 
 
-def test_each_page_and_dialog_fits_a_phone_and_has_no_serious_fault(system, web, browser, receiver):
+def test_each_page_and_dialog_fits_a_phone_has_no_serious_fault_and_is_in_words(
+    system, web, browser, receiver
+):
     department, tab = Department().lay_out(system, receiver), Tab(browser, web.url)
-    page, asked = tab.page, set()
+    page, asked, raw_texts = tab.page, set(), []
     page.goto("/admin/sign-in")
     looks_right(tab, "sign-in")
     # The department's own token keeps what other tests have left off the pages.
@@ -41,12 +44,15 @@ def test_each_page_and_dialog_fits_a_phone_and_has_no_serious_fault(system, web,
             continue
         page.goto(address)
         looks_right(tab, name)
+        raw_texts += Markup(answer.text()).raw_texts
         for button in page.locator("[data-dialog]:enabled").all():
             if (question := button.inner_text()) not in asked:
                 asked.add(question)
                 button.click()
                 expect(tab.dialog).to_be_visible()
                 looks_right(tab, f"dialog-{question}")
+                raw_texts += Markup(tab.dialog.inner_html()).raw_texts
                 page.keyboard.press("Escape")
     tab.context.close()
+    assert not raw_texts, raw_texts
     assert asked >= {"Resolve all", "Acknowledge", "Resume", "Run", "Delete", "New token", "Revoke"}

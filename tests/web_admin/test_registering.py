@@ -7,6 +7,7 @@ import time
 from playwright.sync_api import expect
 
 from tests.repeats.office import Office, as_csv, debits, edited
+from tests.web_admin.looks import looks_right
 
 LARGE = "12345678901234567.89"
 
@@ -77,12 +78,15 @@ def test_a_changed_copy_is_shown_row_by_row(system, receiver, tab_of):
     tab = tab_of("operator")
     tab.page.goto(f"/admin/jobs/{office.job}/register")
     tab.choose_file("again.csv", as_csv(again).encode())
+    expect(tab.page.locator("#refusal")).to_be_visible()
+    looks_right(tab, "repeated-file")
     tab.press("Match by n")
     tab.press("Register only the 2 records that were not sent")
     tab.expect_subtotal("2", "31.75")
     headings = ["Changed after sending 1", "Corrected 1", "New 1", "Sent 8"]
     expect(tab.page.locator(".rows h2")).to_have_text(headings)
     expect(tab.page.locator(".rows").locator("del, ins")).to_have_text(["13.50", "99.00", "12.50", "1.25"])
+    looks_right(tab, "rows")
     tab.press("Register 2 records")
     tab.page.wait_for_url("**/acceptances/2")
     assert system.get(f"/jobs/{office.job}/acceptances/2")["amount"] == "31.75"

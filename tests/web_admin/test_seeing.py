@@ -49,7 +49,6 @@ def test_an_acceptance_from_skipping_before_the_start_to_what_still_failed(syste
     system.wait(system.start(job))
     page.goto(f"/admin/jobs/{job}/acceptances/1")
     expect(page.locator("#records tbody td a + small")).to_have_text(["Round 2"])
-    looks_right(tab, "acceptance")
     for name, lines in {"CSV": 2, "Result file": 5}.items():
         with page.expect_download() as download:
             tab.follow(name)
@@ -58,14 +57,7 @@ def test_an_acceptance_from_skipping_before_the_start_to_what_still_failed(syste
     page.get_by_label("Value", exact=True).fill("Kim")
     tab.press("Find")
     expect(page.locator("#found .badge")).to_have_text(["Succeeded"])
-    looks_right(tab, "find")
-    for name, url in {
-        "execution": f"executions/{first}",
-        "job": f"jobs/{job}",
-        "audit": f"audit?job_id={job}",
-    }.items():
-        page.goto(f"/admin/{url}")
-        looks_right(tab, name)
+    page.goto(f"/admin/audit?job_id={job}")
     for action in ("start", "export", "search"):
         expect(page.get_by_role("cell", name=action, exact=True).first).to_be_visible()
 
@@ -89,7 +81,6 @@ def test_doubts_that_arose_behind_an_open_dialog_are_not_sent_again(system, rece
     expect(tab.dialog).to_contain_text("records 3, 4.")
     expect(tab.dialog.locator("[value=pending]")).not_to_be_checked()
     expect(tab.dialog.get_by_label("Note")).to_have_value("Looked up")
-    looks_right(tab, "resolve")
     assert system.execution(number)["counts"]["in_doubt"] == 2
 
 
@@ -151,7 +142,6 @@ def test_a_form_keeps_what_was_typed_and_overwrites_nothing_after_back(system, t
     page = tab.page
     page.goto(f"/admin/edit/jobs/{job}")
     tab.fill({"amount_field": "amont", "assignment": "manual", "node_threads": "node-9: 8"})
-    looks_right(tab, "form")
     page.once("dialog", lambda question: question.dismiss())
     with page.expect_event("dialog"):
         page.get_by_role("link", name="Nodes").click(no_wait_after=True)

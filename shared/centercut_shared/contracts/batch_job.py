@@ -32,11 +32,11 @@ class BatchJob(Document):
     )
     url: Url | None = Field(
         default=None,
-        description="For an HTTP call: where the POST goes. It may hold a ${CENTERCUT_SECRET_NAME}.",
+        description="For an HTTP call: where the POST goes. It may hold a `${CENTERCUT_SECRET_NAME}`.",
     )
     headers: Headers | None = Field(
         default=None,
-        description="For an HTTP call: further headers. Write a credential as ${CENTERCUT_SECRET_NAME}.",
+        description="For an HTTP call: further headers. Write a credential as `${CENTERCUT_SECRET_NAME}`.",
     )
     image: str | None = Field(
         default=None, pattern=r"^\S{1,512}$", description="For a Kubernetes Job: the container's image."

@@ -153,6 +153,7 @@ class Form:
             return f"“{labels[quoted[1]]}”" if quoted[1] in labels else quoted[0]
 
         description = re.sub("`([^`]*)`", labelled, _declared(self.model, field.path).description or "")
+        description = description.removesuffix(" In YAML, this is the key.")
         example = field.example and f"For example: `{field.example}`"
         return " ".join(filter(None, [description, field.notation.usage, example])).split("`")
 
