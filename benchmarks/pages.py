@@ -14,7 +14,9 @@ from tests.web_admin.browser import Tab, chromium
 
 SIZES = (1_000, 1_000_000)
 REPEATS = 9
-MAX_RATIO = 1.5
+MAX_RATIO = 1.25
+# These read all of a file's rounds and its story.
+MAX_RATIO_OF = {"file": 1.5, "record": 1.5}
 # At either size, a tenth has failed and the last 60 are in doubt, so that each list fills its page.
 STATE = "CASE WHEN n > {size} - 60 THEN 'in_doubt' WHEN n % 10 = 0 THEN 'failed' ELSE 'succeeded' END"
 # One sample a second, of a run at 100 records a second.
@@ -67,20 +69,21 @@ def main() -> None:
         browser = stack.enter_context(chromium())
         tabs = [Tab(browser, system.url).sign_in(system.token) for system in systems]
         print(f"Median of {REPEATS}, taken in turns; in brackets, the server's share.")
-        ratios = [compare(name, tabs, [of_size[name] for of_size in pages]) for name in pages[0]]
-    print(f"The highest ratio is {max(ratios):.2f} {verdict(max(ratios) <= MAX_RATIO, str(MAX_RATIO))}")
+        for name in pages[0]:
+            compare(name, tabs, [of_size[name] for of_size in pages])
 
 
-def compare(name: str, tabs: list[Tab], pages: list[tuple[str, str]]) -> float:
+def compare(name: str, tabs: list[Tab], pages: list[tuple[str, str]]) -> None:
     turns = [[open_page(tab, *page) for tab, page in zip(tabs, pages, strict=True)] for _ in range(REPEATS)]
     small, large = (
         [statistics.median(part) for part in zip(*times, strict=True)] for times in zip(*turns, strict=True)
     )
+    ratio, most = large[0] / small[0], MAX_RATIO_OF.get(name.partition(",")[0], MAX_RATIO)
     print(
         f"  {name:20} {SIZES[0]:,} records: {small[0]:4.0f} ms ({small[1]:3.0f})   "
-        f"{SIZES[1]:,}: {large[0]:4.0f} ms ({large[1]:3.0f})   ratio {large[0] / small[0]:.2f}"
+        f"{SIZES[1]:,}: {large[0]:4.0f} ms ({large[1]:3.0f})   "
+        f"ratio {ratio:.2f} {verdict(ratio <= most, str(most))}"
     )
-    return large[0] / small[0]
 
 
 if __name__ == "__main__":
