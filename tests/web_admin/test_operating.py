@@ -202,3 +202,12 @@ def test_stopping_and_resuming_everything_and_cancelling_a_run(system, receiver,
     tab.expect_status("Cancelled")
     assert system.wait(execution_id)["status"] == "cancelled"
     receiver.assert_none_twice()
+
+
+def test_a_resume_that_can_only_fail_again_says_so(system, receiver, tab_of):
+    receiver.behave = lambda call: reply(422, "NO_FUNDS")
+    job, tab = system.define(receiver.url), tab_of("operator")
+    system.register(job, numbered(1))
+    tab.page.goto(f"/admin/runs/{system.post('/runs', {'target': f'job:{job}'})['id']}")
+    tab.press("Resume")
+    expect(tab.dialog).to_contain_text("can only fail again")
