@@ -14,6 +14,7 @@ from tests.harness.replication import dump, restore
 from tests.harness.waiting import until
 from tests.runs.flows import Flows
 from tests.web_admin.browser import Tab, chromium
+from tests.web_admin.looks import looks_right
 from tests.web_admin.replica import web_admin_for
 
 AUTOMATIC = {"auto_execution": "all_day"}
@@ -163,11 +164,14 @@ def test_web_admin_shows_the_hold_and_asks_for_the_word(world):
         tab = Tab(browser, web.url).sign_in(world.system.token)
         tab.follow("Database")
         expect(tab.page.locator("#loss")).to_contain_text("is a restored copy")
-        tab.page.locator(f"#execution-{world.ids.page}").get_by_role("button", name="Start").click()
+        looks_right(tab, "hold")
+        tab.page.locator(f"#execution-{world.ids.page}").get_by_role("link", name="acceptance").click()
+        tab.press("Start all the same")
         expect(tab.dialog).to_contain_text("may have been sent already")
         tab.dialog.get_by_label("Reconciled").check()
         tab.confirm("Start")
         assert world.system.wait(world.ids.page)["status"] == "processing_completed"
+        tab.page.go_back()
         tab.press("Release new work")
         expect(tab.dialog).to_contain_text("cannot recognise a file")
         assert tab.errors == []

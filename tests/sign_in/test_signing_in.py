@@ -59,12 +59,14 @@ def test_each_role_signs_in_and_out_and_two_people_release_a_file(office, compan
             page.wait_for_url(f"{office.url}/admin/sign-in")
             assert whoami(office, token).status_code == 401
 
-        for name, role, statuses in (("vic", "Viewer", [403, 403]), ("ada", "Admin", [200, 200])):
+        # A viewer is led from the review, which shows records, to the file's page.
+        for name, role, statuses in (("vic", "Viewer", [303, 403]), ("ada", "Admin", [200, 200])):
             sign_in(name, "/admin/audit")
             expect(page.locator(".sidebar footer")).to_contain_text(
                 re.compile(rf"{name} \(sso:.*{role}", re.S)
             )
-            assert [page.request.get(path).status for path in (review, "/admin/tokens")] == statuses
+            answers = [page.request.get(path, max_redirects=0) for path in (review, "/admin/tokens")]
+            assert [answer.status for answer in answers] == statuses
             sign_out()
 
         sign_in("nico", "/admin")
@@ -85,12 +87,12 @@ def test_each_role_signs_in_and_out_and_two_people_release_a_file(office, compan
         tab.fill({"amount": "3,20"})
         tab.press("Approve")
         tab.press("Approve 2 records")
-        tab.expect_status("Approved")
+        expect(page.locator("#story")).to_contain_text(re.compile(r"otto \(sso:.* approved it"))
 
     office.wait(office.start(desk.job))
     receiver.assert_each_once([1, 2])
     trail = office.get("/audit", target=desk.path())["items"]
-    maker, checker = (entry["actor"] for entry in trail if entry["action"] != "review")
+    maker, checker = (entry["actor"] for entry in trail if entry["action"] not in ("review", "read"))
     assert (maker[:10], checker[:10]) == ("olga (sso:", "otto (sso:")
     office.post("/tokens", {"name": checker, "role": "operator"}, expect=422)
 
