@@ -1,5 +1,6 @@
 """Files, rounds and runs in every status: each button that is offered works, and each page is in words."""
 
+import asyncio
 import re
 from datetime import date, timedelta
 
@@ -17,6 +18,7 @@ CRAWLED = re.compile(
     r"/admin(/attention.*|/hold|/(executions|runs)(/\d+)?"
     r"|/jobs/\w+/acceptances/\d+(\?state=\w+|/review|/reconcile|/records/[12])?)?"
 )
+LONGEST_CALL_S = 1800
 ACCEPTS = {"replies": [{"field": "/status", "equals": "pending", "is": "accepted"}], "capture": {"id": "/id"}}
 
 
@@ -27,6 +29,7 @@ def behave(call):
         "no": lambda: reply(422, "NO_FUNDS"),
         "closed": lambda: reply(422, "ACCOUNT_CLOSED"),
         "cut": lambda: CUT,
+        "slow": lambda: asyncio.sleep(LONGEST_CALL_S),
         "late": lambda: web.json_response({"id": "x", "status": "pending"}),
         "odd": lambda: web.json_response({"error": "limit"}),
     }
@@ -100,6 +103,10 @@ class Office:
         self.sent("ok", assignment="manual", node_threads={"nobody": 8})
         self.file("ok ok ok", max_rate=0.001)
         self.system.start(self.job)
+        self.file("slow", {"timeout_s": LONGEST_CALL_S})
+        stopping = self.system.start(self.job)
+        until(lambda: any(b"slow" in call.body for call in self.receiver.calls))
+        self.act(stopping, "stop")
 
     def _runs(self):
         for fates, job in [("ok", {}), ("no", {}), ("cut", {}), ("ok ok", {"approval": True})]:
@@ -117,8 +124,7 @@ def office(new_system, receiver):
     receiver.behave = behave
     office = Office(new_system(nodes=1, control=(*CONTROL, "web-admin")), receiver)
     office.lay_out()
-    # Stopping lasts only as long as a call in flight.
-    assert office.statuses("/executions") == set(Status) - {Status.STOPPING}
+    assert office.statuses("/executions") == set(Status)
     return office
 
 
@@ -153,16 +159,18 @@ def test_each_button_that_is_offered_works_and_each_page_is_in_words(office):
     offered = {role: crawl(visitor) for role, visitor in visitors.items()}
     assert offered["viewer"] == {}
     assert offered["admin"].keys() == offered["operator"].keys()  # So the operator can press for both.
-    assert {action_of(button) for button in offered["operator"]} >= {
+
+    # Now for real, with what ends a file last. A press may take later buttons off their page.
+    operator, pages, pressed = visitors["operator"], offered["operator"], set()
+    for button in sorted(pages, key=turn_of):
+        if button in operator.open(pages[button]).buttons:
+            pressed.add(action_of(button))
+            if dialog := operator.press(*button):
+                operator.confirm(dialog)
+    assert pressed >= {
         *("start", "resume", "stop", "tune", "cancel", "reregister", "resolve"),
         *("settle", "return", "skip", "unskip", "reject", "acknowledge", "stop-all"),
     }
-
-    # Now for real, with what ends a file last. A press may take later buttons off their page.
-    operator, pages = visitors["operator"], offered["operator"]
-    for button in sorted(pages, key=turn_of):
-        if button in operator.open(pages[button]).buttons and (dialog := operator.press(*button)):
-            operator.confirm(dialog)
     for visitor in visitors.values():
         visitor.http.close()
         assert visitor.raw_texts == {}

@@ -57,6 +57,17 @@ def test_no_page_shows_or_changes_anything_of_another_department(system, web, re
     assert {
         entry["target"] for entry in system.get("/audit", actor=made["name"])["items"][len(entries) :]
     } == set()
+    with httpx.Client(base_url=web.url, cookies={"centercut_token": made["token"]}) as stranger:
+        # Its own service's form can show and judge a stored reply, but not the other's.
+        form, number = f"/admin/edit/online-services/{own.name}", other.execution_id
+        assert stranger.get(form, params={"execution": number, "seq": 2}).status_code == 404
+        url, headers = f"/admin/judge-reply?name={own.name}", {"X-Centercut-Page": "1"}
+        of_other, of_none = (
+            stranger.post(url, data={"execution_id": one, "seq": 2}, headers=headers).json()["problem"]
+            for one in (number, NO_ROW)
+        )
+        assert of_other["detail"] == of_none["detail"].replace(str(NO_ROW), str(number))
+        assert "execution" in of_other["detail"].casefold()
     with httpx.Client(base_url=web.url, cookies={"centercut_token": other.token(system)}) as owner:
         for page in (
             "",
