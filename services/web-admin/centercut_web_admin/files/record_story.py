@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from centercut.documents import Document
 from centercut_shared.contracts.acceptance import Acceptance
-from centercut_shared.contracts.results import FoundLine, PresentState
+from centercut_shared.contracts.results import FoundLine
 from centercut_web_admin.files.story import Event
 from centercut_web_admin.rendering import cells, file_link
 from centercut_web_admin.words import meaning_of_code
 
 # What to tell a customer first, and what that means for their money.
-VERDICTS: dict[PresentState, tuple[str, str]] = {
+_VERDICTS = {
     "succeeded": ("This payment went through", "Nothing more is to be done."),
     "pending": ("This payment has not gone through yet", "It is waiting for its turn to be sent."),
     "accepted": ("This payment is on its way", "The service has taken it, and has not given the result yet."),
@@ -55,8 +55,42 @@ _FINDINGS = {
 }
 
 
-def events_of(lines: list[FoundLine], files: Mapping[int, Acceptance]) -> Iterator[Event]:
+def present_line(lines: list[FoundLine], files: Mapping[int, Acceptance]) -> FoundLine:
+    """The line that has the payment's present state, and that any action is about.
+
+    That is the last round of its last correction. A correction that was given up does not count: no line
+    names it as its successor any more.
+    """
+    successors = {line.corrected_in for line in lines}
+    return max(
+        filter(_is_an_end, lines),
+        key=lambda line: (line.acceptance_no in successors, not files[line.acceptance_no].cancelled_at),
+    )
+
+
+def _is_an_end(line: FoundLine) -> bool:
+    return not line.moved and not line.corrected_in
+
+
+def verdict_on(state: str, needs_reconciling: bool) -> tuple[str, str]:
+    """After a failover, a record that looks unpaid may have been sent in a commit that was lost."""
+    may_be_forgotten = needs_reconciling and state not in ("succeeded", "accepted", "returned")
+    return _VERDICTS["in_doubt" if may_be_forgotten else state]
+
+
+def events_of(lines: list[FoundLine], files: Mapping[int, Acceptance]) -> list[Event]:
     """`lines` are the rounds of the record and of its corrections, in order."""
+    ends = {line.acceptance_no for line in lines if _is_an_end(line)}
+    given_up = ends - {present_line(lines, files).acceptance_no}
+    events = list(_of_lines([line for line in lines if line.acceptance_no not in given_up], files))
+    for file in (files[number] for number in sorted(given_up)):
+        later = (index for index, event in enumerate(events) if event.at and event.at > file.registered_at)
+        text = "A correction came in. It was given up later, so it changes nothing."
+        events.insert(next(later, len(events)), _arrival(file, text))
+    return events
+
+
+def _of_lines(lines: list[FoundLine], files: Mapping[int, Acceptance]) -> Iterator[Event]:
     yield _arrival(files[lines[0].acceptance_no], f"It came in for {lines[0].processing_date}.")
     yield from _of_round(lines[0])
     for before, line in pairwise(lines):

@@ -8,7 +8,7 @@ from centercut.results import all_rounds
 from centercut_shared.contracts.base import MAX_INT, JobId
 from centercut_shared.contracts.results import PresentState
 from centercut_shared.platform.access import Role
-from centercut_web_admin.files.record_story import VERDICTS, events_of
+from centercut_web_admin.files.record_story import events_of, present_line, verdict_on
 from centercut_web_admin.files.standing import Standing
 from centercut_web_admin.files.story import last_comparison, story_of
 from centercut_web_admin.files.waits import Waits
@@ -70,8 +70,7 @@ def show_record(session: SignedIn, job_id: JobId, acceptance_no: Number, seq: Nu
     files = {
         number: client.acceptance(job_id, number) for number in {one.acceptance_no for one in story.lines}
     }
-    # The line that has its present state, and that any action is about.
-    present = next(line for line in reversed(story.lines) if not line.moved and not line.corrected_in)
+    present = present_line(story.lines, files)
     now = Standing.read(client, job_id, present.acceptance_no)
     return session.page(
         "record.html",
@@ -80,7 +79,7 @@ def show_record(session: SignedIn, job_id: JobId, acceptance_no: Number, seq: Nu
         seq=seq,
         story=story,
         present=present,
-        verdict=VERDICTS[story.state],
-        events=list(events_of(story.lines, files)),
+        verdict=verdict_on(present.state, now.latest.needs_reconciling),
+        events=events_of(story.lines, files),
         repair=now.repair(present),
     )
