@@ -81,6 +81,7 @@ def test_a_changed_copy_is_shown_row_by_row(system, receiver, tab_of):
     expect(tab.page.locator("#refusal")).to_be_visible()
     looks_right(tab, "repeated-file")
     tab.press("Match by n")
+    expect(tab.page.locator("#refusal")).to_contain_text("9 shared, 1 failed or given up there, 1 new.")
     tab.press("Register only the 2 records that were not sent")
     tab.expect_subtotal("2", "31.75")
     headings = ["Changed after sending 1", "Corrected 1", "New 1", "Sent 8"]
