@@ -185,7 +185,7 @@ def test_a_chain_fails_is_resumed_and_fires_a_trigger(system, receiver, tab_of):
     system.register(job, numbered(4))
     system.put("/chains/web-inner", {"steps": [f"job:{job}"]})
     split = {"split": [["batch:web-bad"], ["chain:web-inner"]]}
-    system.put("/chains/web-night", {"steps": [split, "batch:web-ok"]})
+    system.put("/chains/web-night", {"steps": [split, "batch:web-ok"], "on_failure": "batch:web-ok"})
 
     tab = tab_of("admin")
     page = tab.page
@@ -212,6 +212,7 @@ def test_a_chain_fails_is_resumed_and_fires_a_trigger(system, receiver, tab_of):
     receiver.assert_each_once([1, 2, 3, 4])
     system.put("/chains/web-night", {"steps": ["batch:web-after", split, "batch:web-ok"]})
     page.goto("/admin/chains/web-night")
+    expect(page.locator('[data-label="Steps done"]')).to_have_text("3 of 3")
     expect(page.locator(".box .name")).to_have_text(["web-after", "web-bad", "web-inner", "web-ok"])
     system.put("/chains/web-night", {"steps": [split, "batch:web-ok"]})
     page.goto("/admin/triggers")
