@@ -21,6 +21,7 @@ def test_a_correction_that_was_given_up_leads_back_to_its_original(system, recei
     expect(page.get_by_role("heading", level=1)).to_have_text("Record 1 for 10.00 Failed")
     tab.press("Re-register")
     tab.confirm("Re-register")
+    tab.expect_status("Re-registered")
     tab.press("Start sending 1 record")
     tab.confirm("Start")
     tab.expect_status("Completed")

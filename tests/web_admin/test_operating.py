@@ -167,7 +167,7 @@ def test_only_the_records_that_were_asked_about_are_moved(system, receiver, tab_
     tab.press("Re-register")
     tab.expect_subtotal("2", "111")
     tab.confirm("Re-register")
-    tab.expect_status("Registered")
+    tab.expect_status("Re-registered")
     assert [line["seq"] for line in system.export(execution_id + 1)] == [54, 57]
     system.post("/executions", {"job_id": job})
     system.wait(execution_id + 1)
@@ -178,7 +178,7 @@ def test_only_the_records_that_were_asked_about_are_moved(system, receiver, tab_
     tab.press(f"Re-register {len(evens)} with E0")
     tab.expect_subtotal(str(len(evens)), f"{sum(evens):,}")
     tab.confirm("Re-register")
-    tab.expect_status("Registered")
+    tab.expect_status("Re-registered")
     assert [line["seq"] for line in system.export(execution_id + 2)] == evens
 
 

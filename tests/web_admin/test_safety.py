@@ -188,7 +188,7 @@ def test_markup_shows_as_text(system, receiver, tab_of):
     tab.page.get_by_role("button", name="Re-register 1 with").filter(has_not_text="OTHER").click()
     shows_text(tab.dialog)
     tab.confirm("Re-register")
-    tab.expect_status("Registered")
+    tab.expect_status("Re-registered")
 
     system.redefine(f"/jobs/{job}", amount_field="amount")
     tab.page.goto(f"/admin/jobs/{job}/register")
