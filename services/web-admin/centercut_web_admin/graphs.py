@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from centercut_shared.contracts.chain import Chain, Step, numbered
 from centercut_shared.contracts.run import Run, RunStep, Split, TriggerState
-from centercut_web_admin.rendering import link, target_link
+from centercut_web_admin.rendering import is_own, link, target_link
 
 BOX_WIDTH, BOX_HEIGHT = 168, 54
 GAP_X, GAP_Y = 28, 16
@@ -87,9 +87,8 @@ def draw_run(run: Run) -> Graph:
     """A chain's run. A chain inside it is one box, which leads to that chain's own run."""
     inside = defaultdict[str | None, list[RunStep | Split]](list)
     parts: list[RunStep | Split] = [*run.steps, *run.splits]
-    for one in parts:
-        if "on_failure" not in one.path and "/" not in one.path:
-            inside[one.parent].append(one)
+    for one in filter(is_own, parts):
+        inside[one.parent].append(one)
 
     def sequence(parent: str | None) -> Steps:
         return [part(one) for one in sorted(inside[parent], key=lambda one: int(one.path.split(".")[-1]))]

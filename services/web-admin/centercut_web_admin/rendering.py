@@ -14,7 +14,7 @@ from jinja2.runtime import Context
 from centercut import documents
 from centercut.documents import Document, path_of
 from centercut_shared.contracts.pace import in_words
-from centercut_shared.contracts.run import RunStep
+from centercut_shared.contracts.run import Part
 from centercut_shared.formats import exact_json
 from centercut_web_admin.words import in_plain_words, label, meaning_of_code, sentence
 
@@ -85,9 +85,9 @@ def moment(context: Context, at: datetime | str | None, pattern: str | None = No
     return local.strftime(pattern or ("%H:%M:%S" if is_today else "%Y-%m-%d %H:%M:%S"))
 
 
-def own_steps(steps: list[RunStep]) -> list[RunStep]:
-    """A run's steps without those of the chains inside it, and without what it runs on failure."""
-    return [step for step in steps if "on_failure" not in step.path and "/" not in step.path]
+def is_own(part: Part) -> bool:
+    """Whether it is a run's own step or split, and neither of a chain inside it nor run on failure."""
+    return "on_failure" not in part.path and "/" not in part.path
 
 
 def filled(fields: Mapping[str, object]) -> Document:
@@ -125,12 +125,9 @@ _templates = Environment(
 for _filter in (count, amount, money, records, rate, duration, label, as_json, cells, moment, in_words):
     _templates.filters[_filter.__name__] = _filter
 _templates.filters.update(
-    plain=in_plain_words,
-    sentence=sentence,
-    meaning_of_code=meaning_of_code,
-    amount_in=amount_in,
-    own_steps=own_steps,
+    plain=in_plain_words, sentence=sentence, meaning_of_code=meaning_of_code, amount_in=amount_in
 )
+_templates.tests["own"] = is_own
 _templates.globals.update(
     link=link,
     file_link=file_link,
