@@ -13,6 +13,7 @@ from centercut_web_admin.definitions.editors import EDITORS
 from tests.access.people import bearer
 from tests.harness.receiver import numbered
 from tests.job_mgmt.files import example_layout
+from tests.web_admin.looks import looks_right
 
 MODELS = {
     "jobs": Job,
@@ -233,6 +234,9 @@ def test_a_token_made_in_the_browser_works_and_revoking_ones_own_signs_out(syste
     }
     expect(tab.page.get_by_role("row", name="kim@bank.example")).to_contain_text("Active")
     assert token not in tab.page.content()
+    system.post("/tokens", {"name": "w" * 64, "role": "viewer"})
+    tab.page.reload()
+    looks_right(tab, "long-token-name")
 
     tab.page.locator(f"[id='token-{tab.user['name']}']").get_by_role("button").click()
     tab.dialog.get_by_role("button", name="Revoke").click()
