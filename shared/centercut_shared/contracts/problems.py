@@ -59,7 +59,7 @@ class ProblemCode(StrEnum):
     REPEATED_FILE = "repeated_file"
     """The file was not registered, because it repeats records of an earlier one."""
     CHANGED_ROWS = "changed_rows"
-    """A new row may be a changed copy of one that was sent. Say with `match` what identifies a row."""
+    """A new or cancelled row may have been sent in another form. Say with `match` what identifies a row."""
     NOT_COMPARABLE = "not_comparable"
     """The file is like an earlier one, but it cannot be told which of its rows were sent."""
     SPOILT_BY_SPREADSHEET = "spoilt_by_spreadsheet"

@@ -43,6 +43,9 @@ class Standing:
     def is_unsent(self, seq: int) -> bool:
         return _index(self.unsent, seq) is not None
 
+    def is_cancelled(self, seq: int) -> bool:
+        return _index(self.cancelled, seq) is not None
+
     def successor(self, seq: int) -> tuple[int, int] | None:
         """The number of the acceptance that took it over, and its seq there.
 

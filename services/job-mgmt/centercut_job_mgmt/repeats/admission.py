@@ -63,6 +63,8 @@ class Admission:
     overlaps: list[Overlap] = field(default_factory=list)
     rows: list[ComparedRow] = field(default_factory=list)
     proposed_match: list[list[str]] = field(default_factory=list)
+    # The acceptances that may have sent, in a changed form, cancelled records that the file has.
+    stand_ins: list[Common] = field(default_factory=list)
     refusal: Conflict | None = None
 
     @classmethod
@@ -121,6 +123,7 @@ class Admission:
         continues = [
             each.earlier.id for each in comparison.related if each.links and not self._is_foreign(each)
         ]
+        continues += {each.id for each in comparison.replaces}.difference(continues)
         await transaction.execute(
             SQL["compared"],
             *(acceptance_id, self.taken, self.corrects, lifelong_id, continues, comparison.counts_for),
@@ -135,10 +138,15 @@ class Admission:
             changed = asyncio.to_thread(sum, map(comparison.has_changed, pairing.rows(TAKEN)))
             self.changed_after_sending = await keeping_alive(transaction, changed)
             self.rows = await differences.sample(comparison)
-        if comparison.related and pairing.count(NEW):
+        if self.corrects:
+            lacked = self.stand_ins = await keeping_alive(
+                transaction, asyncio.to_thread(comparison.stand_ins)
+            )
+        if comparison.related and pairing.count(NEW) and not lacked:
             lacked = await keeping_alive(transaction, asyncio.to_thread(comparison.lacked))
         if lacked:
-            missing, self.proposed_match = await differences.beside(comparison, lacked[0])
+            doubted = CORRECTION if self.stand_ins else NEW
+            missing, self.proposed_match = await differences.beside(comparison, lacked[0], doubted)
             self.rows += missing
         named = [each for each in comparison.related if each.taken or each.is_exact_copy or each.apart_from]
         self.overlaps = [*map(self._overlap, (named or lacked)[:_SHOWN_ACCEPTANCES])]
@@ -151,7 +159,7 @@ class Admission:
             self.refusal = self._repeated(may_be_changed=bool(lacked))
             if not (obstacle or spoilt or pairing.has_extra_copies or self._unmatchable()):
                 self.refusal.remedies = [self._register_the_rest()]
-        elif any(each.is_copy(upload.file.summary.records) for each in lacked):
+        elif self.stand_ins or any(each.is_copy(upload.file.summary.records) for each in lacked):
             self.refusal = self._changed_rows(lacked[0])
         self.refusal = self.refusal or self._unmatchable() or self._nameless_export()
         if spoilt and not self.refusal:
@@ -204,15 +212,19 @@ class Admission:
         return self._refusal(ProblemCode.REPEATED_FILE, *lines)
 
     def _changed_rows(self, lacked: Common) -> Conflict:
-        reason = (
-            f"it both lacks rows of acceptance {lacked.earlier.acceptance_no} and has new rows, "
-            "so a row that looks new may be a changed one"
-        )
+        has, doubt = "new rows", "a row that looks new may be a changed one"
+        if self.stand_ins:
+            has, doubt = "rows that were cancelled", "one of them may have come again there in a changed form"
+        reason = f"it both lacks rows of acceptance {lacked.earlier.acceptance_no} and has {has}, so {doubt}"
         lines = f"{_NOT_REGISTERED} {reason}.", *map(_in_words, self.overlaps), *self._about_changed_rows()
         return self._refusal(ProblemCode.CHANGED_ROWS, *lines)
 
     def _about_changed_rows(self) -> list[str]:
         advice = "Correct failed records in their export, and put new records into a file of their own."
+        if self.stand_ins:
+            advice = (
+                "Put the rows that you know to be unpaid into a file of their own, and add allow_duplicate."
+            )
         if proposed := " or ".join(f"match={','.join(fields)}" for fields in self.proposed_match):
             advice = f"Add skip_sent, and name the fields that say which payment a row is: {proposed}."
         return [*self._told(RowKind.MISSING), *self._told(RowKind.NEW), advice]

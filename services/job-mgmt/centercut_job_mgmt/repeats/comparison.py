@@ -82,6 +82,8 @@ class Comparison:
         self.incomparable: list[Earlier] = []
         # The recent ones that `match` should have looked into, but whose values are purged or erased.
         self.unmatchable: list[Earlier] = []
+        # Those that were given up, and that the file looks like.
+        self.replaces: list[Earlier] = []
         self._commons: dict[int, Common] = {}
         # Those that the file continues, with all that have continued them.
         self._family: list[Common] = []
@@ -133,6 +135,25 @@ class Comparison:
         own = [each for each in self._family if each.earlier.job_id == self.upload.job_id]
         unidentified = [each for each in own if not each.is_identified]
         return [each for each in unidentified if len(self.accounted_for(each)) < each.earlier.records]
+
+    def stand_ins(self) -> list[Common]:
+        """The acceptances that may have, in a changed form, a cancelled record that the file would send.
+
+        A cancelled record may come again changed, unasked, and nothing then links its two forms. So each
+        later record of the family may be that form, unless it is known to be another payment.
+        """
+        history, found = self.history, dict[int, Common]()
+        for source, paired in list(self.pairing.row_of.items()):
+            standing = history.standings[source]
+            if self.upload.allows_duplicates or not any(paired[seq] for seq in standing.cancelled):
+                continue
+            later = {each.earlier.id: each for each in self.lacked() if each.earlier.id > source}
+            known = {each: self.accounted_for(common) for each, common in later.items()}
+            for (acceptance_id, seq), _ in (history.follow(source, each) for each in standing.corrected):
+                if acceptance_id in known:
+                    known[acceptance_id][seq] = 1
+            found |= {each: later[each] for each in later if len(known[each]) < later[each].earlier.records}
+        return [*found.values()]
 
     def accounted_for(self, common: Common) -> BySeq:
         """Its records that a row stands for, that were given up, or that a correction has taken over."""
@@ -256,6 +277,7 @@ class Comparison:
         return [row for row in rows if self._exported_from[row] < earlier.id]
 
     async def _find_lookalikes(self, candidates: Sequence[Earlier]) -> None:
+        """Among the files of its date, each with the rows that `skip_sent` left out of it."""
         upload, rows = self.upload, self._summary.records
         if upload.rules.id_fields or not upload.rules.amount_field or self._summary.origins:
             return
@@ -264,18 +286,22 @@ class Comparison:
             each
             for each in candidates
             if (each.job_id, each.processing_date) == (upload.job_id, upload.processing_date)
-            and each.id not in copied
         ][:_LOOKALIKE_FILES]
+        parts = {part for each in of_date for part in (each.id, *each.rest_of)}
+        among = [each for each in candidates if each.id in parts and each.id not in copied]
         own = (await self._prints(upload.basis)).report.sample
         assert own is not None
-        for acceptance_id, theirs in (await store.samples(self.transaction, of_date)).items():
+        for acceptance_id, theirs in (await store.samples(self.transaction, among)).items():
             earlier = self.history.by_id[acceptance_id]
             columns = bases.counterparts(earlier.columns, self._summary.columns)
             search = asyncio.to_thread(lookalikes.find, own, theirs, columns, upload.rules.amount_field)
-            if alike := await keeping_alive(self.transaction, search):
-                common = await self._common(earlier)
-                if alike.seqs.difference(self.history.standings[earlier.id].cancelled):
-                    common.apart_from = alike.apart_from or [*{*earlier.columns} ^ {*self._summary.columns}]
+            if (apart_from := await keeping_alive(self.transaction, search)) is None:
+                continue
+            common = await self._common(earlier)
+            if await keeping_alive(self.transaction, asyncio.to_thread(self.history.is_given_up, earlier)):
+                self.replaces.append(earlier)
+            else:
+                common.apart_from = apart_from or [*{*earlier.columns} ^ {*self._summary.columns}]
 
     async def _relate(self, *, is_thorough: bool) -> None:
         """Chooses the acceptances that count, and adds those that continue them, of any age or date.
@@ -291,6 +317,8 @@ class Comparison:
         ]
         self.related.sort(key=lambda each: -each.taken - each.unsent)
         copied = [each.earlier.id for each in self.related if each.is_continued]
+        own = [each for each in self.related if each.earlier.job_id == self.upload.job_id]
+        copied += {source for each in own for source in each.cancelled_in}  # For `stand_ins`.
         family = [each.id for each in await self.history.found_by("linked", copied)] if copied else []
         family = [*dict.fromkeys([*copied, *family])]
         for earlier in await self.history.get(family):

@@ -145,8 +145,13 @@ async def unique_fields(upload: Upload, left_out: Sequence[str] = ()) -> list[li
     return [fields for fields in likely[:_MOST_PROPOSALS] if await upload.file.are_told_apart_by(fields)]
 
 
-async def beside(comparison: Comparison, lacked: Common) -> tuple[list[ComparedRow], list[list[str]]]:
-    """The first records of that acceptance which the file lacks, and the fields that are unique in both."""
+async def beside(
+    comparison: Comparison, lacked: Common, doubted: int
+) -> tuple[list[ComparedRow], list[list[str]]]:
+    """The first records of that acceptance which the file lacks, and the fields that are unique in both.
+
+    `doubted` is the kind of the rows that may be those records.
+    """
     upload, earlier, transaction = comparison.upload, lacked.earlier, comparison.transaction
     if earlier.is_purged:
         return [], []
@@ -155,8 +160,8 @@ async def beside(comparison: Comparison, lacked: Common) -> tuple[list[ComparedR
     }
     unfit = [*lacked.apart_from, *(name for name in upload.file.summary.columns if name not in theirs)]
 
-    def is_new(row: int) -> bool:
-        return comparison.pairing.kinds[row] == NEW
+    def is_doubted(row: int) -> bool:
+        return comparison.pairing.kinds[row] == doubted
 
     async def look_at(rows: Rows) -> tuple[list[tuple[int, Cells]], list[list[str]]]:
         known = await asyncio.to_thread(comparison.accounted_for, lacked)
@@ -169,7 +174,7 @@ async def beside(comparison: Comparison, lacked: Common) -> tuple[list[ComparedR
     async with store.rows_of(transaction, earlier) as rows:
         missing, proposed = await keeping_alive(transaction, look_at(rows))
     new: list[tuple[int, Cells]] = await keeping_alive(
-        transaction, asyncio.to_thread(list, islice(upload.file.values(is_new), _ROWS_AT_ONCE))
+        transaction, asyncio.to_thread(list, islice(upload.file.values(is_doubted), _ROWS_AT_ONCE))
     )
 
     def finds(fields: list[str]) -> int:

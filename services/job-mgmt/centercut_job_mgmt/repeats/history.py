@@ -27,6 +27,8 @@ class Earlier:
     processing_date: date
     # The date that gives its period. For a file of corrections, it is that of their originals.
     counts_for: date
+    # If rows of its file were left out: the acceptances that may have those.
+    rest_of: list[int]
     registered_at: datetime
     columns: list[str]
     digest: bytes | None
@@ -108,6 +110,18 @@ class History:
         while successor := self.standings[acceptance_id].successor(seq):
             acceptance_id, seq = self.successors[acceptance_id][successor[0]], successor[1]
         return Record(acceptance_id, seq), not self.standings[acceptance_id].is_unsent(seq)
+
+    def is_cancelled(self, acceptance_id: int, seq: int) -> bool:
+        """Whether the payment stands as a cancelled record now."""
+        record, _ = self.follow(acceptance_id, seq)
+        return self.standings[record.acceptance_id].is_cancelled(record.seq)
+
+    def is_given_up(self, earlier: Earlier) -> bool:
+        """Whether all of it was cancelled, and none of its payments lives on in another acceptance."""
+        standing = self.standings[earlier.id]
+        return len(standing.cancelled) == earlier.records and all(
+            self.is_cancelled(earlier.id, seq) for seq in standing.corrected
+        )
 
     async def values(self, records: Collection[Record]) -> dict[Record, Cells]:
         """Of those that are not purged."""

@@ -1,12 +1,14 @@
 -- name: acceptances
 SELECT a.id, a.job_id, a.acceptance_no, a.processing_date, a.registered_at, a.columns, a.digest,
        a.purged_at IS NOT NULL AS is_purged, e.id AS execution_id, e.total AS records,
-       coalesce((SELECT counts_for FROM comparisons WHERE acceptance_id = a.id), a.processing_date) AS counts_for,
+       coalesce(c.counts_for, a.processing_date) AS counts_for,
+       CASE WHEN c.skipped > 0 THEN c.continues ELSE '{}' END AS rest_of,
        (SELECT coalesce(json_agg(json_build_array(basis, of_ids, fields)), '[]')
         FROM fingerprint_sets WHERE acceptance_id = a.id) AS sets,
        CASE WHEN a.erased_at IS NOT NULL THEN ARRAY(
            SELECT basis FROM fingerprint_sets WHERE acceptance_id = a.id AND NOT lacks_erased) END AS from_before_erasure
 FROM acceptances a, LATERAL (SELECT * FROM executions WHERE acceptance_id = a.id AND round_no = 1 LIMIT 1) e
+LEFT JOIN LATERAL (SELECT * FROM comparisons WHERE acceptance_id = a.id LIMIT 1) c ON true
 WHERE a.id = ANY($1::bigint[])
 ORDER BY a.id;
 

@@ -56,6 +56,8 @@ class Common:
     met: BySeq = field(default_factory=BySeq)
     taken: int = 0
     unsent: int = 0
+    # The acceptances in which some of those stand now as cancelled records.
+    cancelled_in: set[int] = field(default_factory=set)
     # Whether its ids or `match` were compared, which say which record a row is, changed or not.
     is_identified: bool = False
     # Whether a row is known to be a record of it, and whether one merely equals such a record.
@@ -87,6 +89,8 @@ class Common:
                 self.met[seq] = 1
                 self.taken += is_taken
                 self.unsent += not is_taken
+                if not is_taken and history.standings[record.acceptance_id].is_cancelled(record.seq):
+                    self.cancelled_in.add(record.acceptance_id)
 
 
 class Pairing:
