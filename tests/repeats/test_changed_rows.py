@@ -101,6 +101,16 @@ def test_a_copy_with_other_row_numbers_and_another_export_time_is_refused(office
         assert office.upload(numbered(PAYEES, at=at), skip_sent=True, match="account")["records"] == 1
 
 
+@pytest.mark.parametrize(
+    "copy",
+    [numbered(PAYEES, at="09:00"), numbered(PAYEES[:3], at="09:00"), numbered(PAYEES, at="10:30")],
+    ids=["exact", "cut", "exported anew"],
+)
+def test_skip_sent_says_when_nothing_is_left_to_send(office, copy):
+    office.run(numbered(PAYEES, at="09:00"))
+    assert "Nothing is left to send" in office.upload(copy, 409, skip_sent=True, match="account")["detail"]
+
+
 def test_a_first_preview_proposes_ids_but_no_amount_and_no_row_number(office):
     assert office.upload(ROWS, 200, dry_run=True)["proposed_ids"] == [["ref"]]
     pairs = debits([1, 2], due="May") + debits([1, 2], due="June")

@@ -34,6 +34,9 @@ def test_run_replaces_a_trial_by_its_respelled_copy_and_minds_other_urls(shell, 
     output = shell.run(*command, expect=1)
     assert all(words in output for words in ("6 of its 7 records", "--skip-sent", "--label"))
     shell.run(*command, "--skip-sent")
+    assert "Nothing is left to send" in shell.run(*command, "--skip-sent")
+    file.write_text(as_csv(debits(range(2, 8), due="3/4/26")))
+    assert "Nothing is left to send" in shell.run(*command, "--skip-sent", expect=1)
     receiver.assert_each_once(map(str, range(1, 8)))
 
 

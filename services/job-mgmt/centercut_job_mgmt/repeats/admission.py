@@ -204,6 +204,8 @@ class Admission:
                 f"to be sent (the first is on {upload.file.place(next(self.comparison.pairing.rows(TAKEN)))})"
             )
         lines = [f"{_NOT_REGISTERED} {reason}.", *map(_in_words, self.overlaps)]
+        if upload.options.skip_sent and self.taken == records:
+            lines.insert(1, "Nothing is left to send from this file, since skip_sent leaves out every row.")
         lines += self._told(RowKind.CHANGED_AFTER_SENDING)
         if may_be_changed:
             lines += self._about_changed_rows()
