@@ -1,5 +1,7 @@
 """A trigger fires in the transaction that ends its last upstream, so no test has to wait for it."""
 
+from tests.harness.receiver import numbered
+
 
 def states(system, target):
     return [one["state"] for one in system.get(f"/runs/triggers/{target}")["after"]]
@@ -72,3 +74,18 @@ def test_only_a_changed_trigger_counts_afresh(system, flows):
     assert states(system, c) == ["ready", "never_ran"]
     flows.trigger(c, a, other)
     assert states(system, c) == ["stale", "never_ran"]
+
+
+def test_several_runs_that_wait_for_one_file_fire_it_and_the_subsequent_job_once(system, flows, receiver):
+    """A schedule that fires often begins such runs."""
+    triggered, subsequent = flows.steps("triggered subsequent")
+    job = system.define(receiver.url, subsequent={"when": "always", "batch_job": subsequent.split(":")[1]})
+    flows.trigger(triggered, f"job:{job}")
+    stopped = system.run(job, numbered(3), stop_after=1)
+    runs = [flows.start(f"job:{job}") for _ in range(4)]
+
+    system.post(f"/executions/{stopped['id']}/resume")
+
+    assert [flows.wait(run)["status"] for run in runs] == ["succeeded"] * 4
+    assert (len(flows.runs(triggered)), len(flows.runs(subsequent))) == (1, 1)
+    receiver.assert_each_once(range(1, 4))
