@@ -13,7 +13,7 @@ from centercut_shared.replies.signs import PAGE, UNCLEAR, UNREADABLE, Signs
 NO_CODE = "NO_RESULT_CODE"
 # Verdicts that are no outcome: the service did not take the call.
 NOT_TAKEN = frozenset({"busy", "unauthorized", "redirected"})
-_TAKEN = ("succeeded", "accepted")
+TAKEN = ("succeeded", "accepted")
 
 
 class Judge:
@@ -37,7 +37,7 @@ class Judge:
         verdict.response = keeper.reply(reply, to_judge_again=verdict.is_unclear)
         if keeper.captures:
             verdict.captured = keeper.captured(reply)
-        if verdict.state not in _TAKEN:
+        if verdict.state not in TAKEN:
             verdict.error_code = keeper.code(verdict.error_code or f"HTTP_{reply.status}")
         return verdict
 
@@ -85,7 +85,7 @@ class Judge:
         return text_of(reply.content.at(self._code_path if path is None else path)) or None
 
     def _by_rule(self, reply: Reply, rule: Rule) -> Verdict:
-        if rule.meaning in _TAKEN:
+        if rule.meaning in TAKEN:
             return Verdict(rule.meaning, by_rule=True)
         code = self.code_in(reply, rule.code_path) or (text_of(rule.value_in(reply)) if rule.values else None)
         return Verdict(rule.meaning, error_code=code, by_rule=True)

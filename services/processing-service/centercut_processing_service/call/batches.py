@@ -11,9 +11,8 @@ from centercut_processing_service.call.transport import Exchange
 from centercut_processing_service.interruptions import Interrupted
 from centercut_shared.contracts.batching import BATCH_NO_RESULT, BATCH_REFUSED, BATCH_UNREADABLE, Batch
 from centercut_shared.contracts.replies import Verdict
-from centercut_shared.ledger.states import TAKEN
 from centercut_shared.replies.content import Path, Reply, Xml, path_of, text_of
-from centercut_shared.replies.judge import NOT_TAKEN
+from centercut_shared.replies.judge import NOT_TAKEN, TAKEN
 from centercut_shared.replies.xml_layout import local_name
 from centercut_shared.requests.building import Request
 
