@@ -11,6 +11,7 @@ BENCHMARKS = (
     "later",
     "tracing",
     "pace",
+    "generated_services",
     "threads",
     "scale",
     "ceiling",

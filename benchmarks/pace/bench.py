@@ -12,7 +12,7 @@ from benchmarks import contenders
 from benchmarks.pace.nginx import Nginx
 from benchmarks.pace.stub import Stub
 from benchmarks.rig import Rig, rig
-from tests.pace.services import p99
+from tests.pace.services import slowdown
 
 # Calls a second that run at once. More would make the machine, and not the service, set the pace:
 # calls that are spread out each need a commit of their own, and cost several times what a full run's do.
@@ -23,8 +23,7 @@ _MOST_LOAD = 1500
 class Run:
     # adaptive, fixed or botocore
     contender: str
-    shape: str
-    settings: dict
+    traits: dict
     threads: int
     # The calls a second that it can reach.
     load: float
@@ -41,8 +40,7 @@ class Run:
 
     def slowdown(self, start: float, end: float) -> float:
         """The customers' p99, over that of the same customers with the service to themselves."""
-        _, shared, alone = zip(*(row for row in self.log["customers"] if start <= row[0] < end), strict=True)
-        return p99(shared) / p99(alone)
+        return slowdown(self.log["customers"], start, end)
 
 
 class Bench:
@@ -51,10 +49,10 @@ class Bench:
         self.rig, self.system, self.stub = setup, setup.system, stub
         self._names = (f"s{number}" for number in itertools.count())
 
-    def serve(self, shape: str, **settings: object) -> tuple[str, str]:
+    def serve(self, **traits: object) -> tuple[str, str]:
         """A new service's name and URL."""
         name = next(self._names)
-        return name, self.stub.define(name, shape, settings)
+        return name, self.stub.define(name, traits)
 
     def measure(self, runs: list[Run], seconds: float) -> None:
         waves: list[list[Run]] = []
@@ -87,7 +85,7 @@ class Bench:
 
     @contextmanager
     def _service_of(self, run: Run) -> Iterator[str]:
-        name, url = self.serve(run.shape, **run.settings)
+        name, url = self.serve(**run.traits)
         if run.nginx_rate:
             with Nginx(self.stub.port, run.nginx_rate) as nginx:
                 yield f"{nginx.url}/{name}"

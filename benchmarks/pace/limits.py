@@ -14,9 +14,10 @@ def _bucket(contender: str, rate: int, kind: str, change: tuple[int, int] | None
     load = max(rate, change[1] if change else 0)
     threads = 256 if rate > 1000 else 64
     if kind == "nginx":
-        return Run(contender, "Unlimited", {"mean_s": CALL_S, "spread": 0.1}, threads, load, nginx_rate=rate)
-    settings = {"rate": rate, "mean_s": CALL_S, "change": change, "retry_after_s": int(kind == "Retry-After")}
-    return Run(contender, "Bucket", settings, threads, load)
+        return Run(contender, {"mean_s": CALL_S, "spread": 0.1}, threads, load, nginx_rate=rate)
+    traits = {"limit": "bucket", "rate": rate, "mean_s": CALL_S, "says_when": kind == "Retry-After"}
+    traits["change"] = change and (change[0], {"rate": change[1]})
+    return Run(contender, traits, threads, load)
 
 
 def _text(run: Run, limit: int, start: float = 0) -> str:
@@ -25,7 +26,7 @@ def _text(run: Run, limit: int, start: float = 0) -> str:
 
 
 def _report(title: str, run: Run, limit: int, start: float = 0) -> None:
-    least = 0.8 if run.settings.get("retry_after_s") else 0.9
+    least = 0.8 if run.traits.get("says_when") else 0.9
     is_met = run.rate(start, run.seconds) >= least * limit and run.refused(start, run.seconds) < 0.05
     print(f"  {title:<32}{_text(run, limit, start)}", verdict(is_met, f"{least:.0%}, under 5% refused"))
 
@@ -68,7 +69,7 @@ def changes(bench: Bench) -> None:
 
 
 def _strays(contender: str, **strays: float) -> Run:
-    return Run(contender, "Unlimited", {"mean_s": 0.05, "spread": 0.1, **strays}, 24, 480)
+    return Run(contender, {"mean_s": 0.05, "spread": 0.1, **strays}, 24, 480)
 
 
 def strays(bench: Bench, seconds: int = 20) -> None:
@@ -82,7 +83,7 @@ def strays(bench: Bench, seconds: int = 20) -> None:
 
 def stray_waits(bench: Bench, seconds: int = 40) -> None:
     """Both paces must sit out each wait, so `fixed` is the most that can be had."""
-    runs = [_strays(pace, strays=0.01, retry_after_s=1) for pace in ("adaptive", "fixed")]
+    runs = [_strays(pace, strays=0.01, says_when=True) for pace in ("adaptive", "fixed")]
     bench.measure(runs, seconds)
     adaptive, fixed = (run.rate(0, seconds) for run in runs)
     print(f"  1% refused at random with Retry-After: 1: {adaptive / fixed:.0%} of fixed")

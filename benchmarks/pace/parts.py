@@ -11,6 +11,8 @@ PARTS = {
     "stray-waits": limits.stray_waits,
     "workers": queues.workers,
     "slow": queues.slow_without_load,
+    "ordinary": queues.ordinary,
+    "short": queues.short_run,
     "stubs": queues.stubs,
     "doubts": trouble.doubts,
     "wrong-url": trouble.wrong_url,

@@ -5,14 +5,15 @@ from statistics import median
 from benchmarks import contenders
 from benchmarks.pace.bench import Bench, Run
 from benchmarks.rig import verdict
+from tests.pace.services import ORDINARY
 
 PACES = ("adaptive", "fixed")
 BUSY = 0.4
 
 
 def _workers(pace: str, count: int, ms: int, **more: object) -> Run:
-    settings = {"workers": count, "mean_s": ms / 1000, **more}
-    return Run(pace, "Workers", settings, max(64, 4 * count), (1 - BUSY) * count / ms * 1000)
+    traits = {"workers": count, "mean_s": ms / 1000, "spread": 0.3, "busy": BUSY, **more}
+    return Run(pace, traits, max(64, 4 * count), (1 - BUSY) * count / ms * 1000)
 
 
 def _is_shared_well(used: float, slowdown: float) -> bool:
@@ -56,7 +57,7 @@ def _few_slow_workers(bench: Bench) -> None:
 def workers(bench: Bench) -> None:
     """botocore's limiter sees no refusal here, and so does what `fixed` does, which needs no long run."""
     for pace, seconds, quick_s in (("adaptive", 60, 15), ("fixed", 20, 5))[: 1 + bench.has_baselines]:
-        doubling = _workers(pace, 32, 100, change=(seconds / 2, 2 * BUSY))
+        doubling = _workers(pace, 32, 100, change=(seconds / 2, {"busy": 2 * BUSY}))
         _spare_capacity(bench, pace, [(8, 200), (20, 30), (64, 200)], seconds, doubling)
         _report("32 workers, 100 ms, from 5 s after the customers double", doubling, seconds / 2 + 5, 1 / 3)
         # Alone: beside calls this short, a millisecond of another run's work is a tenth of the call.
@@ -69,11 +70,10 @@ def slow_without_load(bench: Bench, seconds: int = 25) -> None:
     services = {
         "a long tail": ({"mean_s": 0.1, "spread": 1}, 320),
         "quick and slow records": ({"mean_s": 0.02, "spread": 0.1, "slow": (0.2, 0.3)}, 420),
-        "a step from 20 to 60 ms": ({"mean_s": 0.02, "spread": 0.1, "change": (5, 0.06)}, 740),
+        "a step from 20 to 60 ms": ({"mean_s": 0.02, "spread": 0.1, "change": (5, {"mean_s": 0.06})}, 740),
     }
     cases = {
-        title: [Run(pace, "Unlimited", settings, 32, load) for pace in PACES]
-        for title, (settings, load) in services.items()
+        title: [Run(pace, traits, 32, load) for pace in PACES] for title, (traits, load) in services.items()
     }
     bench.measure([run for runs in cases.values() for run in runs], seconds)
     for title, (adaptive, fixed) in cases.items():
@@ -95,3 +95,39 @@ def stubs(bench: Bench) -> None:
             f"  the {delay_ms} ms stub, {threads} threads: {text}; {share:.1%} of fixed",
             verdict(share >= 0.97, "97%"),
         )
+
+
+def ordinary(bench: Bench, seconds: int = 70, repeats: int = 5) -> None:
+    """Five runs of each, beside one at a fixed pace."""
+    cases = {
+        title: [
+            Run(
+                "adaptive" if seed else "fixed", traits | {"seed": seed}, 32, 50 if "limit" in traits else 160
+            )
+            for seed in range(repeats + 1)
+        ]
+        for title, traits in ORDINARY.items()
+    }
+    bench.measure([run for runs in cases.values() for run in runs], seconds)
+    for title, (fixed, *runs) in cases.items():
+        shares = [run.rate(0, seconds) / fixed.rate(0, seconds) for run in runs]
+        text = " ".join(f"{share:.2f}" for share in shares)
+        print(
+            f"  {title:<40}fixed {fixed.rate(0, seconds):.0f}/s; of that: {text}",
+            verdict(min(shares) >= 0.7, "0.7"),
+        )
+
+
+def short_run(bench: Bench, count: int = 12_800, threads: int = 64, repeats: int = 5) -> None:
+    url, shares = f"{bench.rig.stub}/20", {pace: [] for pace in PACES}
+    for _ in range(repeats):
+        bare = contenders.bare_loop(url, count, threads)
+        for pace in PACES:
+            shares[pace].append(
+                contenders.centercut(bench.system, url, count, threads=threads, pace=pace) / bare
+            )
+    adaptive, fixed = map(median, shares.values())
+    print(
+        f"  {count:,} records at 20 ms: {adaptive:.2f} x the bare loop; fixed {fixed:.2f}",
+        verdict(adaptive >= 0.9, "0.9"),
+    )

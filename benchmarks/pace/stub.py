@@ -1,4 +1,4 @@
-"""Serves the shapes of service that the simulation uses, in real time, and keeps a log of each.
+"""Serves the models of a service that the simulation uses, in real time, and keeps a log of each.
 
 `PUT /NAME` defines one, whose clock starts with its first `POST /NAME`. `GET /NAME` gives its log.
 Its customers live in the model: they take turns at the same workers, but make no HTTP calls.
@@ -16,22 +16,21 @@ import httpx
 import uvloop
 
 from tests.harness.waiting import free_port, until
-from tests.pace import services
+from tests.pace.services import Service
 
 _ANSWER = b"HTTP/1.1 %d -\r\n%bcontent-length: %d\r\n\r\n%b"
 
 
 class Served:
-    def __init__(self, shape: str, settings: dict) -> None:
-        self.model = getattr(services, shape)(**{"seed": 1} | settings)
+    def __init__(self, traits: dict) -> None:
+        self.model = Service(**traits)
         self.began: float | None = None
         self.in_flight = self.most_in_flight = 0
         # For each call: when it came, its status, and its job.
         self.calls: list[tuple[float, int, str]] = []
 
     def log(self) -> dict:
-        customers = getattr(self.model, "served", [])
-        return {"calls": self.calls, "customers": customers, "most_in_flight": self.most_in_flight}
+        return {"calls": self.calls, "customers": self.model.served, "most_in_flight": self.most_in_flight}
 
 
 class Connection(asyncio.Protocol):
@@ -45,11 +44,13 @@ class Connection(asyncio.Protocol):
         self._parser.feed_data(data)
 
     def on_url(self, url: bytes) -> None:
-        self._name, self._body, self._job = url, b"", ""
+        self._name, self._body, self._job, self._record = url, b"", "", 0
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if name.lower() == b"x-centercut-job":
             self._job = value.decode()
+        elif name.lower() == b"x-centercut-record":
+            self._record = int(value)
 
     def on_body(self, body: bytes) -> None:
         self._body += body
@@ -57,7 +58,7 @@ class Connection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         method = self._parser.get_method()
         if method == b"PUT":
-            self.served[self._name] = Served(*json.loads(self._body))
+            self.served[self._name] = Served(json.loads(self._body))
             self._answer(200)
         elif self._name == b"/health":
             self._answer(200)
@@ -71,17 +72,15 @@ class Connection(asyncio.Protocol):
     def _serve(self, served: Served) -> None:
         now = time.monotonic()
         served.began = served.began or now
-        answer = served.model.call(now - served.began)
-        served.calls.append((round(now - served.began, 4), answer.status, self._job))
+        status, after_s, retry_after_s = served.model.call(now - served.began, self._record)
+        served.calls.append((round(now - served.began, 4), status, self._job))
         served.in_flight += 1
         served.most_in_flight = max(served.most_in_flight, served.in_flight)
-        asyncio.get_running_loop().call_later(answer.after_s, self._finish, served, answer)
+        asyncio.get_running_loop().call_later(after_s, self._finish, served, status, retry_after_s)
 
-    def _finish(self, served: Served, answer: services.Answer) -> None:
+    def _finish(self, served: Served, status: int, retry_after_s: int | None) -> None:
         served.in_flight -= 1
-        self._answer(
-            answer.status, b"retry-after: %d\r\n" % answer.retry_after_s if answer.retry_after_s else b""
-        )
+        self._answer(status, b"retry-after: %d\r\n" % retry_after_s if retry_after_s else b"")
 
     def _answer(self, status: int, headers: bytes = b"", body: bytes = b"{}") -> None:
         if not self._transport.is_closing():
@@ -103,7 +102,7 @@ class Stub:
         self._http.close()
 
     def start(self, *definition: object) -> None:
-        """With a name, a shape and its settings, it serves that from the first moment."""
+        """With a name and a service's traits, it serves that from the first moment."""
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__, str(self.port), json.dumps(definition)]
         )
@@ -113,8 +112,8 @@ class Stub:
         self._process.kill()
         self._process.wait()
 
-    def define(self, name: str, shape: str, settings: dict) -> str:
-        self._http.put(f"/{name}", json=[shape, settings]).raise_for_status()
+    def define(self, name: str, traits: dict) -> str:
+        self._http.put(f"/{name}", json=traits).raise_for_status()
         return f"{self.url}/{name}"
 
     def log(self, name: str) -> dict:
@@ -133,5 +132,5 @@ async def _listen(port: int) -> None:
 
 if __name__ == "__main__":
     if definition := json.loads(sys.argv[2]):
-        Connection.served[f"/{definition[0]}".encode()] = Served(*definition[1:])
+        Connection.served[f"/{definition[0]}".encode()] = Served(definition[1])
     uvloop.run(_listen(int(sys.argv[1])))

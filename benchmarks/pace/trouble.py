@@ -31,7 +31,7 @@ def doubts(bench: Bench) -> None:
 
     crowded = {
         pace: start(
-            bench.serve("Workers", workers=4, mean_s=0.1)[1],
+            bench.serve(workers=4, busy=0.4, mean_s=0.1, spread=0.3)[1],
             400,
             threads=128,
             pace=pace,
@@ -39,8 +39,8 @@ def doubts(bench: Bench) -> None:
         )
         for pace in ("adaptive", "fixed")
     }
-    failing = start(bench.serve("Unlimited", mean_s=0.02, errors=0.3)[1], 10_000, threads=THREADS)
-    definition = "apply", "Unlimited", {"mean_s": 0.1, "spread": 0.1}
+    failing = start(bench.serve(mean_s=0.02, errors=0.3)[1], 10_000, threads=THREADS)
+    definition = "apply", {"mean_s": 0.1, "spread": 0.1}
     with Stub() as service, Nginx(service.port) as nginx:
         service.define(*definition)
         restarted = {
@@ -98,7 +98,7 @@ def shared_limits(bench: Bench, seconds: int = 25) -> None:
     system = bench.system
     replica = system.spawn("replica", "main-service").wait_ready()
     for limit, most in (("max_rate", 600), ("max_in_flight", 24)):
-        name, url = bench.serve("Unlimited", mean_s=0.05, spread=0.1)
+        name, url = bench.serve(mean_s=0.05, spread=0.1)
         system.put(f"/online-services/{name}", {"url": url, limit: most})
         jobs = [contenders.register(system, url, 15_000, threads=64, online_service=name) for _ in range(3)]
         ids = _start_on_two_replicas(bench, jobs)

@@ -1,36 +1,72 @@
-"""The real controller, under a simulated clock, with models of the driver and of two nodes."""
+"""The real controller and pacer under a simulated clock, with lean models of the driver and two nodes."""
 
-import heapq
-import itertools
-import random
 from bisect import bisect_left
-from math import inf
+from collections import defaultdict
+from heapq import heappop, heappush
+from itertools import count
+from math import inf, log
 
 from centercut_main_service.pace.controller import Controller
+from centercut_processing_service.walk.throttle import Pacer
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.pace import Terms
-from tests.pace.simulated_node import Chunk, Machine, Node
+from centercut_shared.contracts.pace import Calls, Readings, Terms
 
-MESSAGE_S = 0.0015
-QUIET = Machine()
-BUSY = Machine(stolen=0.3, stall_s=0.006)
+# The way to the service and back, the commit of a mark, and a message between the driver and a node.
+NETWORK_S, COMMIT_S, MESSAGE_S = 0.0005, 0.001, 0.003
+LANE_RECORDS = 300_007
+
+
+class Node:
+    def __init__(self, ceiling):
+        self.terms = self.told = self.pacer = None
+        self.revision = self.busy = self.walking = self.doubts_in_a_row = 0
+        self.heard_at = 0.0
+        self.ceiling, self.readings, self.calls = ceiling, Readings([]), defaultdict(lambda: Calls(0))
+
+    def accept(self, terms, clock):
+        self.terms = terms
+        if terms.rate and self.pacer:
+            self.pacer.change_rate(terms.rate, terms.threads)
+        else:
+            self.pacer = Pacer(terms.rate, clock(), clock) if terms.rate else None
+
+    def take_readings(self):
+        readings, self.readings = self.readings, Readings([])
+        for epoch, calls in self.calls.items():
+            calls.epoch = epoch
+            readings.calls.append(calls)
+        self.calls.clear()
+        return readings
+
+
+class Thread:
+    """It walks a lane. After two refusals of one record it takes another lane, as the driver has it do."""
+
+    def __init__(self, record):
+        self.record, self.refusals = record, 0
+        self.node = self.revision = self.epoch = self.is_try = self.was_try = None
 
 
 class Simulation:
-    def __init__(self, service, threads, seconds, *, is_adaptive=True, machine=QUIET, records=inf, **fields):
-        self.service, self.ceiling, self.is_adaptive, self._records = service, threads, is_adaptive, records
-        self.definition = OnlineService(url="http://service/", **fields)
-        self.controller = Controller(0, self.definition, is_adaptive=is_adaptive)
+    def __init__(self, service, threads, seconds, *, is_adaptive=True, max_rate=None, records=inf, **fields):
+        self.service, self.ceiling, self.is_adaptive = service, threads, is_adaptive
+        definition = OnlineService(url="http://service/", **fields)
+        self.controller, self._timeout_s = (
+            Controller(0, definition, is_adaptive=is_adaptive),
+            definition.timeout_s,
+        )
         self.now, self.stopped = 0.0, None
         self.answered_at, self.refused, self.in_doubt, self.trace = [], 0, 0, []
-        self._events, self._order = [], itertools.count()
-        nodes = [Node(self, machine, random.Random(service.chance.random())) for _ in range(2)]
-        self._busy, self._heard_at, self._told = (dict.fromkeys(nodes, 0) for _ in range(3))
-        self._revision = self._sent = 0
-        self._tick_at = inf
+        self._left, self._revision, self._tick_at = records, 0, inf
+        self._events, self._order, self._lanes, self._idle = [], count(), count(0, LANE_RECORDS), []
+        self._nodes = [
+            Node(max_rate and Pacer(max_rate / min(2, threads), place / max_rate, self._clock))
+            for place in (1, 0)
+        ]
         self._steer()
-        while self.now < seconds and (any(self._busy.values()) or not self._is_over):
-            self.now, _, action, arguments = heapq.heappop(self._events)
+        events, (one, other) = self._events, self._nodes
+        while self.now < seconds and (one.busy or other.busy or (self._left and not self.stopped)):
+            self.now, _, action, arguments = heappop(events)
             action(*arguments)
 
     def rate(self, start, end):
@@ -40,37 +76,90 @@ class Simulation:
     def refused_share(self):
         return self.refused / (self.refused + len(self.answered_at))
 
-    def at(self, moment, action, *arguments):
-        heapq.heappush(self._events, (moment, next(self._order), action, arguments))
+    def _clock(self):
+        return self.now
 
-    def take_record(self):
-        if self._is_over:
-            return False
-        self._sent += 1
-        return True
+    def _after(self, seconds, action, *arguments):
+        heappush(self._events, (self.now + seconds, next(self._order), action, arguments))
 
-    def report(self, node, chunk, trouble, retry_after_s):
-        self._busy[node] -= 1
-        self._heard_at[node] = self.now
-        self.controller.observe(self.now, node.take_readings())
-        if trouble == "refused":
-            self.controller.refused(self.now, trouble, was_try=chunk.was_try)
-        elif trouble:
-            self.controller.interrupted(
-                self.now, trouble, retry_after_s, was_try=chunk.was_try, in_doubt=trouble == "doubt"
+    def _begin(self, thread, terms):
+        thread.node.accept(terms, self._clock)
+        thread.node.walking += 1
+        self._book(thread)
+
+    def _book(self, thread):
+        node = thread.node
+        thread.epoch, pacer = node.terms.epoch, node.pacer or node.ceiling
+        if pacer and thread.revision >= node.revision and (wait_s := pacer.reserve()) > 0:
+            node.readings.paced_s += wait_s
+            self._after(wait_s, self._call, thread)
+        else:
+            self._call(thread)
+
+    def _call(self, thread):
+        if thread.revision < thread.node.revision or self.stopped or not self._left:
+            self._end(thread)
+            return
+        self._left -= 1
+        thread.node.readings.sent += 1
+        status, seconds, wait_s = self.service.call(self.now, thread.record)
+        if (seconds := seconds + NETWORK_S) >= self._timeout_s:
+            status, seconds = 504, self._timeout_s
+        self._after(seconds + COMMIT_S, self._hear, thread, status, seconds, wait_s)
+
+    def _hear(self, thread, status, seconds, wait_s):
+        node = thread.node
+        calls = node.calls[thread.epoch]
+        if status == 429:
+            calls.refused += 1
+            self.refused += 1
+            self._left += 1
+            thread.refusals += 1
+            self._end(
+                thread, "refused" if self.is_adaptive and not (wait_s or thread.is_try) else "busy", wait_s
             )
-            if chunk.revision == self._revision:
-                self._revision += 1
-                self.at(self.now + MESSAGE_S, self._halt, self._revision)
+            return
+        thread.record, thread.refusals = thread.record + 1, 0
+        if status == 200:
+            level = log(seconds)
+            calls.answered += 1
+            calls.seconds += seconds
+            calls.logs += level
+            calls.squared_logs += level * level
+            self.answered_at.append(self.now)
+            node.doubts_in_a_row, thread.is_try = 0, False
+        else:
+            node.readings.in_doubt += 1
+            calls.timed_out += status == 504
+            self.in_doubt += 1
+            node.doubts_in_a_row += 1
+        if status != 200 and (thread.is_try or node.doubts_in_a_row > 1):
+            self._end(thread, "doubt")
+        elif node.walking > node.terms.threads:
+            self._end(thread)
+        else:
+            self._book(thread)
+
+    def _end(self, thread, trouble=None, wait_s=None):
+        node = thread.node
+        node.walking -= 1
+        if trouble in ("busy", "doubt"):
+            node.revision = max(node.revision, thread.revision + 1)
+        self._after(MESSAGE_S, self._report, thread, trouble, wait_s)
+
+    def _report(self, thread, trouble, wait_s):
+        controller, node, now = self.controller, thread.node, self.now
+        node.busy, node.heard_at = node.busy - 1, now
+        self._idle.append(Thread(next(self._lanes)) if thread.refusals > 1 else thread)
+        controller.observe(now, node.take_readings())
+        if trouble == "refused":
+            controller.refused(now, trouble, was_try=thread.was_try)
+        elif trouble:
+            controller.interrupted(now, trouble, wait_s, was_try=thread.was_try, in_doubt=trouble == "doubt")
+            self._revision += thread.revision == self._revision
+            for each in self._nodes:
+                each.revision = self._revision
         self._steer()
-
-    @property
-    def _is_over(self):
-        return self.stopped or self._sent - self.refused >= self._records
-
-    def _halt(self, revision):
-        for node in self._busy:
-            node.revision = max(node.revision, revision)
 
     def _tick(self):
         if self.now >= self._tick_at:
@@ -78,29 +167,35 @@ class Simulation:
             self._steer()
 
     def _steer(self):
-        controller, now = self.controller, self.now
+        controller, now, (one, other) = self.controller, self.now, self._nodes
         self.stopped = self.stopped or controller.hopeless(now)
-        decision = controller.decide(now, self.ceiling, None, self.trace[-1][1].threads if self.trace else 0)
+        at_work = self.trace[-1][1].threads if self.trace else 0
+        decision = controller.decide(now, self.ceiling, at_work)
         self.trace.append((now, decision))
         is_try, every_s = controller.outage.reason is not None, controller.readings_every_s
-        for place, node in enumerate(self._busy):
+        for place, node in enumerate(self._nodes):
             threads = (decision.threads + place) // 2
             rate = decision.rate and decision.rate * max(1, threads) / max(1, decision.threads)
             terms = Terms(1, 1, decision.epoch, threads, rate)
-            free = min(threads - self._busy[node], decision.threads - sum(self._busy.values()))
-            for _ in range(0 if self._is_over else free):
-                self._busy[node] += 1
-                self._told[node] = terms
-                self.at(now + MESSAGE_S, node.begin_chunk, terms, Chunk(self._revision, is_try, is_try))
-            is_due = now - self._heard_at[node] >= every_s
-            if self._busy[node] and (terms.is_news_after(self._told[node]) or is_due):
-                self._told[node], self._heard_at[node] = terms, now
-                self.at(now + MESSAGE_S, self._exchange, node, terms)
-        if (tick_at := now + min(0.2, controller.next_step_s(now))) < self._tick_at:
-            self._tick_at = tick_at
-            self.at(tick_at, self._tick)
+            free = min(threads - node.busy, decision.threads - one.busy - other.busy)
+            for _ in range(free if self._left and not self.stopped else 0):
+                thread = self._idle.pop() if self._idle else Thread(next(self._lanes))
+                thread.node, thread.revision, thread.is_try, thread.was_try = (
+                    node,
+                    self._revision,
+                    is_try,
+                    is_try,
+                )
+                node.busy, node.told = node.busy + 1, terms
+                self._after(MESSAGE_S, self._begin, thread, terms)
+            if node.busy and (now - node.heard_at >= 0.9 * every_s or terms.is_news_after(node.told)):
+                node.told, node.heard_at = terms, now
+                self._after(MESSAGE_S, self._exchange, node, terms)
+        if now + (step_s := min(0.2, controller.next_step_s(now))) < self._tick_at:
+            self._tick_at = now + step_s
+            self._after(step_s, self._tick)
 
     def _exchange(self, node, terms):
-        node.accept(terms)
+        node.accept(terms, self._clock)
         self.controller.observe(self.now, node.take_readings())
         self._steer()

@@ -8,7 +8,7 @@ import pytest
 
 from tests.harness.receiver import numbered, reply
 from tests.harness.waiting import until
-from tests.pace.services import Bucket
+from tests.pace.services import Service
 
 
 def start(system, job, records):
@@ -66,8 +66,8 @@ def test_too_many_threads_neither_queue_nor_cause_doubt(system, receiver):
 
 
 def test_refusals_set_a_rate(system, receiver):
-    bucket, began = Bucket(1, rate=100), time.monotonic()
-    receiver.behave = lambda call: reply(bucket.call(call.at - began).status)
+    bucket, began = Service(limit="bucket", rate=100), time.monotonic()
+    receiver.behave = lambda call: reply(bucket.call(call.at - began)[0])
     job = system.define(receiver.url, threads=64, division="sequential", sequence_key="key")
     execution_id = start(system, job, numbered(300, keys=50))
     until_limited_by(system, execution_id, "refusals")

@@ -70,8 +70,6 @@ class Readings(Struct):
     # The time that threads were to wait for the rate, added up.
     paced_s: float = 0
     dead_ends: DeadEnds | None = None
-    # The time since it last told.
-    span_s: float = 0
 
 
 class LimitedBy(StrEnum):

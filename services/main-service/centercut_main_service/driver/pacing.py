@@ -97,7 +97,7 @@ class Pacing:
 
     def terms(self, now: float, job: Job, assignment: Assignment) -> dict[str, Terms]:
         ceiling = self._ceiling(job)
-        decision = self.decision = self.controller.decide(now, ceiling, self.max_rate(job), self._at_work)
+        decision = self.decision = self.controller.decide(now, ceiling, self._at_work)
         # No part of the rate is left with a node that has no work.
         threads = min(decision.threads, self._lanes.most_at_once) if decision.rate else decision.threads
         return {
@@ -174,4 +174,4 @@ class Pacing:
             return LimitedBy.THREADS if decision.threads == job.threads else LimitedBy.SERVICE_LIMIT
         if window and decision.rate and decision.threads < window.size:
             return LimitedBy.REFUSALS
-        return LimitedBy.LATENCY if window and window.queued_at else None
+        return LimitedBy.LATENCY if window and window.has_met_queue else None

@@ -1,74 +1,200 @@
-"""How many calls a second the service takes before it refuses them."""
+"""How many calls a second a run sends to a service that refuses some.
 
-from math import inf
+When refusals mount, or the service asks for a wait, the rate is cut to what the service was taking. It stays
+there for a while, and then climbs until they come again. If cuts do not help, the limit is lifted.
+"""
 
-from centercut_main_service.pace.intake import Intake
-from centercut_main_service.pace.level import TELLING_S, Level
-from centercut_main_service.pace.stray_refusals import StrayRefusals
-from centercut_main_service.pace.stray_waits import StrayWaits, Stretch
-from centercut_shared.contracts.pace import Readings
+from dataclasses import dataclass
+from math import exp, inf, log, sqrt
 
-_GENTLE_CALLS = 4
+# A cut goes to this part of what the service was taking, but never below the least rate.
+_BELOW, _LEAST_RATE = 0.96, 0.5
+# The seconds' worth of calls that a service is taken to allow in a burst. Too few is the cheaper mistake:
+# the more that it saves up, the less is lost by being refused. But a wait is dear, so the first one gets
+# the second guess, and one that comes early gets twice that.
+_BURST_S, _FIRST_BURST_S = 0.1, 0.3
+# Refusals up to this share of the calls, and so many more, are taken for chance.
+_CHANCE_SHARE, _CHANCE_REFUSALS = 0.03, 3
+# Calls that were booked before a cut are out of the way after this time, and after so many were taken.
+_SETTLING_S, _SETTLING_CALLS = 0.25, 3
+# A rate stays level for so many calls, within these seconds; or for so many times the wait, up to a minute.
+# That makes the refusals of the next climb cheap. By its end the rate has crept up by this share.
+_LEVEL_CALLS, _LEAST_LEVEL_S, _MOST_LEVEL_S, _LEVEL_WAITS, _CREEP = 300, 1.5, 10, 10, 0.08
+# A cut to less than this part is a guess, and the rate climbs at once.
+_DEEP = 0.6
+# A climb doubles the rate in so many seconds, or calls if that is longer. After a wait it takes the third time.
+_DOUBLING_S, _DOUBLING_CALLS, _WARY_DOUBLING_S = 0.4, 8, 1.5
+# A cut has helped if it lasted with fewer refusals than this share, or has brought them down to this part.
+_FEW, _FEWER = 0.1, 0.6
+# A limit is lifted after so many cuts that have not helped. The first few may just have been too small.
+_VAIN_CUTS = 3
+# A share that is put up with fades in about this time, so that a cut is tried again.
+_USUAL_FADES_S = 90
+# Against waits, a limit must bring this part of the calls that no limit brought. Each wait leaves this part
+# of what was counted before it. A limit that has failed is not tried again for so many waits.
+_WORTH, _KEPT, _RESTING_WAITS = 0.95, 0.8, 10
+
+
+@dataclass
+class Spell:
+    """From one cut to the next. A wait that the service asks for is no part of it."""
+
+    rate: float = inf
+    # For how long the rate stays nearly level; 0 if it climbs at once.
+    level_s: float = 0
+    doubling_s: float = _DOUBLING_S
+    age_s: float = 0
+    # The calls that the rate would have let through, and those that the service took and refused.
+    allowed: float = 0
+    taken: int = 0
+    refused: int = 0
+    # Refusals beyond those that are put up with.
+    excess: float = 0
+
+    @property
+    def has_lasted(self) -> bool:
+        return self.age_s >= 0.9 * self.level_s
+
+
+class RefusalShares:
+    """Cuts are in vain if the share of refusals does not fall. That share is then put up with."""
+
+    def __init__(self) -> None:
+        # For each call that is taken, the refusals that come whatever the rate.
+        self.usual = 0.0
+        # Since a cut last brought calm: the least share, and the cuts that did not lower it.
+        self._least, self._vain_cuts = inf, 0
+
+    def were_cuts_in_vain(self, spell: Spell, *, is_deep: bool) -> bool:
+        share = spell.refused / spell.taken
+        if spell.rate == inf or (spell.has_lasted and share < _FEW and not is_deep):
+            self._least, self._vain_cuts = inf, 0
+            return False
+        self._vain_cuts += share > _FEWER * self._least
+        self._least = min(self._least, share)
+        if self._vain_cuts < _VAIN_CUTS:
+            return False
+        self.usual = share
+        return True
+
+
+@dataclass
+class Intake:
+    """What the service took in the latest spells, with the waits that ended them."""
+
+    calls: float = 0
+    seconds: float = 0
+    spells: int = 0
+
+    def add(self, spell: Spell, wait_s: float) -> None:
+        self.calls = _KEPT * self.calls + spell.taken
+        self.seconds = _KEPT * self.seconds + spell.age_s + wait_s
+        self.spells += 1
+
+    @property
+    def rate(self) -> float:
+        return self.calls / self.seconds if self.spells else 0
+
+
+class WaitCosts:
+    """A wait stops the whole run. Cuts are in vain if they get no more calls through, or put no wait off."""
+
+    def __init__(self) -> None:
+        self._free, self._limited = Intake(), Intake()
+        self._early_waits = self._resting = 0
+
+    def were_cuts_in_vain(self, spell: Spell, wait_s: float) -> bool:
+        if spell.rate == inf:
+            self._free.add(spell, wait_s)
+            self._limited, self._early_waits, self._resting = Intake(), 0, max(0, self._resting - 1)
+            return self._resting > 0
+        self._limited.add(spell, wait_s)
+        if spell.level_s:
+            self._early_waits = 0 if spell.has_lasted else self._early_waits + 1
+        is_poor = self._limited.spells > 1 and self._limited.rate < _WORTH * self._free.rate
+        if is_poor or self._early_waits >= _VAIN_CUTS:
+            self._resting = _RESTING_WAITS
+        return self._resting > 0
 
 
 class Rate:
     def __init__(self, now: float) -> None:
-        self._level = Level()
-        self._intake = Intake(now)
-        self._refusals, self._waits = StrayRefusals(), StrayWaits()
-        self._cut_at = self._waited_until = -inf
-        # When a wait began that is not over yet, and how long it is.
-        self._wait: tuple[float, float] | None = None
-
-    def limit(self, now: float) -> float | None:
-        """After a wait, all nodes send their first call at once; the next ones make up for that."""
-        rate = self._level.at(now)
-        return rate / 2 if rate and now - self._waited_until < _GENTLE_CALLS / rate < TELLING_S else rate
-
-    def is_climbing(self, now: float) -> bool:
-        return now > self._level.climbs_from and self._level.at(now) is not None
-
-    def count(self, now: float, readings: Readings, refused: int, late_refusals: int) -> None:
-        """Late refusals are of calls from before the last cut, which has answered them."""
-        sent, end = readings.sent - readings.in_doubt, self._wait[0] if self._wait else now
-        start = min(end, now - readings.span_s)
-        accepted: float = sent - refused - late_refusals
-        if start < self._cut_at < end and self._cut_at > self._waited_until:
-            accepted = max(0, accepted) * (end - self._cut_at) / (end - start)  # The rest came before it.
-        self._intake.add(start, end, accepted)
-        self._refusals.count(sent, refused)
+        self.limit: float | None = None
+        self._at = now
+        self._spell = Spell()
+        # The wait that has ended the spell, until it is over.
+        self._wait_s = 0.0
+        self._shares, self._costs = RefusalShares(), WaitCosts()
 
     @property
-    def is_too_high(self) -> bool:
-        return self._refusals.are_exceeded
+    def is_climbing(self) -> bool:
+        return self.limit is not None and self._spell.age_s >= self._spell.level_s
 
-    def can_cut(self, now: float) -> bool:
-        return not self._wait and (self._level.at(now) is None or now - self._intake.began > TELLING_S)
-
-    def cut(self, now: float) -> None:
-        strays, self._cut_at = self._refusals.share, now
-        self._start_over(now, now, 0, was_level=now <= self._level.climbs_from)
-        if self._refusals.share > strays:
-            self._level.climbs_from = now
-
-    def begin_wait(self, now: float, wait_s: float) -> None:
-        """It is judged at its end, when all nodes have told what led to it."""
-        self._wait = self._wait or (now, wait_s)
-
-    def end_wait(self, now: float) -> None:
-        if not self._wait:
+    def advance(self, now: float, most: float, *, is_paused: bool) -> None:
+        """A limit that climbs past `most` can no longer hold a call back, and is lifted."""
+        seconds, self._at, spell = now - self._at, now, self._spell
+        if self._wait_s:
+            if not is_paused:
+                self._end_spell()
             return
-        (began, wait_s), self._wait = self._wait, None
-        # The first stretch may have spent what the service saved up over hours.
-        if self._waited_until > -inf:
-            stretch = Stretch(self._intake.total, max(0, began - self._intake.began), wait_s)
-            self._waits.count(stretch, self._level.at(began) or inf)
-        self._waited_until = now
-        self._start_over(now, began, wait_s, was_level=False)
-        if self._waits.are_suspected:
-            self._level = Level()
+        spell.age_s += seconds
+        self._shares.usual *= exp(-seconds / _USUAL_FADES_S)
+        if self.limit:
+            spell.allowed += self.limit * seconds
+            self.limit *= exp(self._slope * min(1, seconds))
+            if self.limit > most and self.is_climbing:
+                self.limit, self._spell = None, Spell()
 
-    def _start_over(self, now: float, refused_at: float, wait_s: float, *, was_level: bool) -> None:
-        self._refusals.start_over(was_level=was_level)
-        self._level.lower(now, self._intake, refused_at, wait_s, self._refusals.share)
-        self._intake = Intake(now)
+    def count(self, sent: int, refused: int) -> None:
+        spell, taken = self._spell, sent - refused
+        spell.taken += taken
+        if spell.taken >= _SETTLING_CALLS:
+            spell.refused += refused
+            spell.excess = max(0, spell.excess + refused - taken * (_CHANCE_SHARE + 2 * self._shares.usual))
+
+    def refused(self) -> None:
+        """Refusals that are usual come in bunches, so it then takes more of them."""
+        has_settled = not self._wait_s and (not self.limit or self._spell.age_s > _SETTLING_S)
+        if has_settled and self._spell.excess > _CHANCE_REFUSALS * (1 + self._shares.usual / _FEW):
+            self._end_spell()
+
+    def wait(self, seconds: float) -> None:
+        """It is judged at its end, when all nodes have told what led to it."""
+        self._wait_s = self._wait_s or seconds
+
+    @property
+    def _slope(self) -> float:
+        """The climb, as a share of the rate each second. On a level it sets in late, and then steeply."""
+        spell = self._spell
+        steepest = log(2) / max(spell.doubling_s, _DOUBLING_CALLS / (self.limit or inf))
+        if not spell.level_s:
+            return steepest
+        return min(steepest, 4 * _CREEP * (spell.age_s / spell.level_s) ** 3 / spell.level_s)
+
+    def _end_spell(self) -> None:
+        spell, wait_s, self._wait_s = self._spell, self._wait_s, 0
+        if spell.taken <= 0:
+            return
+        taken_rate = self._taken_rate(wait_s) * (1 + self._shares.usual)
+        rate = max(_LEAST_RATE, _BELOW * min(self.limit or inf, taken_rate))
+        is_deep = rate < _DEEP * spell.rate
+        if wait_s:
+            is_vain = self._costs.were_cuts_in_vain(spell, wait_s)
+        else:
+            is_vain = self._shares.were_cuts_in_vain(spell, is_deep=is_deep)
+        if is_vain:
+            self.limit, self._spell = None, Spell()
+            return
+        level_s = max(_LEAST_LEVEL_S, min(_MOST_LEVEL_S, _LEVEL_CALLS / rate), min(60, _LEVEL_WAITS * wait_s))
+        doubling_s = _WARY_DOUBLING_S if wait_s else _DOUBLING_S
+        self.limit, self._spell = rate, Spell(rate, 0 if is_deep else level_s, doubling_s)
+
+    def _taken_rate(self, wait_s: float) -> float:
+        """A climb passes the service's limit some time before the burst is used up, and refusals begin."""
+        spell, limit = self._spell, self.limit
+        if not limit:
+            return spell.taken / (spell.age_s + (_FIRST_BURST_S if wait_s else _BURST_S))
+        if wait_s and not spell.has_lasted:
+            return spell.taken / (spell.age_s + 2 * _FIRST_BURST_S)
+        overshoot = exp(sqrt(2 * self._slope * _BURST_S))
+        return limit * spell.taken / max(spell.allowed * overshoot, spell.allowed + limit * _BURST_S)

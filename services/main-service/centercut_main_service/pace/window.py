@@ -1,225 +1,181 @@
-"""How many calls the service takes at once before they begin to queue.
+"""How many calls a run has in flight: as many as the service takes without a queue.
 
-The window doubles while calls get no slower than the base, and then holds their rise at a target. Slowness
-alone proves nothing, so a marked rise is answered with a dip, which relieves the service and measures the
-base again. If calls are as slow in the dip, load was not the cause, and the window comes back.
+The window goes through stages, each of one size. It grows while calls take no longer than the base, which is
+their time with fewer calls. When they do take longer, it dips for a stage, to measure the base anew, and comes
+back. It shrinks only if they are then slower again. So a service that is slow by itself never holds it down.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
-from math import exp
+from math import exp, log
+from random import Random
 
-from centercut_main_service.pace.base import Base
-from centercut_main_service.pace.drift import Drift
-from centercut_main_service.pace.stage import Stage
-from centercut_main_service.pace.stages import Stages
+from centercut_main_service.pace.times import QUICK_S, Expectation, Stage
 from centercut_shared.contracts.pace import Calls
 
 FIRST_SIZE = 8
-_FIRST_DIP = 2
-_MARKED_RISE = 0.3
-# A growth by more than _LEAP may land deep in a queue. The window then comes back this part of the way.
-_LEAP, _PART_OF_A_LEAP = 1.4, 0.3
-# The gain doubles with each calm stage, past the first two.
-_GAIN, _MOST_CALM = 0.5, 6
+# A stage lasts for so many calls of each thread, and up to twice as many to get so many answers.
+# It also outlasts a stall of the machine.
+_ROUNDS, _ANSWERS, _LEAST_S = 2, 16, 0.1
+# Its length varies by these factors, or it could fall into step with a rhythm of the service or the file.
+_LENGTHS = 0.6, 1.6
+# A queue ends a stage early, since customers wait too. With this much chance, that takes twice the answers.
+_SOME_CHANCE = 0.05
+# A dip goes to this part of the size, and further the longer the queue is, down to the second part.
+_DIP, _DEEPEST_DIP = 0.6, 0.35
+# A base is measured anew after so many stages. At the ceiling, the gaps grow up to the second number.
+_BASE_LASTS, _BASE_LASTS_AT_MOST = 6, 32
+# The size moves by this part of the difference between the calls' level and what is tolerated.
+_GAIN = 0.7
+# Growth gets so much bolder with each calm stage, up to this share. Any other stage cuts it to this part.
+_BOLDER, _BOLDEST, _TIMID = 1.5, 0.2, 0.3
+# The first search, up to a queue or the ceiling, grows by this share. Its stages last for only so many
+# calls of each thread. That makes them rough, so they are allowed the third number as a rise.
+_SEARCH_GROWTH, _SEARCH_ROUNDS, _SEARCH_TOLERANCE = 0.3, 1.5, 0.15
+# The search doubles if a call takes less than this, since a queue is then soon gone. It does so too if a
+# call takes more than the second time, since a round of calls is then dear. Its stages then last half a round.
+_BRIEF_S, _DEAR_S, _DOUBLING = 0.03, 1, 1.0
+# A long queue outlasts a dip. After so many unusually slow dips, the window retreats to this part of its
+# size, for so many stages at most.
+_SLOW_DIPS, _RETREAT, _RETREAT_LASTS = 2, 0.05, 2
 # Of the time that calls have to spare before their timeout, the part that one growth may use up.
-_SLACK_RISKED = 0.6
+_SLACK_RISKED = 0.42
+# When more than this share of the calls time out, the window is cut to this part.
 _TIMED_OUT_SHARE, _AFTER_TIMEOUTS = 0.05, 0.7
-# One stall delays all the calls in flight, however many, and added threads take a moment to start.
-# So a shorter stage proves neither a queue nor room.
-_HICCUP_S = 0.12
-_LEAST_HOLD_S = 0.25
-# Dips that nothing has asked for take one part in so many of the time.
-_DIP_EVERY, _LEAST_DIP_EVERY_S, _LEAST_DIP_EVERY_ROUNDS = 25, 10, 50
-# An error in the base moves a small window by a whole call, and a quick service's dip costs little.
-_CHEAP_DIP_S, _EXACT_ENOUGH = 0.6, 0.015
-
-Step = Callable[[float], None]
 
 
 class Window:
     def __init__(self, now: float, timeout_s: float, next_epoch: Callable[[], int]) -> None:
-        self._timeout_s = timeout_s
-        self._before_dip = Stage(FIRST_SIZE, 0, now)
-        self.stages = Stages(self._before_dip, next_epoch)
-        self._drift = Drift()
-        # As the last dip found it. The base itself goes on learning, and may take in some queue.
-        self._base = self._dip_base = Base(self._stage, self._drift)
-        self._step: Step = self._warm_up
-        self._shallow_dip: Stage | None = None
-        self._dip_at = now + _LEAST_DIP_EVERY_S
-        # The size at which a queue was last met; None while none has been.
-        self.queued_at: float | None = None
-        self._calm = 0.0
-        self._ceiling = FIRST_SIZE
+        self._timeout_s, self._next_epoch, self._dice = timeout_s, next_epoch, Random(0)
+        self._stage = self._last = Stage(FIRST_SIZE, now, 0)
+        self._expected: Expectation | None = None
+        # The size outside dips, the one before its latest growth, and the share by which it grows next.
+        self._working = self._proven = float(FIRST_SIZE)
+        self._growth = _BOLDEST
+        # The growth of the first search; 0 once that is over.
+        self._search = _SEARCH_GROWTH
+        # The size and both growths before a cut, until the dip that follows it is judged.
+        self._before_cut: tuple[float, float, float] | None = None
+        self._stages_since_dip = self._stages_at_ceiling = self._stages_of_retreat = 0
         self._is_used = True
+        self.has_met_queue = False
 
     @property
     def size(self) -> int:
-        return round(self._stage.size)
+        return self._stage.size
 
     @property
-    def is_searching(self) -> bool:
-        return self._step != self._hold
+    def wants_quick_readings(self) -> bool:
+        return not self._expected or (self._is_used and (self._stage.is_dip or not self._stages_at_ceiling))
 
-    @property
-    def _stage(self) -> Stage:
-        return self.stages.latest
-
-    def observe(self, now: float, calls: Calls) -> None:
-        """A queue that outlasts the timeout does not show in the times of the calls that were answered."""
-        stage = self.stages.add(now, calls)
-        if stage and calls.timed_out and stage.timed_out > max(1, _TIMED_OUT_SHARE * stage.count):
-            size = stage.size * _AFTER_TIMEOUTS
-            if size < self._stage.size:
-                self.queued_at, self._calm = size, 0
-                has_base = self._step not in (self._warm_up, self._take_first_base)
-                self._begin(now, size, self._hold if has_base else self._step)
+    def observe(self, calls: Calls) -> None:
+        if calls.epoch >= self._stage.epoch and self._is_used:
+            self._stage.add(calls)
 
     def update(self, now: float, ceiling: int, *, is_used: bool) -> None:
-        """A window that is not used says nothing about a larger one, and does not grow."""
-        if ceiling > self._ceiling:
-            self._drift.forget()
-        self._ceiling, self._is_used = ceiling, is_used
-        self.stages.resume(now)
-        is_in_dip = self.is_searching and self._stage.size < min(self._before_dip.size, ceiling)
-        # A few calls that hang can take up all of a dip, which is then given up.
-        if is_in_dip and self.stages.is_stalled(now):
-            self._dip_at = now + _DIP_EVERY * (now - self._stage.began)
-            self._begin(now, self._before_dip.size, self._hold)
-        elif self._stage.count:
-            self._step(now)
-
-    def _warm_up(self, now: float) -> None:
-        """The first calls open connections, and may be too many already."""
-        self._base = self._dip_base = Base(self._stage, self._drift)
-        self._dip_at = max(self._dip_at, now + _LEAST_DIP_EVERY_ROUNDS * self._stage.mean_s)
-        if self._stage.is_slow:
-            self._step = self._double
-        elif self._stage.is_quick:
-            self._begin(now, 2 * FIRST_SIZE, self._double)
-        else:
-            self._begin(now, min(_FIRST_DIP, self._ceiling / 2), self._take_first_base)
-
-    def _take_first_base(self, now: float) -> None:
-        if self._stage.is_measured(now, 0.05, (2, 8)):
-            self._base = Base(self._stage, self._drift)
-            self._dip_base = Base(replace(self._stage), self._drift)
-            self._begin(now, self._grown(2), self._double)
-
-    def _double(self, now: float) -> None:
-        stage, base = self._stage, self._base
-        rounds = 2, 3 if base.rise(stage) < -_MARKED_RISE / 2 else 6
-        is_calm = stage.is_slow and stage.is_glimpsed(now) and base.rise(stage, errors=0.5) < base.target / 2
-        if now - stage.began < _HICCUP_S and (not base.is_quick or base.rise(stage) > base.target):
+        """While something else holds the run back, the size has no effect, and no call counts."""
+        stage, expected, self._is_used = self._stage, self._expected, is_used
+        if not ceiling:
             return
-        if base.rise(stage, errors=2) > base.target:
-            self._dip(now)
-        elif not (is_calm or stage.is_measured(now, base.target / 2.5, rounds)):
-            return
-        elif base.rise(stage, errors=1 + stage.is_slow) > base.target:
-            self._dip(now)
-        elif stage.size >= self._ceiling or not self._is_used:
-            self._drift.has_room = stage.size >= self._ceiling
-            self._begin(now, stage.size, self._hold)
-        elif base.rise(stage) > base.target / 2:
-            self._begin(now, self._grown(2 if is_calm else 1.25), self._double)
+        stage.size, self._working = min(stage.size, ceiling), min(self._working, ceiling)
+        # A queue that outlasts the timeout does not show in the times of the calls that were answered.
+        if stage.timed_out > max(1, _TIMED_OUT_SHARE * stage.count):
+            self._cut_to(max(1, _AFTER_TIMEOUTS * stage.size))
+            self._begin(now, None)
+        elif self._is_measured(now, stage, expected):
+            dip = self._judge(stage, expected, ceiling) if expected else self._judge_first(stage, ceiling)
+            self._last = stage
+            self._begin(now, dip)
+
+    def _is_measured(self, now: float, stage: Stage, expected: Expectation | None) -> bool:
+        if not expected:
+            return stage.count >= stage.size
+        if stage.count < stage.size / 2:
+            return False
+        if self._search == _DOUBLING or (self._search and stage.count >= _SEARCH_ROUNDS * stage.size):
+            return True
+        has_some = stage.count >= min(stage.size, FIRST_SIZE) * (1 + expected.chance / _SOME_CHANCE)
+        if has_some and not stage.is_dip and self._excess(stage, expected) > 0:
+            return True
+        return stage.count >= stage.wanted and now - stage.began >= _LEAST_S
+
+    def _excess(self, stage: Stage, expected: Expectation) -> float:
+        tolerance = max(expected.tolerance, _SEARCH_TOLERANCE if self._search else 0)
+        return expected.level(stage) - expected.base - tolerance
+
+    def _judge_first(self, stage: Stage, ceiling: int) -> float | None:
+        self._expected = Expectation(stage)
+        if _BRIEF_S < stage.call_s < _DEAR_S:
+            return _DIP  # The first size may have a queue already.
+        self._search = _DOUBLING
+        self._grow(stage, self._expected, ceiling)
+        return None
+
+    def _judge(self, stage: Stage, expected: Expectation, ceiling: int) -> float | None:
+        """Sets the working size. If the next stage is to be a dip, gives its part of that size."""
+        if stage.is_dip:
+            self._stages_since_dip = 0
+            return self._judge_dip(stage, expected)
+        expected.learn(stage, self._last)
+        self._stages_since_dip += 1
+        if (excess := self._excess(stage, expected)) > 0:
+            self._before_cut = self._working, self._growth, self._search
+            # A cut aims at half of the tolerance. Until a dip has confirmed the queue, it only undoes a growth.
+            kept = max(1 / 2, exp(-_GAIN * (excess + expected.tolerance / 2)))
+            self._cut_to(max(2, self._working * kept) if self._last.is_dip else self._proven)
+            return max(_DEEPEST_DIP, _DIP * exp(-excess))
+        self._grow(stage, expected, ceiling)
+        is_settled = self.has_met_queue or self._stages_at_ceiling
+        is_due = self._stages_since_dip >= min(_BASE_LASTS_AT_MOST, _BASE_LASTS + self._stages_at_ceiling * 2 / 3)
+        return _DIP if is_settled and is_due and expected.level(stage) > log(QUICK_S) else None
+
+    def _judge_dip(self, stage: Stage, expected: Expectation) -> float | None:
+        before_cut, self._before_cut = self._before_cut, None
+        if self._stages_of_retreat:
+            return self._judge_retreat(stage, expected)
+        expected.learn(stage, self._last)
+        if before_cut and expected.level(self._last) - expected.base < expected.tolerance / 2:
+            self._working, self._growth, self._search = before_cut  # Fewer calls were no quicker.
+        if expected.slow_dips >= _SLOW_DIPS:
+            self._stages_of_retreat = _RETREAT_LASTS
+            return _RETREAT
+        return None
+
+    def _judge_retreat(self, stage: Stage, expected: Expectation) -> float | None:
+        """If the usual times come back, the rise was a queue. If not, the service itself has slowed down."""
+        level, rise = expected.level(stage), expected.base - expected.usual
+        self._stages_of_retreat -= 1
+        if level - expected.usual < rise / 2:
+            # The base had a part of the queue in it, and the queue's swings had passed for chance.
+            self._cut_to(max(2, self._working * exp(-2 * rise)))
+            self._stages_of_retreat, expected.chance = 0, expected.chance / 2
+        elif self._stages_of_retreat:
+            return _RETREAT
         else:
-            self._begin(now, self._grown(min(4, max(2, base.headroom(stage)))), self._double)
-            if base.is_near(stage):
-                base.learn(stage)
+            expected.usual = level
+        expected.base, expected.slow_dips = level, 0
+        return None
 
-    def _hold(self, now: float) -> None:
-        stage, base = self._stage, self._base
-        if now - stage.began >= _HICCUP_S and base.rise(stage, errors=3) > _MARKED_RISE:
-            self._dip(now)
-        elif now - stage.began >= _LEAST_HOLD_S and stage.is_measured(now, base.target / 3.5, (5, 12)):
-            if base.is_above(stage):
-                if self._drift.has_room:
-                    self._drift.count(base.move_to(stage))
-                base.learn(stage)
-            self._adjust(now)
+    def _cut_to(self, size: float) -> None:
+        if size < self._working:
+            self._working, self._stages_at_ceiling = size, 0
+        self._proven, self._growth = self._working, _TIMID * self._growth
+        self.has_met_queue, self._search = True, 0
 
-    def _adjust(self, now: float) -> None:
-        stage, target = self._stage, self._base.target_at(self._stage.size)
-        room = target - max(0, self._base.rise(stage))
-        self._calm = min(_MOST_CALM, self._calm + min(1, 2 * room / target)) if room > 0 else 0
-        factor = min(1.5, exp(_GAIN * room * 2 ** max(0, self._calm - 2)))
-        size = self._grown(max(factor, min(2, self._base.headroom(stage))) if room > 0 else factor)
-        is_due = now > self._dip_at and self._is_used and not self._base.is_quick
-        if is_due or (room < 0 and size < 0.8 * (self.queued_at or stage.size * 1.2)):
-            self._dip(now)
-        elif self.queued_at is None and self._is_used and stage.size < self._ceiling:
-            self._begin(now, size, self._double)
-        else:
-            self._begin(now, size, self._hold)
+    def _grow(self, stage: Stage, expected: Expectation, ceiling: int) -> None:
+        """A dip that was slower by chance adds what a quicker one cuts, so chance never wears the size down."""
+        rise = expected.level(stage) - expected.base
+        room = (expected.tolerance - max(0, rise)) / 2 + max(0, -rise) * self._last.is_dip
+        boldness = _BOLDER if rise < expected.tolerance / 2 else _TIMID
+        self._growth = min(_BOLDEST, max(_GAIN * room, boldness * self._growth))
+        expected.lower_base(expected.level(stage))
+        slack = self._timeout_s / (stage.call_s * exp(stage.spread)) - 1
+        growth = min(self._search or exp(self._growth) - 1, max(0, _SLACK_RISKED * slack))
+        self._proven, self._working = self._working, min(ceiling, self._working * (1 + growth))
+        self._stages_at_ceiling = self._stages_at_ceiling + 1 if stage.size == ceiling else 0
+        self._search *= stage.size < ceiling
 
-    def _dip(self, now: float) -> None:
-        stage = self._before_dip = self._stage
-        size = stage.size if self._is_used else min(stage.size, 1.3 * stage.seconds / (now - stage.began))
-        self._shallow_dip = None
-        self._begin(now, size * min(0.6, 0.7 * exp(-self._base.rise(stage))), self._take_base)
-
-    def _take_base(self, now: float) -> None:
-        dip, base, shallow = self._stage, self._base, self._shallow_dip
-        # A base above the last is believed only once fewer calls still have not lowered it.
-        is_brief = is_suspect = self.size > 1 and any(
-            known.rise(dip, errors=2) > base.target for known in (base, self._dip_base)
-        )
-        is_confirmed = shallow and Base(dip, self._drift).rise(shallow, errors=1) < base.target
-        if is_confirmed:
-            # An exact base is not worth a long dip where it soon moves again, or where calls take seconds.
-            is_suspect, is_brief = False, self.queued_at is None and (self._drift.has_moved or dip.is_slow)
-        can_improve = not is_brief and now - dip.began < _CHEAP_DIP_S and dip.error > _EXACT_ENOUGH
-        if can_improve or not dip.is_measured(now, base.target / 3, (3, 5 if is_brief else 10)):
-            return
-        if shallow and not is_confirmed:
-            self._before_dip = shallow
-        if is_suspect:
-            self._shallow_dip = dip
-            self._begin(now, dip.size / 3, self._take_base)
-        else:
-            self._judge_drift(dip)
-            if shallow and shallow is not self._before_dip:
-                base.learn(shallow)
-            base.learn(dip)
-            self._dip_base = Base(replace(dip), self._drift)
-            self._come_back(now)
-
-    def _judge_drift(self, dip: Stage) -> None:
-        drift, base, before = self._drift, self._base, self._before_dip
-        move, relief = base.move_to(dip), Base(dip, drift).rise(before, errors=1)
-        was_needless = move > 0 and dip.level > before.level
-        if was_needless and drift.has_moved:
-            self.queued_at = None  # The queue that was met may have been such a spell too.
-        has_met_none = self.queued_at is None and relief < base.target
-        if was_needless or has_met_none or (drift.has_room and relief < _MARKED_RISE):
-            drift.count(move)
-        else:
-            drift.forget()
-
-    def _come_back(self, now: float) -> None:
-        dip, before, base = self._stage, self._before_dip, self._base
-        self._dip_at = now + max(_LEAST_DIP_EVERY_S, _DIP_EVERY * (now - dip.began))
-        self._calm = 0
-        # One stage that was slow by chance must not end the search.
-        if base.rise(before, errors=2) < base.target / 2 and self.queued_at is None:
-            self._begin(now, before.size, self._double)
-            return
-        self.queued_at = before.size * exp(min(0, base.target - base.rise(before)))
-        # A queue takes time to build up, so the stage after a leap understates it.
-        if before.size_before and (leap := before.size / before.size_before) > _LEAP:
-            self.queued_at = min(self.queued_at, before.size_before * leap**_PART_OF_A_LEAP)
-        if self.queued_at < 1.3 * dip.size and self.size > 1:
-            self._dip_at = now  # So near to the dip, the base may hold a queue too.
-        self._begin(now, self.queued_at, self._hold)
-
-    def _grown(self, factor: float) -> float:
-        """Were all the added calls to queue, they must still be answered in time."""
-        stage = self._stage
-        slack = self._timeout_s / (stage.mean_s * exp(stage.spread)) - 1
-        return stage.size * min(factor, max(1.1, 1 + _SLACK_RISKED * slack) if self._is_used else 1)
-
-    def _begin(self, now: float, size: float, step: Step) -> None:
-        self.stages.begin(now, max(1, min(size, self._ceiling)))
-        self._step = step
+    def _begin(self, now: float, dip: float | None) -> None:
+        size = max(1, int(self._working * dip) if dip else round(self._working))
+        most_rounds = _ROUNDS + 1 if self._last.count and self._last.call_s > _DEAR_S else 2 * _ROUNDS
+        wanted = max(_ROUNDS * size, min(_ANSWERS, most_rounds * size)) * self._dice.uniform(*_LENGTHS)
+        self._stage = Stage(size, now, self._next_epoch(), bool(dip), wanted)
