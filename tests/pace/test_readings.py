@@ -18,6 +18,7 @@ async def test_readings_say_how_late_the_node_was_and_an_idle_node_stops_measuri
 
     readings = meter.take()
     assert readings.calls[0].lag_s >= 0.049
+    assert readings.span_s >= 0.1
     assert lag.count == 1
 
 

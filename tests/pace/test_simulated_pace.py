@@ -53,7 +53,8 @@ def test_it_uses_a_rate_limit_and_is_seldom_refused(limit, says_when, least, bur
     run = Simulation(Service(limit="bucket", rate=limit, period_s=burst_s, says_when=says_when), 128, 60)
 
     assert run.rate(0, 60) >= least * limit
-    assert run.refused_share < 0.05
+    # Finding the limit, and each trial of no limit, costs a few dozen refusals whatever the rate.
+    assert run.refused < 0.05 * len(run.answered_at) + 50
 
 
 @pytest.mark.parametrize("says_when", [False, True])
@@ -140,10 +141,10 @@ def test_a_quick_service_that_does_queue_is_still_given_way_to():
 
 
 def test_a_queue_that_shows_only_as_timeouts_is_given_up():
-    run = Simulation(Service(1, 18, 0.05, 8), 128, 900)
+    runs = [Simulation(Service(seed, 18, 0.05, 8), 128, 900) for seed in range(1, 9)]
 
-    assert run.in_doubt <= 0.02 * len(run.answered_at)
-    assert run.rate(0, 900) >= 0.8 * 8 / 18
+    assert mean(run.in_doubt / len(run.answered_at) for run in runs) <= 0.02
+    assert mean(run.rate(0, 900) for run in runs) >= 0.8 * 8 / 18
 
 
 @pytest.mark.parametrize("hangs", [(0, 5), (0.1, 5), (8, 13)])

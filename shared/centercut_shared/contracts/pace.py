@@ -70,6 +70,8 @@ class Readings(Struct):
     # The time that threads were to wait for the rate, added up.
     paced_s: float = 0
     dead_ends: DeadEnds | None = None
+    # The time since it last told. A driver of 0.2.0 needs it during a rolling upgrade.
+    span_s: float = 0
 
 
 class LimitedBy(StrEnum):

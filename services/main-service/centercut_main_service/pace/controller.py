@@ -15,7 +15,7 @@ from centercut_main_service.pace.window import Window
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.pace import Readings
 
-# The service is taken to be down once it has refused each thread so often in a row, and so many calls at least.
+# The service counts as down once it has refused each thread so often in a row, and so many calls at least.
 _REFUSALS_A_THREAD, _LEAST_REFUSALS = 3, 6
 # A rate gets so many times the threads that it needs. More would book far ahead, and delay each change of it.
 _SPARE_THREADS, _BOOK_AHEAD_S = 1.5, 0.025

@@ -22,7 +22,7 @@ _SETTLING_S, _SETTLING_CALLS = 0.25, 3
 _LEVEL_CALLS, _LEAST_LEVEL_S, _MOST_LEVEL_S, _LEVEL_WAITS, _CREEP = 300, 1.5, 10, 10, 0.08
 # A cut to less than this part is a guess, and the rate climbs at once.
 _DEEP = 0.6
-# A climb doubles the rate in so many seconds, or calls if that is longer. After a wait it takes the third time.
+# A climb doubles the rate in so many seconds, or calls if that is longer; after a wait, in the third time.
 _DOUBLING_S, _DOUBLING_CALLS, _WARY_DOUBLING_S = 0.4, 8, 1.5
 # A cut has helped if it lasted with fewer refusals than this share, or has brought them down to this part.
 _FEW, _FEWER = 0.1, 0.6

@@ -1,8 +1,9 @@
 """How many calls a run has in flight: as many as the service takes without a queue.
 
 The window goes through stages, each of one size. It grows while calls take no longer than the base, which is
-their time with fewer calls. When they do take longer, it dips for a stage, to measure the base anew, and comes
-back. It shrinks only if they are then slower again. So a service that is slow by itself never holds it down.
+their time with fewer calls. When they do take longer, it dips for a stage, to measure the base anew, and
+comes back. It shrinks only if they are then slower again, and takes a cut back if the next dip is no quicker.
+So a service that is slow by itself does not hold it down.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,7 @@ _BOLDER, _BOLDEST, _TIMID = 1.5, 0.2, 0.3
 # calls of each thread. That makes them rough, so they are allowed the third number as a rise.
 _SEARCH_GROWTH, _SEARCH_ROUNDS, _SEARCH_TOLERANCE = 0.3, 1.5, 0.15
 # The search doubles if a call takes less than this, since a queue is then soon gone. It does so too if a
-# call takes more than the second time, since a round of calls is then dear. Its stages then last half a round.
+# call takes more than the second time, since a round of calls is then dear. A stage is then half a round.
 _BRIEF_S, _DEAR_S, _DOUBLING = 0.03, 1, 1.0
 # A long queue outlasts a dip. After so many unusually slow dips, the window retreats to this part of its
 # size, for so many stages at most.
@@ -116,17 +117,18 @@ class Window:
             self._stages_since_dip = 0
             return self._judge_dip(stage, expected)
         expected.learn(stage, self._last)
-        self._stages_since_dip += 1
+        self._stages_since_dip += not self._search
         if (excess := self._excess(stage, expected)) > 0:
             self._before_cut = self._working, self._growth, self._search
-            # A cut aims at half of the tolerance. Until a dip has confirmed the queue, it only undoes a growth.
+            # A cut aims at half of the tolerance. Until a dip confirms the queue, it only undoes a growth.
             kept = max(1 / 2, exp(-_GAIN * (excess + expected.tolerance / 2)))
             self._cut_to(max(2, self._working * kept) if self._last.is_dip else self._proven)
             return max(_DEEPEST_DIP, _DIP * exp(-excess))
         self._grow(stage, expected, ceiling)
         is_settled = self.has_met_queue or self._stages_at_ceiling
-        is_due = self._stages_since_dip >= min(_BASE_LASTS_AT_MOST, _BASE_LASTS + self._stages_at_ceiling * 2 / 3)
-        return _DIP if is_settled and is_due and expected.level(stage) > log(QUICK_S) else None
+        lasts = min(_BASE_LASTS_AT_MOST, _BASE_LASTS + self._stages_at_ceiling * 2 / 3)
+        is_due = is_settled and self._stages_since_dip >= lasts
+        return _DIP if is_due and expected.level(stage) > log(QUICK_S) else None
 
     def _judge_dip(self, stage: Stage, expected: Expectation) -> float | None:
         before_cut, self._before_cut = self._before_cut, None
@@ -162,7 +164,7 @@ class Window:
         self.has_met_queue, self._search = True, 0
 
     def _grow(self, stage: Stage, expected: Expectation, ceiling: int) -> None:
-        """A dip that was slower by chance adds what a quicker one cuts, so chance never wears the size down."""
+        """A dip that was slow by chance adds what a quick one cuts, so chance does not wear the size down."""
         rise = expected.level(stage) - expected.base
         room = (expected.tolerance - max(0, rise)) / 2 + max(0, -rise) * self._last.is_dip
         boldness = _BOLDER if rise < expected.tolerance / 2 else _TIMID
