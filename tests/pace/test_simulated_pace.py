@@ -110,8 +110,9 @@ def test_it_gives_way_when_the_customers_double():
     assert mean(service.slowdown(15, 30) for service in services) <= 1.25
 
 
+# At 18 s, the timeout of 30 s allows only small steps: larger ones would leave calls in doubt.
 @pytest.mark.parametrize(
-    ("mean_s", "records", "most"), [(0.02, 12_800, 1.04), (2, 1000, 1.3), (5, 1000, 1.3), (18, 1000, 1.5)]
+    ("mean_s", "records", "most"), [(0.02, 12_800, 1.04), (2, 1000, 1.3), (5, 1000, 1.3), (18, 1000, 1.65)]
 )
 def test_a_short_run_is_not_spent_on_the_search(mean_s, records, most):
     adaptive, fixed = (

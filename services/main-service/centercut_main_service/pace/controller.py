@@ -19,8 +19,9 @@ from centercut_shared.contracts.pace import Readings
 _REFUSALS_A_THREAD, _LEAST_REFUSALS = 3, 6
 # A rate gets so many times the threads that it needs. More would book far ahead, and delay each change of it.
 _SPARE_THREADS, _BOOK_AHEAD_S = 1.5, 0.025
-# With less than this part of it in flight, the window is not what holds the run back.
-_USED = 0.6
+# With threads at work for less than this part of it, or calls in flight for less than the second part, the
+# window is not what holds the run back.
+_STAFFED, _USED = 5 / 6, 0.6
 # How often the nodes are asked during a search, at most, and otherwise.
 _QUICK_READINGS_S, _READINGS_S = 0.03, 0.2
 
@@ -43,7 +44,7 @@ class Controller:
         self._rate = Rate(now)
         self._doubts = DoubtBudget()
         self._refused_in_a_row = 0
-        self._wanted_threads = self._ramp_to = 1
+        self._at_work = self._ramp_to = 1
 
     def observe(self, now: float, readings: Readings) -> None:
         answered = refused = 0
@@ -62,9 +63,8 @@ class Controller:
     def refused(self, now: float, reason: str, *, was_try: bool) -> None:
         """The service has refused one call, and the other threads go on."""
         self._refused_in_a_row += 1
-        if self.outage.reason or self._refused_in_a_row >= max(
-            _LEAST_REFUSALS, _REFUSALS_A_THREAD * self._wanted_threads
-        ):
+        of_an_outage = max(_LEAST_REFUSALS, _REFUSALS_A_THREAD * self._at_work)
+        if self.outage.reason or self._refused_in_a_row >= of_an_outage:
             self.interrupted(now, reason, None, was_try=was_try, in_doubt=False)
         else:
             self._advance_rate(now)
@@ -90,16 +90,14 @@ class Controller:
         self._advance_rate(now)
         threads, rate, call_s = ceiling, self._rate.limit, self.recent.call_s
         if window := self.window:
-            is_full = (
-                at_work * _USED >= window.size / 2
-                and at_work - self.recent.paced_threads > _USED * window.size
-            )
+            in_flight = at_work - self.recent.paced_threads
+            is_full = at_work >= _STAFFED * window.size and in_flight > _USED * window.size
             window.update(now, ceiling, is_used=is_full and self.outage.reason is None)
             threads = min(threads, window.size)
         if rate and call_s:
             threads = min(threads, ceil(_SPARE_THREADS * rate * (call_s + _BOOK_AHEAD_S)))
         # After a wait, a rate brings the calls back gently enough.
-        self._wanted_threads, self._ramp_to = threads, 1 if rate and self.outage.was_asked_for else threads
+        self._at_work, self._ramp_to = at_work, 1 if rate and self.outage.was_asked_for else threads
         return Decision(self._epoch, min(threads, self.outage.threads(now)), rate)
 
     def _advance_rate(self, now: float) -> None:
