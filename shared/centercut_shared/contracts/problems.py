@@ -209,7 +209,9 @@ class Invalid(Problem):
 
     @classmethod
     def from_pydantic(cls, faults: Sequence[Mapping[str, Any]]) -> "Invalid":
-        errors = [_describe(fault) for fault in faults[:20]]
+        # A value that may have several types is tried as each. That it is not of the others says least.
+        in_order = sorted(faults, key=lambda fault: fault["type"].endswith(("_type", "_parsing")))
+        errors = [_describe(fault) for fault in in_order[:20]]
         return cls("; ".join(f"{error['field']}: {error['message']}" for error in errors), errors)
 
 

@@ -23,7 +23,7 @@ def faults_on(form: Form, within: str = "") -> Iterator[None]:
         if refusal.status != Invalid.status or not refusal.errors:
             raise
         by_place: dict[str, str] = {}
-        for error in _most_telling(refusal):
+        for error in refusal.errors:
             path = _TYPE_TRIED.sub("", error.get("field", ""))
             if within and path == within and len(refusal.errors) > 1:
                 continue  # It only says that a whole definition is not the name of one.
@@ -31,11 +31,6 @@ def faults_on(form: Form, within: str = "") -> Iterator[None]:
             by_place.setdefault(place, message)
         errors = [{"field": place, "message": message} for place, message in by_place.items()]
         raise Invalid(in_plain_words(refusal.detail, form.labels), errors) from None
-
-
-def _most_telling(refusal: Refused) -> list[dict[str, str]]:
-    """First the faults of a value itself, and last those that only say that it is of another type."""
-    return sorted(refusal.errors, key=lambda error: error["message"].startswith("Input should be a valid"))
 
 
 def _placed(form: Form, path: str, message: str) -> tuple[str, str]:
