@@ -17,7 +17,7 @@ CLOSED, DEADLY = (5, 17), 11
 
 def from_manual(heading, url):
     manual = (servers.CHECKOUT / "docs/how-to/connect.md").read_text()
-    text = re.search(rf"^## {heading}\n.*?```yaml\n(.*?)```", manual, re.MULTILINE | re.DOTALL)[1]
+    text = re.search(rf"^## {heading}\n.*?```yaml[^\n]*\n(.*?)```", manual, re.MULTILINE | re.DOTALL)[1]
     text = text.replace("https://bank.example", url).replace("SECRET_BANK", "SECRET_KEY")
     return read_yaml(io.BytesIO(text.encode()))
 

@@ -3,6 +3,7 @@
 To guard a new kind of stored thing, store it in the fixture `stored`, and add a test that goes on with it.
 """
 
+import re
 from contextlib import ExitStack
 from copy import deepcopy
 from types import SimpleNamespace
@@ -172,7 +173,9 @@ def test_all_that_the_release_showed_is_still_shown(stored):
     for totals in (*after["results"]["items"], *after["results"]["dates"]):
         # Those releases counted cancelled records as pending.
         totals["counts"]["pending"] += totals["counts"]["cancelled"]
-    assert list(differences(stored.before, after)) == hidden
+    # A waiting run's reason is worded anew, and has its cause in words.
+    reworded = re.compile(r".*/reason: was '(.*)\(in_doubt\)(.*)', is '\1\(in doubt\)\2'")
+    assert [line for line in differences(stored.before, after) if not reworded.fullmatch(line)] == hidden
 
 
 def test_tokens_are_as_valid_as_they_were(stored):
