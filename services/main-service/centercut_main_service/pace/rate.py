@@ -185,7 +185,9 @@ class Rate:
         if is_vain:
             self.limit, self._spell = None, Spell()
             return
-        level_s = max(_LEAST_LEVEL_S, min(_MOST_LEVEL_S, _LEVEL_CALLS / rate), min(60, _LEVEL_WAITS * wait_s))
+        # A steep climb gives only a rough rate, which is not kept for long.
+        most_s = _MOST_LEVEL_S if spell.level_s else _LEAST_LEVEL_S
+        level_s = max(_LEAST_LEVEL_S, min(most_s, _LEVEL_CALLS / rate), min(60, _LEVEL_WAITS * wait_s))
         doubling_s = _WARY_DOUBLING_S if wait_s else _DOUBLING_S
         self.limit, self._spell = rate, Spell(rate, 0 if is_deep else level_s, doubling_s)
 

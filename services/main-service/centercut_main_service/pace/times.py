@@ -17,6 +17,8 @@ _LAGS = 3
 _TOLERANCE, _OF_SPREAD, _OF_VARIANCE = 0.02, 0.17, 1 / 3
 # How much one stage renews of the spread and the base, and of the chance and the usual level.
 _LEARNING, _SLOW_LEARNING = 0.3, 0.1
+# A standstill holds up some of a stage's calls and not the others, which adds this much to their spread.
+_STANDSTILL = 0.55
 # A stage is unusually slow if its level is so far above the usual one, beyond twice the chance.
 _UNUSUAL = 0.1
 
@@ -31,6 +33,7 @@ class Stage:
     is_dip: bool = False
     # The answers that it takes to judge it.
     wanted: float = 0
+    is_repeat: bool = False
     count: int = 0
     timed_out: int = 0
     logs: float = 0
@@ -45,6 +48,9 @@ class Stage:
         self.squared_logs += calls.squared_logs
         self.lag_s += calls.lag_s
         self.marking_s += calls.marking_s
+
+    def again(self, now: float, epoch: int) -> "Stage":
+        return Stage(self.size, now, epoch, self.is_dip, self.wanted, is_repeat=True)
 
     @property
     def call_s(self) -> float:
@@ -80,6 +86,10 @@ class Expectation:
         """Threads that wait longer for their own commits than for a quick service are held up at home."""
         is_at_home = self._is_quick and stage.service_s < stage.marking_s / stage.count
         return log(QUICK_S if is_at_home else stage.service_s)
+
+    def is_disturbed(self, stage: Stage) -> bool:
+        """Whether the service seems to have stood still meanwhile, which says nothing about a queue."""
+        return stage.spread > self._spread + _STANDSTILL
 
     def learn(self, stage: Stage, last: Stage) -> None:
         self._is_quick |= stage.service_s <= QUICK_S

@@ -82,7 +82,11 @@ class Window:
         if stage.timed_out > max(1, _TIMED_OUT_SHARE * stage.count):
             self._cut_to(max(1, _AFTER_TIMEOUTS * stage.size))
             self._begin(now, None)
-        elif self._is_measured(now, stage, expected):
+        elif not self._is_measured(now, stage, expected):
+            return
+        elif expected and expected.is_disturbed(stage) and not stage.is_repeat:
+            self._stage = stage.again(now, self._next_epoch())
+        else:
             dip = self._judge(stage, expected, ceiling) if expected else self._judge_first(stage, ceiling)
             self._last = stage
             self._begin(now, dip)
