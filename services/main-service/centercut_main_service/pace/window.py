@@ -22,13 +22,13 @@ _LENGTHS = 0.6, 1.6
 # A queue ends a stage early, since customers wait too. With this much chance, that takes twice the answers.
 _SOME_CHANCE = 0.05
 # A dip goes to this part of the size, and further the longer the queue is, down to the second part.
-_DIP, _DEEPEST_DIP = 0.6, 0.35
+_DIP, _DEEPEST_DIP = 0.7, 0.35
 # A base is measured anew after so many stages. At the ceiling, the gaps grow up to the second number.
 _BASE_LASTS, _BASE_LASTS_AT_MOST = 6, 32
 # The size moves by this part of the difference between the calls' level and what is tolerated.
 _GAIN = 0.7
 # Growth gets so much bolder with each calm stage, up to this share. Any other stage cuts it to this part.
-_BOLDER, _BOLDEST, _TIMID = 1.5, 0.2, 0.3
+_BOLDER, _BOLDEST, _TIMID = 1.3, 0.2, 0.3
 # The first search, up to a queue or the ceiling, grows by this share. Its stages last for only so many
 # calls of each thread. That makes them rough, so they are allowed the third number as a rise.
 _SEARCH_GROWTH, _SEARCH_ROUNDS, _SEARCH_TOLERANCE = 0.3, 1.5, 0.15
