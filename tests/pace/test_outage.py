@@ -18,3 +18,12 @@ def test_pauses_grow_to_five_seconds_and_then_the_threads_double():
         outage.count_answers(1, allowed[-1], wanted_threads=40)
     assert allowed == [1, 8, 16, 32]
     assert outage.threads(now) >= 40
+
+
+def test_a_failed_try_does_not_shorten_a_wait_that_was_asked_for():
+    outage = Outage(patience_s=600)
+    outage.begin(100, 1, "busy")
+    outage.wait(101, 30)
+    outage.try_failed(101, "busy", in_doubt=False)
+
+    assert outage.threads(130) == 0

@@ -47,7 +47,7 @@ class Outage:
         self._pause_s *= _PAUSE_GROWTH
         if not in_doubt:
             self._pause_s = min(self._pause_s, _LONGEST_FREE_PAUSE_S)
-        self.paused_until = now + self._pause_s
+        self.paused_until = max(self.paused_until, now + self._pause_s)
 
     def wait(self, now: float, seconds: float) -> None:
         """A service that says when to come back is believed once, and uses up no patience until then."""

@@ -81,6 +81,8 @@ class Window:
         # A queue that outlasts the timeout does not show in the times of the calls that were answered.
         if stage.timed_out > max(1, _TIMED_OUT_SHARE * stage.count):
             self._cut_to(max(1, _AFTER_TIMEOUTS * stage.size))
+            # This cut is no experiment: to take it back would leave more calls in doubt.
+            self._before_cut, self._stages_of_retreat = None, 0
             self._begin(now, None)
         elif not self._is_measured(now, stage, expected):
             return
