@@ -11,6 +11,7 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -18,7 +19,6 @@ from pathlib import Path
 
 import pytest
 
-from centercut_cli.local.ports import is_free
 from tests.cli.shell import TIMEOUT_S, Shell
 from tests.harness.waiting import free_port, until
 from tests.manual.pages import PAGES, ROOT, blocks_of, name_of
@@ -27,6 +27,12 @@ _SYSTEM_PORT, _BANK_PORT = "8080", "9000"
 # The ports that pages may use: those two, and one for a server of the reader's own.
 _PORTS = re.compile(r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=--port ))(?:8080|9000|9100)\b")
 _NEEDS_A_SHELL = re.compile(r"[|<>$;*`]|&&")
+
+
+def is_listening(port):
+    """Asks by connecting. To try the port by binding it could take it from a server that is just starting."""
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Reader:
@@ -74,11 +80,11 @@ class Reader:
                 options = {"cwd": self.folder, "env": self.shell.env, "start_new_session": True}
                 server = self.stack.enter_context(subprocess.Popen(["bash", "-c", command], **options))
                 self.stack.callback(os.killpg, server.pid, signal.SIGKILL)
-                until(lambda: not is_free(self.ports["9100"]))
+                until(lambda: is_listening(self.ports["9100"]))
 
     def _start_bank(self, *options):
         bank = self.shell.start("bank", *options, "--port", self.ports[_BANK_PORT])
-        until(lambda: not is_free(self.ports[_BANK_PORT]))
+        until(lambda: is_listening(self.ports[_BANK_PORT]))
         return bank
 
     def _run_in_bash(self, command, expected):

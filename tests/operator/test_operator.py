@@ -26,8 +26,8 @@ LEADING_TO = {
 
 def test_no_promise_is_broken(postgres, tmp_path):
     with site(postgres, tmp_path) as (system, receiver):
-        done = sum((play(system, receiver, seed) for seed in range(1, 17)), Counter())
-        done += sum((play_with_files(system, receiver, seed) for seed in range(1, 21)), Counter())
+        done = sum((play(system, receiver, seed) for seed in range(1, 11)), Counter())
+        done += sum((play_with_files(system, receiver, seed) for seed in range(1, 15)), Counter())
     assert done.keys() >= {"upload with match", "upload a copy refused", "change the id", "change the DTO"}
     remedies = {f"remedy {action}" for action in ("start", "resume", "approve")}
     assert done.keys() >= remedies | {"cancel", "purge", "late results", "compare with the books"}

@@ -21,11 +21,11 @@ http {{
     access_log off;
     client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
     uwsgi_temp_path {folder}; scgi_temp_path {folder};
-    limit_req_zone $server_port zone=bank:1m rate=40r/s;
+    limit_req_zone $server_port zone=bank:1m rate=8r/s;
     server {{
         listen 127.0.0.1:{port};
         location / {{ proxy_pass {bank}; proxy_next_upstream off; }}
-        limit_req zone=bank burst=2 nodelay;
+        limit_req zone=bank burst=1 nodelay;
     }}
 }}
 """

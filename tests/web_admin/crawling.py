@@ -54,6 +54,10 @@ class Markup(HTMLParser):
         return [text.strip() for text in self.words if _RAW.search(re.sub(r"“[A-Z_0-9]+”", "", text))]
 
 
+class OvertakenError(Exception):
+    """Work has moved on between a dialog and its confirmation."""
+
+
 class Visitor:
     def __init__(self, url, token):
         self.http = httpx.Client(
@@ -70,6 +74,8 @@ class Visitor:
     def press(self, method, url, fields=None):
         """The dialog that the button opens, if it opens one."""
         answer = self.http.request(method, url, data=fields, headers={"X-Centercut-Page": "1"}).json()
+        if answer.get("problem", {}).get("code") == "changed":
+            raise OvertakenError(url)
         assert "problem" not in answer, (method, url, answer)
         return self._read(url, answer["dialog"]) if "dialog" in answer else None
 

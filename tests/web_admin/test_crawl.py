@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from datetime import date, timedelta
 
 import pytest
@@ -12,7 +13,7 @@ from tests.access.people import new_token
 from tests.harness.receiver import CUT, reply
 from tests.harness.system import CONTROL
 from tests.harness.waiting import until
-from tests.web_admin.crawling import Visitor
+from tests.web_admin.crawling import OvertakenError, Visitor
 
 CRAWLED = re.compile(
     r"/admin(/attention.*|/hold|/(executions|runs)(/\d+)?"
@@ -162,11 +163,20 @@ def test_each_button_that_is_offered_works_and_each_page_is_in_words(office):
 
     # Now for real, with what ends a file last. A press may take later buttons off their page.
     operator, pages, pressed = visitors["operator"], offered["operator"], set()
-    for button in sorted(pages, key=turn_of):
+
+    def press_if_offered(button):
         if button in operator.open(pages[button]).buttons:
-            pressed.add(action_of(button))
             if dialog := operator.press(*button):
                 operator.confirm(dialog)
+            pressed.add(action_of(button))
+
+    for button in sorted(pages, key=turn_of):
+        try:
+            press_if_offered(button)
+        except OvertakenError:
+            # What the press before has started was still being sent. The operator looks once more.
+            time.sleep(2)
+            press_if_offered(button)
     assert pressed >= {
         *("start", "resume", "stop", "tune", "cancel", "reregister", "resolve"),
         *("settle", "return", "skip", "unskip", "reject", "acknowledge", "stop-all"),
