@@ -41,7 +41,10 @@ def test_an_export_is_taken_with_the_right_values_or_refused_for_its_damaged_cel
         headers = {"Content-Type": "text/csv" if form == "csv" else XLSX}
         answer = office.system.api.post(f"/jobs/{office.job}/acceptances", content=saved, headers=headers)
         if answer.status_code == 422:
-            assert {(each["line"], each["field"]) for each in answer.json()["errors"]} == {(2, column)}
+            # A workbook's reader names the cell, and the comparison names the field.
+            [fault] = answer.json()["errors"]
+            assert fault["line"] == 2
+            assert fault.get("field") == column or fault["message"].startswith("cell I2 "), fault
             refused.add(value)
         else:
             assert answer.json().get("corrects") == 1, answer.text
