@@ -107,8 +107,10 @@ class Release(System):
     def start_bank(self):
         """Its pod is modelled on a service's, so that it runs wherever those do."""
         spec = next(iter(self.pods("aggregation").values()))["spec"]
-        container = {field: spec["containers"][0][field] for field in ("image", "securityContext")} | {
+        container = {
             "name": "bank",
+            "image": IMAGE,  # Also beside the last release, whose sample bank has other names.
+            "securityContext": spec["containers"][0]["securityContext"],
             "command": ["python", "-c", Path(__file__).with_name("bank_pod.py").read_text(), NAME],
             "readinessProbe": {"tcpSocket": {"port": 9000}, "periodSeconds": 1},
         }
