@@ -52,12 +52,14 @@ def status(
     client = Client()
     if execution_id is not None:
         execution, result = client.execution(execution_id), client.result(execution_id)
+        if as_json:
+            return answer(as_json, dict(execution) | {"result": result})
         lines = _details(execution, result)
         whole = client.totals(*all_rounds(execution))
         if whole.rounds > 1 or whole.corrected:
             command = f"centercut totals {whole.job_id} {whole.acceptance_no}"
             lines += ["", f"This is one round. `{command}` shows where the file's records stand now."]
-        return answer(as_json, dict(execution) | {"result": result}, *lines)
+        return say(*lines)
     filters = {"job_id": job, "status": only, "processing_date": processing_date}
     found = client.executions(**filters, order="newest", limit=last)
     newest = list(islice(found, last))[::-1]
