@@ -72,6 +72,24 @@ def test_black_holed_connections_are_replaced(
         assert finish(system, execution_id) == []
 
 
+async def test_a_process_whose_first_lease_times_out_waits_until_it_gets_one_or_is_stopped(quick_system):
+    system = await asyncio.to_thread(quick_system, nodes=0, control=["server-mgmt"])
+    blocker = await asyncpg.connect(system.database_url)
+    await blocker.execute("BEGIN; LOCK TABLE owners")
+    node = system.spawn("node", "processing-service")
+    replica = system.spawn("replica", "main-service")
+    stopped = system.spawn("stopped", "processing-service")
+    for process in (node, replica, stopped):
+        until(lambda one=process: not one.is_ready() and "waiting for the database" in one.log.read_text())
+
+    stopped.terminate()
+    await blocker.close()
+
+    assert "Stopped while waiting for the database." in stopped.log.read_text()
+    node.wait_ready()
+    replica.wait_ready()
+
+
 @contextmanager
 def pgbouncer(database_url):
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")

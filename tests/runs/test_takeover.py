@@ -20,8 +20,11 @@ from tests.harness.postgres import new_database
 
 @asynccontextmanager
 async def replica(settings, db):
-    app = FastAPI()
-    async with hold_lease(settings, "replica") as lease, service.lifespan(app, Runtime(settings, db), lease):
+    app, runtime = FastAPI(), Runtime(settings, db)
+    async with (
+        hold_lease(settings, "replica", runtime.draining) as lease,
+        service.lifespan(app, runtime, lease),
+    ):
         yield app.state.runs
     await db.execute("DELETE FROM owners WHERE id = $1", lease.owner_id)
 

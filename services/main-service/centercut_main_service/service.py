@@ -25,7 +25,7 @@ from centercut_shared.lifecycle.control import rescue_work
 from centercut_shared.lifecycle.holds import check_for_loss
 from centercut_shared.platform.database import UNREACHABLE
 from centercut_shared.platform.lease import hold_lease
-from centercut_shared.platform.loops import in_background, repeat
+from centercut_shared.platform.loops import in_background, repeat, wait_for_database
 from centercut_shared.platform.runtime import Runtime, Service, peer_client
 from centercut_shared.platform.testimony import wait_until_known
 
@@ -35,9 +35,9 @@ ROUTERS = (routes.router, run_routes.router, probes.router)
 @asynccontextmanager
 async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     settings, db = runtime.settings, runtime.db
-    await wait_until_known(db, settings.lease_s)
+    await wait_for_database(partial(wait_until_known, db, settings.lease_s), runtime.draining)
     async with (
-        hold_lease(settings, f"main-service@{socket.gethostname()}") as lease,
+        hold_lease(settings, f"main-service@{socket.gethostname()}", runtime.draining) as lease,
         peer_client(settings, timeout_s=2) as client,
     ):
         with suppress(*UNREACHABLE):  # So that the first call after a declared restore gets no 503.

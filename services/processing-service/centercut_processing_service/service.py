@@ -4,6 +4,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -26,7 +27,13 @@ from centercut_shared.formats import exact_json
 from centercut_shared.platform.access import Internal
 from centercut_shared.platform.database import Database
 from centercut_shared.platform.lease import hold_lease
-from centercut_shared.platform.loops import in_background, pauses_at_start, repeat, wait_for
+from centercut_shared.platform.loops import (
+    in_background,
+    pauses_at_start,
+    repeat,
+    wait_for,
+    wait_for_database,
+)
 from centercut_shared.platform.runtime import Runtime, Service, peer_client
 from centercut_shared.platform.testimony import wait_until_known
 
@@ -130,9 +137,9 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     settings = runtime.settings
     assert settings.node_name is not None
     _schedule_as_batch_work()
-    await wait_until_known(runtime.db, settings.lease_s)
+    await wait_for_database(partial(wait_until_known, runtime.db, settings.lease_s), runtime.draining)
     async with (
-        hold_lease(settings, settings.node_name) as lease,
+        hold_lease(settings, settings.node_name, runtime.draining) as lease,
         Database(settings, size=1, timeout_s=_JOURNAL_TIMEOUT_S, witness=runtime.db.witness) as journal_db,
         peer_client(settings) as server_mgmt,
     ):

@@ -1,12 +1,13 @@
 """A process's right to own work, kept by heartbeats on the database's clock."""
 
+import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from centercut_shared.platform.database import UNREACHABLE, Database, load_queries
-from centercut_shared.platform.loops import in_background, repeat
+from centercut_shared.platform.loops import in_background, repeat, wait_for_database
 from centercut_shared.platform.migrate import HEAD
 from centercut_shared.platform.settings import Settings
 
@@ -47,11 +48,12 @@ class Lease:
 
 
 @asynccontextmanager
-async def hold_lease(settings: Settings, name: str) -> AsyncIterator[Lease]:
+async def hold_lease(settings: Settings, name: str, stop: asyncio.Event) -> AsyncIterator[Lease]:
+    """Takes a lease as soon as the database answers, unless `stop` is set first, and keeps renewing it."""
     # A connection of its own, so that a busy pool cannot cost the lease.
     async with Database(settings, size=1, timeout_s=max(1, settings.lease_s / 4)) as db:
         lease = Lease(db, name, settings.lease_s)
-        await lease.renew()
+        await wait_for_database(lease.renew, stop)
         try:
             async with in_background(repeat(lease.renew, settings.lease_s / 10)):
                 yield lease

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
@@ -26,6 +27,26 @@ async def wait_for(event: asyncio.Event, seconds: float) -> bool:
 def pauses_at_start(then_s: float) -> Iterator[float]:
     """Between tries to reach what is probably just starting too, as under `centercut up`."""
     return chain([0.01] * 300, endless(then_s))
+
+
+async def wait_for_database(step: Callable[[], Awaitable[object]], stop: asyncio.Event) -> None:
+    """Takes a step of a process's start, again and again while the database is away, as in a failover."""
+    told_at = time.monotonic()
+    for pause_s in pauses_at_start(1):
+        try:
+            await step()
+            return
+        except UNREACHABLE as error:
+            if time.monotonic() - told_at >= 1:
+                told_at = time.monotonic()
+                log.warning("waiting for the database", extra={"error": repr(error)})
+        await pause_start(pause_s, stop)
+
+
+async def pause_start(seconds: float, stop: asyncio.Event) -> None:
+    """Sleeps between two tries at a process's start, and ends the process if it is told to stop."""
+    if await wait_for(stop, seconds):
+        raise SystemExit("Stopped while waiting for the database.")
 
 
 async def repeat(

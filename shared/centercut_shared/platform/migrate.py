@@ -4,20 +4,19 @@ import asyncio
 import logging
 import re
 import runpy
-import time
+from functools import partial
 from pathlib import Path
 
 import asyncpg
 
 from centercut_shared.platform.database import (
     BULK_TIMEOUT_S,
-    UNREACHABLE,
     Connection,
     Database,
     Queryable,
     load_queries,
 )
-from centercut_shared.platform.loops import pauses_at_start, wait_for
+from centercut_shared.platform.loops import pause_start, wait_for_database
 from centercut_shared.platform.settings import Settings
 from centercut_shared.platform.testimony import declare_restored
 
@@ -42,29 +41,25 @@ class OldReleaseAtWork(Exception):
 async def migrate_when_possible(settings: Settings, stop: asyncio.Event) -> None:
     """Migrates at a process's start, and waits for whatever is in the way."""
     async with Database(settings, size=1) as db:
-        pauses, told_at = pauses_at_start(1), time.monotonic()
-        while True:
-            pause_s = next(pauses)
-            try:
-                await migrate(db, settings.lease_s)
-                if settings.restored:
-                    await declare_restored(db, settings.restored)
-                return
-            except _LOCKED_OUT as error:
-                log.warning("the migration waits for a long transaction", extra={"error": str(error)})
-                pause_s = 1
-            except OldReleaseAtWork as error:
-                log.warning(
-                    "the migration waits until you stop the processes that are more than one release old",
-                    extra={"processes": str(error)},
-                )
-                pause_s = 1
-            except UNREACHABLE as error:
-                if time.monotonic() - told_at >= 1:
-                    told_at = time.monotonic()
-                    log.warning("waiting for the database", extra={"error": repr(error)})
-            if await wait_for(stop, pause_s):
-                raise SystemExit("Stopped while waiting for the database.")
+        await wait_for_database(partial(_migrate_in_turn, db, settings.lease_s, stop), stop)
+        if settings.restored:
+            await wait_for_database(partial(declare_restored, db, settings.restored), stop)
+
+
+async def _migrate_in_turn(db: Database, lease_s: float, stop: asyncio.Event) -> None:
+    """Migrates once no long transaction and no old release is in the way."""
+    while True:
+        try:
+            await migrate(db, lease_s)
+            return
+        except _LOCKED_OUT as error:
+            log.warning("the migration waits for a long transaction", extra={"error": str(error)})
+        except OldReleaseAtWork as error:
+            log.warning(
+                "the migration waits until you stop the processes that are more than one release old",
+                extra={"processes": str(error)},
+            )
+        await pause_start(1, stop)
 
 
 async def migrate(db: Database, lease_s: float = 10) -> None:

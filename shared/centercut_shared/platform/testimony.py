@@ -12,7 +12,7 @@ from centercut_shared.platform.loops import in_background, repeat
 log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
 
-# It takes one at most while the database works. After these the start fails, as it does with no lease.
+# It takes one at most while the database works. After these the wait times out, like any statement.
 _LEASES_TO_BECOME_KNOWN = 4
 
 
