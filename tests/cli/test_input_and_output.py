@@ -61,6 +61,26 @@ def test_register_checks_before_it_stores(cli, system, receiver):
     assert "acceptance 2 " in cli("register", job, "in.jsonl", "--allow-duplicate").stdout
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "flag"),
+    [
+        ('amount\n"1,234"\n', [], "--decimal-separator"),
+        ("n,amount\n1,2,3\n2,4,\n3,5,\n", [], "--header-line"),
+        ("amount\n1\n", ["--charset", "runes"], "--charset"),
+    ],
+)
+def test_a_refusal_spells_the_option_that_it_advises_as_a_flag(cli, system, receiver, content, options, flag):
+    job = system.define(receiver.url, amount_field="amount")
+    refused = cli("register", job, "-", *options, input=content, expect=1)
+    assert refused.stderr.splitlines()[-1] == f"On the command line: {flag}."
+
+
+def test_a_cell_that_holds_the_name_of_an_option_is_no_advice(cli, system, receiver):
+    job = system.define(receiver.url, amount_field="amount")
+    refused = cli("register", job, "-", input="amount\n1\nheader_line\n2\n", expect=1)
+    assert refused.stderr.splitlines()[1:] == ["  line 3, field amount: 'header_line' is not a number"]
+
+
 def test_export_status_and_purge(cli, system, receiver):
     receiver.behave = lambda call: reply(422, "[red]NO[/]\x9b2J") if call.n == 2 else None
     job = system.define(receiver.url)

@@ -19,15 +19,9 @@ _UPDATE = re.compile(rf"\bUPDATE\s+{_TABLE}.*?\bSET\b(.*?)(?:\bWHERE\b|;|$)", re
 _INSERT = re.compile(rf"\bINTO\s+{_TABLE}\s*(\(.*?\))", re.IGNORECASE | re.DOTALL)
 _MESSAGES = {"detail", "reason", "refusal", "advice", "message"}
 _TAKES_APART = {
-    "startswith",
-    "endswith",
-    "partition",
-    "rpartition",
-    "split",
-    "find",
-    "index",
-    "search",
-    "match",
+    *("startswith", "endswith", "partition", "rpartition", "split", "rsplit"),
+    *("find", "rfind", "index", "rindex", "count"),
+    *("search", "match", "fullmatch", "findall", "finditer"),
 }
 
 
@@ -64,6 +58,10 @@ def _is_message(node):
             return name in _MESSAGES
         case ast.BoolOp(values=[first, *_]) | ast.Call(func=ast.Name(id="str"), args=[first]):
             return _is_message(first)
+        case ast.Call(func=ast.Attribute(value=text, attr="lower" | "upper" | "casefold" | "strip")):
+            return _is_message(text)
+        case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=name), *_]):
+            return name in _MESSAGES
     return False
 
 
@@ -75,20 +73,31 @@ def lines_that_read_a_message(code):
                     yield node.lineno
             case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[subject]) if _is_message(subject):
                 yield node.lineno
+            case ast.Compare(left=subject, comparators=[ast.Constant(value=str())]) if _is_message(subject):
+                yield node.lineno
 
 
 def test_no_code_reads_the_words_of_a_message():
     in_sql = re.compile(r"starts_with\(reason|(?<!SET )reason (?:NOT )?(?:I?LIKE|~|= ')", re.IGNORECASE)
     readers = [str(path) for path in SOURCES if in_sql.search(path.read_text())]
     # The transport reads the errors of its HTTP library, which are no messages of ours.
-    for path in (path for path in SOURCES if path.suffix == ".py" and path.name != "transport.py"):
+    # In Kubernetes' API, a `reason` is a code.
+    exempt = ("transport.py", "kubernetes.py")
+    for path in (path for path in SOURCES if path.suffix == ".py" and path.name not in exempt):
         readers += [f"{path}:{line}" for line in lines_that_read_a_message(path.read_text())]
     assert readers == []
 
 
 @pytest.mark.parametrize(
     "code",
-    ['"out_of_order" in error.detail', '(row["reason"] or "").partition(". ")', "PATTERN.search(refusal)"],
+    [
+        '"out_of_order" in error.detail',
+        '(row["reason"] or "").partition(". ")',
+        "PATTERN.search(refusal)",
+        'OPTIONS & {*re.findall(r"\\w+", refusal.detail)}',
+        '"sheet" in problem.get("detail", "").lower()',
+        'run.reason == "stopped by hand"',
+    ],
 )
 def test_the_search_knows_a_message_that_is_read(code):
     assert list(lines_that_read_a_message(code)) == [1]

@@ -46,6 +46,7 @@ _PROBLEM = {
                     "field": {"type": "string"},
                     "line": {"type": "integer", "description": "Of an uploaded file."},
                     "message": {"type": "string"},
+                    "option": {"type": "string", "description": "The upload's option that may mend it."},
                 },
             },
         },

@@ -4,7 +4,6 @@ Which steps are possible and safe is for the server to say. Here they only chang
 """
 
 import os
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from urllib.parse import parse_qsl, urlsplit
@@ -109,8 +108,9 @@ def flags_for(proposed_match: Sequence[Sequence[str]]) -> Iterator[str]:
 def _flags_named_by(refusal: Refused) -> Iterator[str]:
     """Says how the API's parameters, which a message may name, are spelt on the command line."""
     match refusal.code:
-        case ProblemCode.UNREADABLE_FILE if _UPLOAD_OPTIONS & {*re.findall(r"\w+", refusal.detail)}:
-            yield "Any option that is named above is a flag here: header_line=3 would be --header-line 3."
+        case ProblemCode.UNREADABLE_FILE:
+            if names := sorted({fault["option"] for fault in refusal.errors if "option" in fault}):
+                yield f"On the command line: {', '.join(map(flag, names))}."
         case ProblemCode.REPEATED_FILE | ProblemCode.CHANGED_ROWS:
             yield from flags_for(refusal.problem.get("proposed_match", ()))
         case ProblemCode.OUT_OF_ORDER:

@@ -55,7 +55,7 @@ class ProblemCode(StrEnum):
 
     # Files.
     UNREADABLE_FILE = "unreadable_file"
-    """The file was not registered. `errors` lists its first faults, with their lines."""
+    """The file was not registered. `errors` lists its first faults, with any `line` and `option` to set."""
     REPEATED_FILE = "repeated_file"
     """The file was not registered, because it repeats records of an earlier one."""
     CHANGED_ROWS = "changed_rows"

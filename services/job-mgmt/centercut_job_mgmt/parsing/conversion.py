@@ -54,7 +54,11 @@ def _refuse_broken_pipe(reading: Reading, content: Unpacked) -> None:
         and not is_vouched_for
     ):
         remedy = "End the last line, or vouch for the whole with expect_amount or expect_records"
-        raise Fault(f"the piped text ends in mid-line, so it may be cut off. {remedy}", content.open_line)
+        raise Fault(
+            f"the piped text ends in mid-line, so it may be cut off. {remedy}",
+            content.open_line,
+            option="expect_records",
+        )
 
 
 _MOST_RECORDS = 128
@@ -102,13 +106,13 @@ def _pass_on(
     for at, record in enumerate(batch):
         written, refused = (0, found[at]) if at in found else _write([record], output)
         total += written
-        for field, message in refused.items():
-            faults.keep(Fault(message, record[0], field), positions[at])
+        for field, trouble in refused.items():
+            faults.keep(Fault.of_cell(trouble, record[0], field), positions[at])
             output.stop_writing()
     return total
 
 
-def _write(batch: list[Record], output: CopyRows) -> tuple[int, dict[str | None, str]]:
+def _write(batch: list[Record], output: CopyRows) -> tuple[int, dict[str | None, str | ValueError]]:
     try:
         return output.add(batch), {}
     except Fault as fault:

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from functools import lru_cache
 
-from centercut_job_mgmt.parsing.faults import quoted
+from centercut_job_mgmt.parsing.faults import Ambiguous, quoted
 
 _MIDNIGHT = re.compile(r"[T ]0?0:00(:00(\.0+)?)?$")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.년年] ?(\d\d?) ?[-/.월月] ?(\d\d?) ?[.일日]?|(\d{4})(\d\d)(\d\d)")
@@ -68,9 +68,13 @@ class DateReader:
             return "dmy"
         advice = "Settle it with date_order=dmy or date_order=mdy"
         if max(first, second) <= 12:
-            raise ValueError(f"{quoted(text)} is ambiguous: the day or the month may come first. {advice}")
+            raise Ambiguous(
+                f"{quoted(text)} is ambiguous: the day or the month may come first. {advice}", "date_order"
+            )
         order, opposite = ("dmy", "mdy") if first > 12 else ("mdy", "dmy")
         if other := self._first.get(opposite):
-            raise ValueError(f"{quoted(text)} and {quoted(other)} above differ in their order. {advice}")
+            raise Ambiguous(
+                f"{quoted(text)} and {quoted(other)} above differ in their order. {advice}", "date_order"
+            )
         self._first.setdefault(order, text)
         return order

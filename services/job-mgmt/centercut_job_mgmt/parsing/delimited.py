@@ -91,7 +91,9 @@ def _find_delimiter(head: Callable[[str], list[Row]], reading: Reading, names: N
     best = [each for each in DELIMITERS if fits[each] == max(fits.values())]
     is_table = max(fits.values())[1] and (max(fits.values())[0] or not reading.columns)
     if len(best) > 1 and is_table and not (usual == "\t" and usual in best):
-        raise Fault(f"could be split at {best[0]!r} or at {best[1]!r}; say which with delimiter")
+        raise Fault(
+            f"could be split at {best[0]!r} or at {best[1]!r}; say which with delimiter", option="delimiter"
+        )
     return usual if usual in best else best[0]
 
 

@@ -8,12 +8,31 @@ from centercut_job_mgmt.parsing.messages import Refusal
 LISTED = 20
 
 
-class Fault(Exception):
-    """One fault. Raised, it ends the reading; added to `Faults`, it lets the reading go on."""
+class Ambiguous(ValueError):
+    """A cell has two readings, and the upload's `option` would settle it."""
 
-    def __init__(self, message: str, line: int | None = None, field: str | None = None) -> None:
+    def __init__(self, message: str, option: str) -> None:
         super().__init__(message)
-        self.entry: dict[str, Any] = {"line": line, "field": field, "message": message}
+        self.option = option
+
+
+class Fault(Exception):
+    """One fault. Raised, it ends the reading; added to `Faults`, it lets the reading go on.
+
+    `option` is the option of the upload that the message advises, so that a client can say how to give it.
+    """
+
+    def __init__(
+        self, message: str, line: int | None = None, field: str | None = None, *, option: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.entry: dict[str, Any] = {"line": line, "field": field, "message": message, "option": option}
+
+    @classmethod
+    def of_cell(cls, trouble: str | ValueError, line: int, field: str | None) -> "Fault":
+        return cls(
+            str(trouble), line, field, option=trouble.option if isinstance(trouble, Ambiguous) else None
+        )
 
 
 class PastLimit(Fault):
@@ -31,8 +50,10 @@ class Faults:
         self.record: int | None = None
         self._too_large = False
 
-    def add(self, message: str, line: int | None, field: str | None = None) -> None:
-        self.keep(Fault(message, line, field), self.record)
+    def add(
+        self, message: str, line: int | None, field: str | None = None, *, option: str | None = None
+    ) -> None:
+        self.keep(Fault(message, line, field, option=option), self.record)
         self.stop_if_enough()
 
     def stop_if_enough(self) -> None:

@@ -23,7 +23,7 @@ from centercut_shared.formats.value_formats import Convert, converter
 
 Records: TypeAlias = Sequence[dict[str, Any]]
 # The faults of each field, by the record's place in its batch. It makes the entries that are asked for.
-Found: TypeAlias = dict[int, dict[str | None, str]]
+Found: TypeAlias = dict[int, dict[str | None, str | ValueError]]
 
 HALF_A_PAIR = "holds half of a surrogate pair, which is no character"
 
@@ -214,7 +214,7 @@ class Fields:
                 try:
                     values[name] = read(cell)
                 except ValueError as error:
-                    found[at][name] = str(error) if cell.strip() else "is empty"
+                    found[at][name] = error if cell.strip() else "is empty"
                     values[name] = str(cell)  # The validator takes no subclass.
 
     def _minds_blank(self, name: str, kind: FieldType) -> bool:

@@ -219,7 +219,7 @@ class Cutter:
                 self._text.decode(piece)
             except UnicodeError:
                 hint = "the charset is another, or the field's edge cuts a character in two"
-                faults.add(f"is not {self._text.charset} text: {hint}", line, field.name)
+                faults.add(f"is not {self._text.charset} text: {hint}", line, field.name, option="charset")
                 return
         faults.add(f"is not {self._text.charset} text", line)
 
@@ -291,7 +291,9 @@ class FixedWidth:
             else:
                 hint = "is it cut off, or are the charset or the layout wrong?"
                 faults.add(
-                    f"has {len(text)} {layout.unit}, but the layout's lines have {length}; {hint}", line
+                    f"has {len(text)} {layout.unit}, but the layout's lines have {length}; {hint}",
+                    line,
+                    option="layout",
                 )
 
     def _has_no_line_ends(self) -> bool:

@@ -59,7 +59,7 @@ def find_header(head: Sequence[Row], names: Names, header_line: int | None) -> i
         raise Fault("has no records" if header_line is None else f"has nothing from line {header_line} on")
     if header_line is not None:
         if head[0][0] != header_line:
-            raise Fault("is empty, so it cannot be the header_line", header_line)
+            raise Fault("is empty, so it cannot be the header_line", header_line, option="header_line")
         return 0
     matches = [names.count_in(cells) for _, cells in head]
     return _best_named(head, matches) if any(matches) else _first_of_full_width(head)
@@ -73,7 +73,11 @@ def rows_to_pass(head: Sequence[Row], columns: Sequence[str], header_line: int |
     if header_line is not None or not head:
         line, replaced = head[find_header(head, Names(columns), header_line)]
         if data := next(filter(looks_like_data, replaced), None):
-            raise Fault(f"holds {quoted(data)}, so it may be a record that header_line would pass over", line)
+            raise Fault(
+                f"holds {quoted(data)}, so it may be a record that header_line would pass over",
+                line,
+                option="header_line",
+            )
         return 1
     (line, first), below = head[0], [cells for _, cells in head[1:] if len(cells) == len(head[0][1])]
     if [*map(fold, first)] == [*map(fold, columns)]:
@@ -81,7 +85,7 @@ def rows_to_pass(head: Sequence[Row], columns: Sequence[str], header_line: int |
     has_figures_below = any(all(map(looks_like_data, column)) for column in zip(*below, strict=True))
     if not any(map(looks_like_data, first)) and (has_figures_below or Names(columns).count_in(first) > 1):
         remedy = f"leave out columns, or replace these names with header_line={line}"
-        raise Fault(f"looks like a header, and not like a record; {remedy}", line)
+        raise Fault(f"looks like a header, and not like a record; {remedy}", line, option="header_line")
     return 0
 
 
@@ -143,4 +147,4 @@ def _refuse_possible_title(head: Sequence[Row]) -> None:
 
 def _unclear(line: int, reason: str) -> Fault:
     remedy = "Say with header_line which row has the field names or, if none has, give them with columns"
-    return Fault(f"{reason}. {remedy}", line)
+    return Fault(f"{reason}. {remedy}", line, option="header_line")

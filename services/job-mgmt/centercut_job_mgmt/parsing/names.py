@@ -37,7 +37,9 @@ class Names:
             size = f"{limits.FIELDS} fields, or a name of more than {limits.FIELD_NAME_CHARACTERS} characters"
             raise PastLimit(f"the header has more than {size}", line)
         if any("\0" in name for name in header):
-            raise Fault("the header holds NUL bytes; if the file is UTF-16, name that charset", line)
+            raise Fault(
+                "the header holds NUL bytes; if the file is UTF-16, name that charset", line, option="charset"
+            )
         names = self.respell(header)
         for name, count in Counter(filter(None, names)).items():
             if count > 1:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from centercut_job_mgmt.parsing.faults import quoted
+from centercut_job_mgmt.parsing.faults import Ambiguous, quoted
 from centercut_job_mgmt.parsing.limits import NUMBER_DIGITS
 
 _DIGITS = f"[0-9]{{1,{NUMBER_DIGITS}}}"
@@ -129,16 +129,18 @@ class NumberReader:
 
     def _keep_to(self, separator: str, cell: str) -> None:
         if other := self._first.get("," if separator == "." else "."):
-            raise ValueError(
+            raise Ambiguous(
                 f"{quoted(cell)} and {quoted(other)} above have different decimal separators; "
-                "write them alike, or name the right one with decimal_separator"
+                "write them alike, or name the right one with decimal_separator",
+                "decimal_separator",
             )
         self._first.setdefault(separator, cell)
 
-    def _ambiguous(self, cell: str) -> ValueError:
-        return ValueError(
+    def _ambiguous(self, cell: str) -> Ambiguous:
+        return Ambiguous(
             f"{quoted(cell)} is ambiguous: its separator may mark thousands or decimals. "
-            "Settle it with decimal_separator=point or decimal_separator=comma"
+            "Settle it with decimal_separator=point or decimal_separator=comma",
+            "decimal_separator",
         )
 
 

@@ -54,7 +54,7 @@ def settled(given: Reading, content: Unpacked) -> Reading:
     for name in ("layout", *_FOR_TABLES):
         if (value := getattr(reading, name)) and name not in applying and value != "none":
             what = "a layout's file" if applying is _FOR_LAYOUTS else content.format
-            raise Fault(f"applies only to a table with a header, and not to {what}", field=name)
+            raise Fault(f"applies only to a table with a header, and not to {what}", field=name, option=name)
     return reading
 
 
@@ -102,7 +102,7 @@ class Readers:
     def _fixed_width_records(self, content: Unpacked, layout: LineLayout) -> Iterator[Record]:
         self._fields.choose_readers(self._reading, point_is_usual=False)
         if layout.trailer and self._reading.last_line:
-            raise Fault("would leave the layout's trailer unchecked", field="last_line")
+            raise Fault("would leave the layout's trailer unchecked", field="last_line", option="last_line")
         names = layout.names
         spellings = zip(names, self._fields.names.respell(names), strict=True)
         typed = [name for name, spelled in spellings if spelled in self._fields.readers]
@@ -123,7 +123,7 @@ class Readers:
         for line, values, exact in self._table_records(sheet.rows, self._reading):
             if line in sheet.hidden_lines and self._reading.hidden_rows is None:
                 remedy = "Say whether hidden rows are records, with hidden_rows=send or hidden_rows=leave_out"
-                raise Fault(f"is hidden, by a filter or by hand. {remedy}", line)
+                raise Fault(f"is hidden, by a filter or by hand. {remedy}", line, option="hidden_rows")
             doubts = {name: cell for name, cell in values.items() if isinstance(cell, Doubtful)}
             for name, cell in doubts.items():
                 if name == fields.amount_field or not cell.only_as_amount:

@@ -162,11 +162,13 @@ class Text:
         try:
             if as_bytes and "0\n".encode(self.charset) != b"0\n":
                 raise Fault(
-                    f"a layout counts {self.charset} in characters, and not in bytes", field="charset"
+                    f"a layout counts {self.charset} in characters, and not in bytes",
+                    field="charset",
+                    option="charset",
                 )
             self._file = io.TextIOWrapper(content, "latin-1" if as_bytes else self.charset, newline="")
         except (LookupError, ValueError):
-            raise Fault(f"{quoted(charset)} is no known charset", field="charset") from None
+            raise Fault(f"{quoted(charset)} is no known charset", field="charset", option="charset") from None
 
     def lines(self) -> Iterator[str]:
         """From the start of the file, each with its line end. One that is too long comes cut off."""
@@ -205,14 +207,14 @@ class Text:
             "charset=cp949, cp1252 or utf-16, for example, in the Content-Type"
         )
         if not isinstance(error, UnicodeDecodeError):
-            return Fault(message)
+            return Fault(message, option="charset")
         # The decoder's input ends where the file now stands.
         content = self._file.buffer
         ahead, line = content.tell() - len(error.object) + error.start, 1
         content.seek(0)
         while ahead > 0 and (block := content.read(min(ahead, limits.MIB))):
             ahead, line = ahead - len(block), line + block.count(b"\n")
-        return Fault(message, line)
+        return Fault(message, line, option="charset")
 
 
 def record_too_long(line: int, hint: str = "") -> PastLimit:

@@ -236,7 +236,7 @@ class _RowWriter:
             try:
                 values.append(read(_bare(cell)))
             except ValueError as error:
-                raise Fault(str(error), line, column) from None
+                raise Fault.of_cell(error, line, column) from None
         rest = f"\t{says}\t{status}\t{amount}\t{_escaped(fault) if fault else _NULL}\n"
         matches = map(SEPARATOR.join, product(*values))
         return "".join([f"{row_no}\t{line}\t{_escaped(match)}{rest}" for match in matches])

@@ -155,7 +155,9 @@ class Table:
         for at in self._unnamed:
             if cells[at].strip():
                 message = f"column {at + 1} holds {quoted(cells[at])}, but has no name in the header"
-                self._faults.add(f"{message}; name it, or point to the header with header_line", line)
+                self._faults.add(
+                    f"{message}; name it, or point to the header with header_line", line, option="header_line"
+                )
                 return False
         return True
 

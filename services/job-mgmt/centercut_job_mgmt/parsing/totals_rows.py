@@ -317,15 +317,23 @@ class TotalsRows:
     def refuse(self, last: Row, count: int, again: Again, faults: Faults) -> None:
         for line in self.found(last, count, again):
             if line != last[0] and self._head and line == self._head[0][0]:
-                faults.add(DELETE_IT, line)
+                faults.add(DELETE_IT, line, option="totals_row")
             elif line != last[0]:
                 advice = f"delete it, or end the table above it with last_line={line - 1}"
-                faults.add(f"looks like a row of totals; {advice}. If it is a record: totals_row=none", line)
+                faults.add(
+                    f"looks like a row of totals; {advice}. If it is a record: totals_row=none",
+                    line,
+                    option="last_line",
+                )
             elif self._reading.last_line is None and self._reading.totals_row is None:
                 advice = f"leave it out with last_line={line - 1}, or keep it with last_line={line}"
-                faults.add(f"looks like a row of totals; {advice}", line)
+                faults.add(f"looks like a row of totals; {advice}", line, option="last_line")
             elif line != self._reading.last_line:
-                faults.add(f"looks like a row of totals; leave it out with last_line={line - 1}", line)
+                faults.add(
+                    f"looks like a row of totals; leave it out with last_line={line - 1}",
+                    line,
+                    option="last_line",
+                )
 
     def _opens_with_totals(self, last_line: int, count: int, again: Again) -> bool:
         """Some reports put them right below the header. Such a row is judged as if it stood last."""
@@ -381,4 +389,4 @@ def checked_for_totals(
     for number, (line, _, _) in enumerate(again() if numbers else (), 1):
         if number in numbers:
             faults.record = number if reading.format == "json" else None
-            faults.add(DELETE_IT, line)
+            faults.add(DELETE_IT, line, option="totals_row")

@@ -202,7 +202,9 @@ def _choose_sheet(file: IO[bytes], name: str | None, names: Names) -> CalamineSh
     load = partial(workbook.get_sheet_by_name, load_merged_cells=True)
     if name is not None:
         if name not in workbook.sheet_names:
-            raise Fault(f"there is no sheet {name!r}, only {workbook.sheet_names}", field="sheet")
+            raise Fault(
+                f"there is no sheet {name!r}, only {workbook.sheet_names}", field="sheet", option="sheet"
+            )
         return load(name)
     visible = [
         sheet.name
@@ -215,7 +217,10 @@ def _choose_sheet(file: IO[bytes], name: str | None, names: Names) -> CalamineSh
     if not fitting:
         raise Fault("has no records")
     if len(fitting) > 1:
-        raise Fault(f"has the sheets {[sheet.name for sheet in fitting]}; say which to read with sheet")
+        raise Fault(
+            f"has the sheets {[sheet.name for sheet in fitting]}; say which to read with sheet",
+            option="sheet",
+        )
     return fitting[0]
 
 
