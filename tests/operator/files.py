@@ -154,8 +154,19 @@ def download_an_export(office):
     answer = office.system.api.get(path, params={"state": states, "format": "csv"})
     if answer.is_success and (rows := list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))):
         office.tell(f"{as_export(office, rows).name} is downloaded from {path}, with the states {states}")
+        if states == ["failed"]:
+            upload_to_a_second_job(office, office.exports[-1])
         if office.chance.random() < 0.6:
             upload_an_export(office, office.exports[-1])
+
+
+def upload_to_a_second_job(office, export):
+    """That job calls the same bank, and the first could send the same payments."""
+    second = f"{office.job}-second"
+    office.system.put(f"/jobs/{second}", {"name": second, "online_service": office.job})
+    answer = office.system.api.post(f"/jobs/{second}/acceptances", **export.as_body)
+    require(answer.status_code == 409, f"a second job answered an export with {answer.text}")
+    office.done[f"second job: {answer.json()['code']}"] += 1
 
 
 @step(2, when=lambda office: office.exports)

@@ -48,6 +48,14 @@ class Office:
         self.upload(rows, **options)
         return self.send(failing)
 
+    def run_unless_refused(self, rows, **options):
+        """Returns the upload's answer, so that a test can first look at what was posted."""
+        file = {"content": as_csv(rows), "headers": {"Content-Type": "text/csv"}}
+        answer = self.system.api.post(f"/jobs/{self.job}/acceptances", params=options, **file)
+        if answer.is_success:
+            self.send()
+        return answer.json()
+
     def export(self, execution_id, *states, form="csv"):
         response = self.system.api.get(
             f"/results/{execution_id}/records", params={"state": states, "format": form}

@@ -141,3 +141,28 @@ def test_a_skipped_record_does_not_hold_back_its_key(new_office):
     office.system.post(f"/executions/{first}/resolve", {"state": "failed", "records": [2]})
     office.send()
     office.assert_posted({*range(1, 11)} - {2})
+
+
+@pytest.mark.parametrize("options", [{}, {"skip_sent": True}])
+@pytest.mark.parametrize("is_own_job_first", [False, True])
+def test_failures_go_again_only_in_their_own_job(office, new_office, is_own_job_first, options):
+    first, other = office.run(ROWS, failing={2}), new_office()
+    failures = office.export(first, "failed")
+    if is_own_job_first:
+        office.reregister(first)
+        office.send(failing={2})
+
+    answer = other.run_unless_refused(failures, **options)
+    office.run(failures)
+
+    office.assert_posted(range(1, 11))
+    assert answer["code"] == "other_jobs_records"
+    assert f"Register it with job {office.job}" in answer["detail"]
+
+
+def test_no_remedy_sends_another_jobs_failures_along_with_the_rest(office, new_office):
+    failures, other = office.export(office.run(ROWS, failing={2}), "failed"), new_office(id_field="n")
+    other.run(debits([11]))
+    mixed = [*failures, failures[0] | {"n": "11", "centercut_origin": ""}]
+    assert other.upload(mixed, 409)["remedies"] == []
+    assert other.upload(failures, allow_duplicate=True)["records"] == 1

@@ -87,6 +87,10 @@ def _register(
     try:
         new = client.register(job_id, file, strict=True, compare_with=[*operations] or None, **upload)
     except Refused as refusal:
+        if refusal.code == ProblemCode.OTHER_JOBS_RECORDS:
+            refusal.add_note(
+                "To do that, run it with the --label and --operation of the file that it is from."
+            )
         if refusal.code not in (ProblemCode.REPEATED_FILE, ProblemCode.CHANGED_ROWS):
             raise
         known = refusal.errors[0]

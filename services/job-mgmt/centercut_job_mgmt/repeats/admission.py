@@ -153,15 +153,16 @@ class Admission:
         spoilt = [] if upload.allows_duplicates else await differences.spoilt_cells(comparison)
 
         obstacle = self._obstacle_to_the_rest(lacked)
+        other_refusal = self._other_jobs_records() or self._unmatchable()
         if upload.options.skip_sent:
             self.refusal = obstacle
         elif self.taken or any(each.is_exact_copy or each.apart_from for each in named):
             self.refusal = self._repeated(may_be_changed=bool(lacked))
-            if not (obstacle or spoilt or pairing.has_extra_copies or self._unmatchable()):
+            if not (obstacle or spoilt or pairing.has_extra_copies or other_refusal):
                 self.refusal.remedies = [self._register_the_rest()]
         elif self.stand_ins or any(each.is_copy(upload.file.summary.records) for each in lacked):
             self.refusal = self._changed_rows(lacked[0])
-        self.refusal = self.refusal or self._unmatchable() or self._nameless_export()
+        self.refusal = self.refusal or other_refusal or self._nameless_export()
         if spoilt and not self.refusal:
             raise upload.file.invalid(spoilt, ProblemCode.SPOILT_BY_SPREADSHEET)
 
@@ -230,6 +231,19 @@ class Admission:
         if proposed := " or ".join(f"match={','.join(fields)}" for fields in self.proposed_match):
             advice = f"Add skip_sent, and name the fields that say which payment a row is: {proposed}."
         return [*self._told(RowKind.MISSING), *self._told(RowKind.NEW), advice]
+
+    def _other_jobs_records(self) -> Conflict | None:
+        """Refuses an export of records that another job can still send. Only that job can supersede them."""
+        for common in () if self.comparison.upload.allows_duplicates else self.comparison.related:
+            if self._is_foreign(common) and any(each.is_by_origin and each.unsent for each in common.links):
+                job_id = common.earlier.job_id
+                return self._refusal(
+                    ProblemCode.OTHER_JOBS_RECORDS,
+                    f"{_NOT_REGISTERED} it is an export of records that job {job_id} can still send to the "
+                    "same service, so they could be paid twice.",
+                    f"Register it with job {job_id}, where each row takes the place of its record.",
+                )
+        return None
 
     def _unmatchable(self) -> Conflict | None:
         """A row that looks new may be a record of an acceptance into which `match` cannot look."""
