@@ -164,3 +164,21 @@ def test_match_is_refused_where_it_cannot_look_into_a_recent_file(office, loss, 
     assert problem["code"] == "not_comparable"
     assert loss in problem["detail"]
     office.upload(debits([11], ref="R11", due="Tue"))
+
+
+@pytest.mark.parametrize("loss", ["purged", "erased"])
+def test_match_is_refused_for_a_pasted_file_that_it_cannot_look_into(office, loss):
+    office.run(dated(ROWS[:7], "Mon"), processing_date="2026-01-26")
+    office.run(dated(ROWS[7:9], "Tue"))
+    if loss == "purged":
+        office.purge(1)
+    else:
+        office.system.post(f"/jobs/{office.job}/erase", {"field": "ref", "value": "R1"})
+
+    answer = office.run_unless_refused(dated(ROWS, "Tue"), skip_sent=True, match="ref")
+
+    office.assert_posted(range(1, 10))
+    assert (answer["code"], loss in answer["detail"]) == ("not_comparable", True)
+    # One new row is too few to be a copy of that file.
+    office.run(dated(ROWS[7:], "Tue"), skip_sent=True, match="ref")
+    office.assert_posted(range(1, 11))

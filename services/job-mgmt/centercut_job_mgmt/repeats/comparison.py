@@ -133,8 +133,7 @@ class Comparison:
     def lacked(self) -> list[Common]:
         """The acceptances with a record that the file lacks, or has in a form that nothing identifies."""
         own = [each for each in self._family if each.earlier.job_id == self.upload.job_id]
-        unidentified = [each for each in own if not each.is_identified]
-        return [each for each in unidentified if len(self.accounted_for(each)) < each.earlier.records]
+        return [each for each in own if self._lacks_records_of(each)]
 
     def stand_ins(self) -> list[Common]:
         """The acceptances that may have, in a changed form, a cancelled record that the file would send.
@@ -338,29 +337,35 @@ class Comparison:
 
     async def _match(self) -> None:
         """Applies `match` to the acceptances that the file continues, or else to the recent ones."""
-        if not self.upload.match or self.upload.allows_duplicates:
+        upload = self.upload
+        if not upload.match or upload.allows_duplicates:
             return
-        if continued := [each.earlier for each in self.related]:
-            await self._identify(self._plan_of_match(continued))
-            await self._match_the_rest([each for each in self.recent if each not in continued])
-            return
-        plan = self._plan_of_match(self.recent)
-        await self._identify(plan)
+        continued = [each.earlier for each in self.related]
+        await self._identify(self._plan_of_match(continued or self.recent))
+        wanted = self.recent
+        if continued:
+            lacked = asyncio.to_thread(list, filter(self._lacks_records_of, self.related))
+            wanted = [each.earlier for each in await keeping_alive(self.transaction, lacked)]
+            wanted += await self._match_the_rest([each for each in self.recent if each not in continued])
         self.unmatchable = [
             each
-            for each in self.recent
-            if each.job_id == self.upload.job_id
-            and each not in dict(plan)
-            and bases.theirs_of(each, self.upload.match, self._summary.columns)
+            for each in wanted
+            if each.job_id == upload.job_id
+            and bases.theirs_of(each, upload.match, self._summary.columns)
+            and not self._plan_of_match([each])
         ]
 
-    async def _match_the_rest(self, others: list[Earlier]) -> None:
+    def _lacks_records_of(self, common: Common) -> bool:
+        return not common.is_identified and len(self.accounted_for(common)) < common.earlier.records
+
+    async def _match_the_rest(self, others: list[Earlier]) -> list[Earlier]:
         """Matches the rows that still look new, if by `match` they are a copy of another recent file.
 
         The other rows are known. They may share their `match`, such as an account, with an older payment.
+        Returns the acceptances that so many rows could be a copy of.
         """
-        if not (plan := self._plan_of_match(others)):
-            return
+        if not others:
+            return []
         so_far, shared = await self._pair(Pairing(self._summary.records)), Counter[int]()
 
         def is_new(row: int) -> bool:
@@ -369,14 +374,15 @@ class Comparison:
         def is_most_of(earlier: Earlier, rows: int) -> bool:
             return 2 * rows > min(self._summary.records, earlier.records)
 
-        possible = [(each, basis) for each, basis in plan if is_most_of(each, so_far.count(NEW))]
-        for basis, among in (await self._by_basis(possible)).items():
+        possible = [each for each in others if is_most_of(each, so_far.count(NEW))]
+        for basis, among in (await self._by_basis(self._plan_of_match(possible))).items():
             prints = await self._prints(basis)
             search = store.equals(self.transaction, basis.key, prints, prints.buckets, among)
             async for acceptance_id, groups in search:
                 shared[acceptance_id] += sum(is_new(row) for rows, _ in groups for row in rows)
-        if any(is_most_of(each, shared[each.id]) for each, _ in possible):
-            await self._identify(plan, is_new)
+        if any(is_most_of(each, shared[each.id]) for each in possible):
+            await self._identify(self._plan_of_match(others), is_new)
+        return possible
 
     def _plan_of_match(self, among: Iterable[Earlier]) -> Plan:
         every = ((each, bases.of_match(each, self.upload.match, self._summary.columns)) for each in among)
