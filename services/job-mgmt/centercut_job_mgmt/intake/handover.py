@@ -22,9 +22,11 @@ from centercut_job_mgmt.repeats.comparison import Upload
 from centercut_shared.contracts.acceptance import Acceptance
 from centercut_shared.contracts.handover import RegisterOptions, spans_of
 from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.problems import Conflict, Invalid, ProblemCode
 from centercut_shared.contracts.remedies import Need, Remedy
 from centercut_shared.ledger import corrections, lookup
+from centercut_shared.lifecycle.destination import destination_of
 from centercut_shared.platform.access import ROOT, Caller
 from centercut_shared.platform.audit import audit
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database, load_queries
@@ -97,6 +99,9 @@ class Handover:
         if job.undoes not in (None, source_job):
             raise Invalid.field("from", f"job {job_id} undoes {job.undoes}, and takes no other job's records")
         is_same_call = (job.online_service, job.exec_param) == (giver.online_service, giver.exec_param)
+        is_same_call |= destination_of(job, OnlineService.from_stored(source["receivers_service"])) == (
+            destination_of(giver, OnlineService.from_stored(source["givers_service"]))
+        )
         if job_id == source_job or (is_same_call and not options.allow_duplicate):
             raise Conflict(
                 ProblemCode.REPEATED_FILE,

@@ -4,6 +4,8 @@ SELECT spec ->> 'undoes' FROM jobs WHERE id = $1;
 -- name: source
 -- Acceptance $2 of job $1, which is to give its results to job $3.
 SELECT a.*, e.total, giver.spec AS giver, receiver.spec AS receiver,
+       (SELECT spec FROM online_services WHERE code = giver.online_service) AS givers_service,
+       (SELECT spec FROM online_services WHERE code = receiver.online_service) AS receivers_service,
        ARRAY(SELECT DISTINCT json_object_keys(plan -> 'service' -> 'capture') FROM executions
              WHERE acceptance_id = a.id AND json_typeof(plan -> 'service' -> 'capture') = 'object') AS captures,
        (SELECT count(*) FROM acceptances given JOIN handovers ON source_acceptance_id = given.id
