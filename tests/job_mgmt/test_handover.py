@@ -180,6 +180,117 @@ def test_an_undo_that_is_settled_while_main_service_is_down_still_returns_its_or
     until(lambda: [line["state"] for line in system.export(paid["id"])] == ["returned", "succeeded"])
 
 
+class Undone:
+    """Two payments, both undone. The service is about to return the undo of the first."""
+
+    def __init__(self, system, provider, client):
+        self.system, self.provider, self.client = system, provider, client
+        self.pay = provider.job("pay", id_field="n", total_rounds=2)
+        self.undo = provider.job("cancel", by_id=True, undoes=self.pay)
+        self.paid = system.run(self.pay, numbered(2))["id"]
+        client.register_from(self.undo, f"{self.pay}/1")
+        self.undone = system.wait(system.start(self.undo))["id"]
+
+    def return_the_undo(self):
+        self.client.resolve(self.undone, "returned", records=[1])
+
+    def register_the_right_file(self):
+        self.system.register(self.pay, [{"n": n, "note": "right"} for n in (1, 2)], skip_sent=True)
+
+    def send(self):
+        self.system.wait(self.system.start(self.pay))
+
+    def contradictions(self):
+        items = self.system.get("/attention", job_id=self.pay)["items"]
+        return [item["cause"] for item in items if item["kind"] == "contradicted"]
+
+
+@pytest.fixture
+def undone(system, provider, client):
+    return Undone(system, provider, client)
+
+
+def test_a_payment_whose_undo_is_returned_stands_and_is_not_paid_again(undone, provider, client):
+    undone.return_the_undo()
+    undone.register_the_right_file()
+    undone.send()
+
+    assert provider.applied("pay") == [1, 2, 2]
+    assert states(client, undone.pay) == ["succeeded"] * 2
+
+
+def test_a_payment_whose_undo_is_returned_can_be_undone_again(undone, system, provider, client):
+    undone.return_the_undo()
+    until(lambda: states(client, undone.pay) == ["succeeded", "returned"])
+    assert code_of(client.reregister, undone.paid, records=[1]) == "invalid"
+
+    assert client.register_from(undone.undo, f"{undone.pay}/1", again=True).records == 1
+    system.wait(system.start(undone.undo))
+
+    assert provider.receiver.applied[-1].path.endswith("/cancel/pay-1")
+    assert states(client, undone.pay) == ["returned"] * 2
+
+
+@pytest.mark.parametrize("way", ["round", "correction"])
+def test_a_returned_undo_stops_the_payment_that_waits_to_go_again(undone, provider, client, way):
+    if way == "round":
+        client.reregister(undone.paid, records=[1, 2])
+    else:
+        undone.register_the_right_file()
+    undone.return_the_undo()
+    undone.send()
+
+    assert provider.applied("pay") == [1, 2, 2]
+    assert states(client, undone.pay) == ["succeeded"] * 2
+    until(lambda: undone.contradictions() == ["uncorrected"] * (way == "correction"))
+
+
+def test_an_undo_that_is_returned_after_the_right_file_has_gone_calls_for_attention(undone):
+    undone.register_the_right_file()
+    undone.send()
+    undone.return_the_undo()
+
+    until(lambda: undone.contradictions() == ["sent_again"])
+
+
+def test_a_returned_undo_keeps_a_purged_payment_from_being_paid_again(undone, provider, client):
+    client.purge(undone.pay, 1)
+    undone.return_the_undo()
+    undone.register_the_right_file()
+    undone.send()
+
+    assert provider.applied("pay") == [1, 2, 2]
+
+
+def test_a_returned_undo_gives_back_only_what_it_took(system, provider, client):
+    """The first payment has no result yet. The second comes back by itself, while its undo is pending."""
+    provider.receiver.behave = lambda call: web.json_response({"id": "x", "status": "pending"})
+    pay = provider.job("pay")
+    undo = provider.job("cancel", undoes=pay)
+    paid = system.run(pay, numbered(2))["id"]
+    client.register_from(undo, f"{pay}/1")
+    cancelled = system.wait(system.start(undo))["id"]
+    client.resolve(paid, "returned", records=[2])
+
+    for state in ("succeeded", "returned"):
+        client.resolve(cancelled, state, records=[2])
+        client.resolve(cancelled, state, records=[1])
+
+    until(lambda: system.sql("SELECT count(*) FROM returned_undos")[0][0] == 0)
+    assert states(client, pay) == ["accepted", "returned"]
+
+
+def test_results_are_not_handed_to_the_same_call_under_another_name(system, provider, client):
+    pay, twin = provider.job("pay"), provider.job("pay")
+    system.run(pay, numbered(2))
+
+    if system.api.post(f"/jobs/{twin}/acceptances?from={pay}/1").is_success:
+        system.wait(system.start(twin))
+
+    assert provider.applied("pay") == [1, 2]
+    assert code_of(client.register_from, twin, f"{pay}/1") == "repeated_file"
+
+
 def run_to_its_end(system, run_id):
     return until(lambda: (run := system.get(f"/runs/{run_id}", wait=15))["status"] != "running" and run)
 

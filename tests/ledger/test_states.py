@@ -5,7 +5,7 @@ import pytest
 
 from centercut_shared.contracts.replies import Verdict
 from centercut_shared.ledger import doubts, journal
-from centercut_shared.ledger.states import MOVES, ForbiddenMove, Mover, State, require, stored_sources
+from centercut_shared.ledger.states import MOVES, TAKEN, ForbiddenMove, Mover, State, require, stored_sources
 
 STORED = [state for state in State if state not in (State.PENDING, State.REREGISTERED)]
 
@@ -23,7 +23,7 @@ async def scratch(system):
     ("source", "target"),
     [
         *((State.SUCCEEDED, target) for target in State if target != State.RETURNED),
-        *((State.RETURNED, target) for target in State if target != State.REREGISTERED),
+        *((State.RETURNED, target) for target in State if target not in (State.REREGISTERED, *TAKEN)),
         *((State.ACCEPTED, target) for target in (State.PENDING, State.WAITING, State.REREGISTERED)),
         *((State.REREGISTERED, target) for target in State),
         (State.IN_DOUBT, State.REREGISTERED),
@@ -42,6 +42,11 @@ def movers(source, target):
 def test_only_a_wrong_address_or_a_skip_taken_back_makes_a_failure_pending():
     assert movers(State.FAILED, State.WAITING) == {Mover.WRONG_ADDRESS, Mover.OPERATOR}
     assert movers(State.HELD, State.WAITING) == {Mover.WRONG_ADDRESS, Mover.OPERATOR, Mover.LATE_ANSWER}
+
+
+@pytest.mark.parametrize("target", sorted(TAKEN))
+def test_a_returned_record_stands_again_only_if_an_undo_is_returned(target):
+    assert movers(State.RETURNED, target) == {Mover.RETURNED_UNDO}
 
 
 @pytest.mark.parametrize("source", [State.WAITING, State.HELD, State.FAILED])

@@ -51,3 +51,16 @@ def _send(office, undo, number):
         return {Payment.of(line["record"]) for line in office.lines[number] if line["state"] == "returned"}
 
     until(lambda: returned() >= undone)
+    if len(undone) > 1:
+        _have_one_returned(office, execution["id"], returned)
+
+
+def _have_one_returned(office, execution_id, returned):
+    """The bank's webhook says that the last undo has bounced, so its payment stands again."""
+    payment = Payment.of(office.bank.taken_back.pop().record)
+    lines = office.system.export(execution_id, state="succeeded")
+    seqs = [line["seq"] for line in lines if Payment.of(line["record"]) == payment]
+    office.system.post(f"/executions/{execution_id}/resolve", {"state": "returned", "records": seqs})
+    office.tell(f"the undo of {payment} is returned")
+    office.done["return an undo"] += 1
+    until(lambda: payment not in returned())

@@ -6,6 +6,8 @@ from centercut_job_mgmt.intake.handover import Handover
 from centercut_job_mgmt.parsing.messages import Rules
 from centercut_main_service import undoing
 from centercut_shared.contracts.handover import RegisterOptions
+from centercut_shared.ledger import late_answers
+from centercut_shared.ledger.states import State
 from tests.plans.guard import ALL, FEW, guard
 from tests.plans.stock import FAILED, LONG, MANY, NEARLY_DONE, NEW
 
@@ -33,3 +35,18 @@ async def handing_over_a_few(db):
 async def starting_an_undo(db):
     await db.execute(AS_UNDO.format(count=MANY))
     assert (await undoing.needless_records(db, NEW))[0] == FAILED - (LONG - MANY)
+
+
+@guard(ALL, "undoing.take_backlog")
+async def returning_many_originals(db):
+    await db.execute(AS_UNDO.format(count=MANY))
+    await db.execute(
+        f"INSERT INTO undo_backlog VALUES (DEFAULT, {NEW}, ARRAY(SELECT generate_series(1, {MANY})))"
+    )
+    ((_, seqs),) = await db.fetch(undoing.SQL["take_backlog"], NEW, 1)
+    assert len(seqs) == MANY
+
+
+@guard(FEW, "late_answers.call")
+async def reinstating_an_original(db):
+    await late_answers.reinstate(db, NEARLY_DONE, FAILED, State.SUCCEEDED)

@@ -66,6 +66,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                         ),
                         repeat(partial(follow_the_clock, db, settings.time_zone), 0.5, next_file),
                         repeat(partial(undoing.return_originals, db), 1),
+                        repeat(partial(undoing.reinstate_originals, db), 1),
                         repeat(partial(resume_settled, db, settings.time_zone), 2),
                     ),
                     looking_out(app, runtime),

@@ -1,15 +1,16 @@
 """What an undo job does to its originals: a success makes one `returned`, and none is undone twice.
 
 A trigger notes each success in `undo_backlog`, in the commit that stores it, so a crash loses none.
+If the undo is returned later, the payment stands again. That is noted likewise, in `returned_undos`.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from centercut_shared.contracts.execution import Resolution
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.plan import Plan
-from centercut_shared.ledger import bulk, late_changes, resolve
+from centercut_shared.ledger import bulk, late_answers, late_changes, resolve
 from centercut_shared.ledger.states import State
 from centercut_shared.lifecycle import locks, moves
 from centercut_shared.lifecycle.events import ROUND_ENDED, STARTED
@@ -34,6 +35,21 @@ async def return_originals(db: Database) -> None:
         while has_more:
             async with db.transaction() as transaction:
                 has_more = await return_some(transaction, undo_id)
+
+
+async def reinstate_originals(db: Database, job_id: str | None = None) -> None:
+    """Lets the payments stand again whose undos were returned: those of one job, or of all.
+
+    Each commits alone, since it may hold up a running execution. One that is in use waits for next time.
+    """
+    for undo_id, seq in await db.fetch(SQL["returned"], job_id):
+        with suppress(late_answers.InUse):
+            async with db.transaction() as transaction:
+                while await return_some(transaction, undo_id):  # The undo's success came first.
+                    pass
+                if link := await transaction.fetchrow(SQL["take_returned"], undo_id, seq):
+                    original = link["source_execution_id"], link["source_seq"]
+                    await late_answers.reinstate(transaction, *original, State(link["undid"]))
 
 
 async def _finish_with_the_round(transaction: Connection, execution_id: int, job: Job) -> None:

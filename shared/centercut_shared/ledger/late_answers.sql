@@ -8,6 +8,11 @@ WHERE execution_id = $1 AND seq = $2 AND turn = $3 AND node = $4 AND state = 'su
   AND EXISTS (
       SELECT FROM outcome_notes WHERE execution_id = $1 AND seq = $2 AND source = 'operator' AND state = 'succeeded');
 
+-- name: call
+-- All null after a purge.
+SELECT turn, node, http_status, response, captured::text
+FROM (SELECT) one LEFT JOIN outcomes ON execution_id = $1 AND seq = $2;
+
 -- name: lock_acceptance
 SELECT FROM acceptances WHERE id = (SELECT acceptance_id FROM executions WHERE id = $1) FOR NO KEY UPDATE;
 

@@ -15,6 +15,13 @@ WITH given AS MATERIALIZED (
 ), noted AS (
     INSERT INTO outcome_notes (execution_id, seq, source, actor, state, note)
     SELECT $1, seq, $6, $7, $4::text, note FROM changed
+), of_undo AS (
+    INSERT INTO returned_undos
+    SELECT execution_id, seq FROM changed, (
+        SELECT execution_id FROM handovers
+        WHERE acceptance_id = (SELECT acceptance_id FROM executions WHERE id = $1) AND is_undo AND $4 = 'returned'
+    ) undo
+    ON CONFLICT DO NOTHING
 ), counted AS (
     UPDATE executions SET late_failures = late_failures + (SELECT count(*) FROM changed)
     WHERE id = $1 AND $4 <> 'succeeded' AND EXISTS (SELECT FROM changed)

@@ -31,6 +31,7 @@ class Mover(StrEnum):
     NEW_RULES = "its stored reply, judged again"
     LATE_ANSWER = "a late answer"
     LATE_CHANGE = "a result that came later"
+    RETURNED_UNDO = "the return of its undo"
     OPERATOR = "an operator"
     REWIND = "a rewind"
     NEXT_ROUND = "a next round"
@@ -71,6 +72,8 @@ MOVES: dict[tuple[Mover, State, State], str] = {
     (Mover.LATE_CHANGE, State.ACCEPTED, State.FAILED): "the service has refused it after all",
     (Mover.LATE_CHANGE, State.ACCEPTED, State.RETURNED): "it was taken back before its success was heard of",
     (Mover.LATE_CHANGE, State.SUCCEEDED, State.RETURNED): "the other side, or an undo, took it back",
+    (Mover.RETURNED_UNDO, State.RETURNED, State.SUCCEEDED): "it was not taken back after all",
+    (Mover.RETURNED_UNDO, State.RETURNED, State.ACCEPTED): "the same, and its result is still not known",
     (Mover.OPERATOR, State.IN_DOUBT, State.ACCEPTED): "it is in the service's books, with no result yet",
     (Mover.OPERATOR, State.IN_DOUBT, State.RETURNED): "it is in the books, and so is its return",
     (Mover.OPERATOR, State.IN_DOUBT, State.SUCCEEDED): "it is in the service's books",

@@ -41,7 +41,7 @@ async def find(scene: Scene) -> AsyncIterator[Concern]:
             occurrence=f"{row['execution_id']}/{row['cause']}/{len(seqs)}",
             since=row["since"],
             subject="{job_id}, acceptance {acceptance_no}, round {round_no}".format_map(row),
-            advice=f"A node has answered late. {advice}",
+            advice=f"A node has answered late, or an undo was returned. {advice}",
             page=page_of_file(row),
             job_id=row["job_id"],
             acceptance_id=row["acceptance_id"],

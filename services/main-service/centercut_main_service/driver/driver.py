@@ -8,6 +8,7 @@ from math import ceil
 
 from asyncpg import Record
 
+from centercut_main_service import undoing
 from centercut_main_service.driver import between_walks
 from centercut_main_service.driver.assignment import NodeWatch, assign
 from centercut_main_service.driver.chunk_calls import ChunkCall, ChunkCalls, NodeLine
@@ -59,6 +60,7 @@ class Driver:
         self._lookout = lookout
         self._most_chunks = line.most_chunks
         self._id: int = execution["id"]
+        self._job_id: str = execution["job_id"]
         self._starts: int = execution["starts"]
         self._owner_id: int = execution["owner_id"]
         self._plan = Plan.from_stored(execution["plan"])
@@ -83,6 +85,8 @@ class Driver:
         self._traceparent = traceparent
         self._lookout.drivers += 1
         try:
+            # A payment whose undo has just been returned may be among the records that are about to go.
+            await undoing.reinstate_originals(self._db, self._job_id)
             await self._lanes.load()
             while not await self._step():
                 now = time.monotonic()

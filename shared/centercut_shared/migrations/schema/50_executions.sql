@@ -150,7 +150,7 @@ CREATE TRIGGER only_allowed_moves BEFORE UPDATE OF state, moved ON outcomes FOR 
         WHEN OLD.state = 'in_doubt' THEN NEW.state <> 'held'
         WHEN OLD.state::text = 'accepted' THEN NEW.state::text IN ('succeeded', 'failed', 'returned')
         WHEN OLD.state = 'succeeded' THEN NEW.state::text = 'returned'
-        WHEN OLD.state::text = 'returned' THEN false
+        WHEN OLD.state::text = 'returned' THEN NEW.state::text IN ('succeeded', 'accepted')
         WHEN NEW.state::text IN ('succeeded', 'accepted') THEN true
         WHEN OLD.state = 'waiting' THEN NEW.state = 'failed'
         WHEN OLD.state = 'held' THEN NEW.state IN ('failed', 'waiting')

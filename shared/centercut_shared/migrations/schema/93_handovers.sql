@@ -21,6 +21,8 @@ CREATE TABLE handed_records (
     source_execution_id bigint NOT NULL,
     -- Above 1 only if this record has superseded the one before, which was never applied.
     attempt integer NOT NULL,
+    -- While this record's success keeps its original `returned`: the state that the original had before.
+    undid text,
     PRIMARY KEY (execution_id, seq),
     CONSTRAINT handed_once UNIQUE (source_acceptance_id, source_seq, job_id, attempt)
 );
@@ -31,6 +33,14 @@ CREATE TABLE undo_backlog (
     -- The key of `handovers`.
     execution_id bigint NOT NULL,
     seqs integer[] NOT NULL
+);
+
+-- Records of an undo that were returned, and whose originals do not yet show that they stand again.
+CREATE TABLE returned_undos (
+    -- The key of `handed_records`.
+    execution_id bigint NOT NULL,
+    seq integer NOT NULL,
+    PRIMARY KEY (execution_id, seq)
 );
 
 -- It is on the hot path, where it costs two look-ups for each round that has a success.
