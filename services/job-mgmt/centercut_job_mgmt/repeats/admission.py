@@ -4,7 +4,6 @@ The uploads of a job are compared one after another, so each sees the one before
 starts and re-registrations need, is taken only at the end, to make sure that what the comparison saw holds.
 """
 
-import asyncio
 import hashlib
 from array import array
 from collections import defaultdict
@@ -14,9 +13,10 @@ from urllib.parse import urlencode
 
 from centercut_job_mgmt.repeats import differences, store
 from centercut_job_mgmt.repeats.comparison import Comparison, Upload
-from centercut_job_mgmt.repeats.pairing import CORRECTION, NEW, TAKEN, Common
+from centercut_job_mgmt.repeats.history import Earlier
+from centercut_job_mgmt.repeats.pairing import BY_ORIGIN, CORRECTION, NEW, TAKEN, Common
 from centercut_job_mgmt.repeats.rows import UploadedRows
-from centercut_job_mgmt.repeats.store import SQL, keeping_alive
+from centercut_job_mgmt.repeats.store import SQL, in_thread, keeping_alive
 from centercut_shared.contracts.acceptance import ChangedRow, ComparedRow, Overlap, RowKind
 from centercut_shared.contracts.problems import Conflict, ProblemCode
 from centercut_shared.contracts.remedies import Action, Need, Remedy
@@ -25,7 +25,6 @@ from centercut_shared.ledger import corrections
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, Database
 
 _SHOWN_ACCEPTANCES, _TOLD_ROWS = 10, 3
-_NOT_REGISTERED = "This file was not registered, because"
 
 
 class Overtaken(Exception):
@@ -80,7 +79,7 @@ class Admission:
             advice = "keep one of the two, or empty this cell if the row is a record of its own"
             raise file.invalid([(row, ORIGIN_COLUMN, f"is the same record as {file.place(other)}; {advice}")])
         admission = cls(comparison, file, pairing.count(TAKEN), pairing.count(CORRECTION))
-        await admission._judge()
+        await admission._judge(await admission._describe())
         if admission.taken and not admission.refusal:
             rest = file.without(lambda row: pairing.kinds[row] == TAKEN)
             admission.kept = await keeping_alive(transaction, rest)
@@ -97,9 +96,7 @@ class Admission:
     def facts(self) -> dict[str, Any]:
         """What an acceptance shows of its comparison. It holds no value of a record."""
         changed = [
-            ChangedRow(
-                seq=row.seq, line=row.line, fields=[change.field for change in row.changes]
-            ).model_dump()
+            ChangedRow(seq=row.seq, line=row.line, fields=[each.field for each in row.changes]).model_dump()
             for row in self.rows
             if row.kind == RowKind.CHANGED_AFTER_SENDING and row.seq
         ]
@@ -120,9 +117,7 @@ class Admission:
         # Reconciliation relies on a field that is noted here never being sent twice.
         ids, facts = upload.rules.id_fields, self.facts
         lifelong_id = ids[0] if len(ids) == 1 and upload.rules.id_period == "always" else None
-        continues = [
-            each.earlier.id for each in comparison.related if each.links and not self._is_foreign(each)
-        ]
+        continues = [each.earlier.id for each in comparison.related if each.links and each.is_own]
         continues += {each.id for each in comparison.replaces}.difference(continues)
         await transaction.execute(
             SQL["compared"],
@@ -131,34 +126,38 @@ class Admission:
         )
         await store.keep(transaction, acceptance_id, upload.basis, self.kept)
 
-    async def _judge(self) -> None:
-        comparison, upload = self.comparison, self.comparison.upload
-        pairing, transaction, lacked = comparison.pairing, comparison.transaction, list[Common]()
-        if comparison.related:
-            changed = asyncio.to_thread(sum, map(comparison.has_changed, pairing.rows(TAKEN)))
-            self.changed_after_sending = await keeping_alive(transaction, changed)
-            self.rows = await differences.sample(comparison)
+    async def _describe(self) -> list[Common]:
+        """Notes how the file differs from earlier ones, and returns those that it lacks records of."""
+        comparison, lacked = self.comparison, list[Common]()
+        pairing, transaction = comparison.pairing, comparison.transaction
+        if not comparison.related:
+            return []
+        changed = map(comparison.has_changed, pairing.rows(TAKEN))
+        self.changed_after_sending = await in_thread(transaction, sum, changed)
+        self.rows = await differences.sample(comparison)
         if self.corrects:
-            lacked = self.stand_ins = await keeping_alive(
-                transaction, asyncio.to_thread(comparison.stand_ins)
-            )
-        if comparison.related and pairing.count(NEW) and not lacked:
-            lacked = await keeping_alive(transaction, asyncio.to_thread(comparison.lacked))
+            lacked = self.stand_ins = await in_thread(transaction, comparison.stand_ins)
+        if pairing.count(NEW) and not lacked:
+            lacked = await in_thread(transaction, comparison.lacked)
         if lacked:
             doubted = CORRECTION if self.stand_ins else NEW
             missing, self.proposed_match = await differences.beside(comparison, lacked[0], doubted)
             self.rows += missing
-        named = [each for each in comparison.related if each.taken or each.is_exact_copy or each.apart_from]
+        named = [each for each in comparison.related if each.taken or each.is_repeated]
         self.overlaps = [*map(self._overlap, (named or lacked)[:_SHOWN_ACCEPTANCES])]
-        spoilt = [] if upload.allows_duplicates else await differences.spoilt_cells(comparison)
+        return lacked
 
+    async def _judge(self, lacked: list[Common]) -> None:
+        """Chooses the refusal, if there is one."""
+        comparison, upload = self.comparison, self.comparison.upload
+        spoilt = [] if upload.allows_duplicates else await differences.spoilt_cells(comparison)
         obstacle = self._obstacle_to_the_rest(lacked)
-        other_refusal = self._other_jobs_records() or self._unmatchable()
+        other_refusal = self._other_jobs_records() or self._not_comparable(comparison.unmatchable, "match")
         if upload.options.skip_sent:
             self.refusal = obstacle
-        elif self.taken or any(each.is_exact_copy or each.apart_from for each in named):
+        elif self.taken or any(each.is_repeated for each in comparison.related):
             self.refusal = self._repeated(may_be_changed=bool(lacked))
-            if not (obstacle or spoilt or pairing.has_extra_copies or other_refusal):
+            if not (obstacle or spoilt or comparison.pairing.has_extra_copies or other_refusal):
                 self.refusal.remedies = [self._register_the_rest()]
         elif self.stand_ins or any(each.is_copy(upload.file.summary.records) for each in lacked):
             self.refusal = self._changed_rows(lacked[0])
@@ -171,25 +170,14 @@ class Admission:
         comparison, upload = self.comparison, self.comparison.upload
         is_resumable = upload.options.strict and not upload.options.allow_duplicate
         if self.taken == upload.file.summary.records or any(
-            (is_resumable and each.is_exact_copy) or (each.taken and self._is_foreign(each))
+            (is_resumable and each.is_exact_copy) or (each.taken and not each.is_own)
             for each in comparison.related
         ):
             return self._repeated(may_be_changed=False)
         # Each row of an exact copy was registered or left out before, so none can be new.
         copies = [each.earlier for each in comparison.related if each.is_exact_copy and not lacked]
-        if comparison.pairing.count(NEW) and (earlier := next(iter(comparison.incomparable + copies), None)):
-            gone = "is purged and " if earlier.is_purged else "has erased records and " * earlier.is_erased
-            reason = (
-                f"it cannot be compared with acceptance {earlier.acceptance_no}, which "
-                f"{gone}had other columns or another id"
-            )
-            return self._refusal(
-                ProblemCode.NOT_COMPARABLE,
-                f"{_NOT_REGISTERED} {reason}.",
-                "So it is not known which of its rows were sent. Put those that were not into a file of "
-                "their own, and register that without skip_sent.",
-            )
-        return self._changed_rows(lacked[0]) if lacked else None
+        refusal = self._not_comparable(comparison.incomparable + copies, "skip_sent")
+        return refusal or (self._changed_rows(lacked[0]) if lacked else None)
 
     def _repeated(self, *, may_be_changed: bool) -> Conflict:
         upload, first = self.comparison.upload, next(iter(self.overlaps), None)
@@ -204,23 +192,23 @@ class Admission:
                 f"{self.taken:,} of its {records:,} records {what} already sent, in doubt, skipped or still "
                 f"to be sent (the first is on {upload.file.place(next(self.comparison.pairing.rows(TAKEN)))})"
             )
-        lines = [f"{_NOT_REGISTERED} {reason}.", *map(_in_words, self.overlaps)]
+        lines = [*map(_in_words, self.overlaps)]
         if upload.options.skip_sent and self.taken == records:
-            lines.insert(1, "Nothing is left to send from this file, since skip_sent leaves out every row.")
+            lines.insert(0, "Nothing is left to send from this file, since skip_sent leaves out every row.")
         lines += self._told(RowKind.CHANGED_AFTER_SENDING)
         if may_be_changed:
             lines += self._about_changed_rows()
         elif ids:
             lines.append("A record that is meant to go again needs a new id, or the job an id_period.")
-        return self._refusal(ProblemCode.REPEATED_FILE, *lines)
+        return self._refusal(ProblemCode.REPEATED_FILE, reason, *lines)
 
     def _changed_rows(self, lacked: Common) -> Conflict:
         has, doubt = "new rows", "a row that looks new may be a changed one"
         if self.stand_ins:
             has, doubt = "rows that were cancelled", "one of them may have come again there in a changed form"
         reason = f"it both lacks rows of acceptance {lacked.earlier.acceptance_no} and has {has}, so {doubt}"
-        lines = f"{_NOT_REGISTERED} {reason}.", *map(_in_words, self.overlaps), *self._about_changed_rows()
-        return self._refusal(ProblemCode.CHANGED_ROWS, *lines)
+        lines = *map(_in_words, self.overlaps), *self._about_changed_rows()
+        return self._refusal(ProblemCode.CHANGED_ROWS, reason, *lines)
 
     def _about_changed_rows(self) -> list[str]:
         advice = "Correct failed records in their export, and put new records into a file of their own."
@@ -235,28 +223,30 @@ class Admission:
     def _other_jobs_records(self) -> Conflict | None:
         """Refuses an export of records that another job can still send. Only that job can supersede them."""
         for common in () if self.comparison.upload.allows_duplicates else self.comparison.related:
-            if self._is_foreign(common) and any(each.is_by_origin and each.unsent for each in common.links):
+            if not common.is_own and (named := common.links.get(BY_ORIGIN)) and named.unsent:
                 job_id = common.earlier.job_id
                 return self._refusal(
                     ProblemCode.OTHER_JOBS_RECORDS,
-                    f"{_NOT_REGISTERED} it is an export of records that job {job_id} can still send to the "
-                    "same service, so they could be paid twice.",
+                    f"it is an export of records that job {job_id} can still send to the same service, "
+                    "so they could be paid twice",
                     f"Register it with job {job_id}, where each row takes the place of its record.",
                 )
         return None
 
-    def _unmatchable(self) -> Conflict | None:
-        """A row that looks new may be a record of an acceptance into which `match` cannot look."""
-        if not (self.comparison.unmatchable and self.comparison.pairing.count(NEW)):
+    def _not_comparable(self, unread: list[Earlier], option: str) -> Conflict | None:
+        """A row that looks new may be a record of an acceptance into which that option cannot look."""
+        if not (unread and self.comparison.pairing.count(NEW)):
             return None
-        earlier = self.comparison.unmatchable[0]
-        gone = "is purged" if earlier.is_purged else "has erased records"
+        number, loss = unread[0].acceptance_no, unread[0].loss
+        reason = f"match cannot compare it with acceptance {number}, which {loss}"
+        if option == "skip_sent":
+            why = " and ".join(filter(None, [loss, "had other columns or another id"]))
+            reason = f"it cannot be compared with acceptance {number}, which {why}"
         return self._refusal(
             ProblemCode.NOT_COMPARABLE,
-            f"{_NOT_REGISTERED} match cannot compare it with acceptance {earlier.acceptance_no}, "
-            f"which {gone}.",
+            reason,
             "So it is not known which of its rows were sent. Put those that were not into a file of "
-            "their own, and register that without match.",
+            f"their own, and register that without {option}.",
         )
 
     def _nameless_export(self) -> Conflict | None:
@@ -268,16 +258,18 @@ class Admission:
             return None
         return self._refusal(
             ProblemCode.UNNAMED_CORRECTIONS,
-            f"{_NOT_REGISTERED} it is an export in which no {ORIGIN_COLUMN} says what a row corrects.",
+            f"it is an export in which no {ORIGIN_COLUMN} says what a row corrects",
             "Export the records again, and correct that file. If it corrects nothing, remove the centercut_ "
             "columns.",
         )
 
-    def _refusal(self, code: ProblemCode, *lines: str) -> Conflict:
+    def _refusal(self, code: ProblemCode, reason: str, *lines: str) -> Conflict:
         errors = [
             {"field": "body", "message": _in_words(e), **e.model_dump(mode="json")} for e in self.overlaps
         ]
-        refusal = Conflict(code, "\n".join(lines), errors)
+        refusal = Conflict(
+            code, "\n".join([f"This file was not registered, because {reason}.", *lines]), errors
+        )
         rows = [row.model_dump(mode="json") for row in self.rows]
         refusal.extensions = {"rows": rows, "proposed_match": self.proposed_match}
         return refusal
@@ -303,16 +295,13 @@ class Admission:
             job_id=upload.job_id,
         )
 
-    def _is_foreign(self, common: Common) -> bool:
-        return common.earlier.job_id != self.comparison.upload.job_id
-
     def _overlap(self, common: Common) -> Overlap:
         earlier, records = common.earlier, self.comparison.upload.file.summary.records
         equal = min(records, common.taken + common.unsent)
         may_have_changed = common.is_copy(records) and not common.is_identified
         changed = max(0, min(records, earlier.records) - equal) if may_have_changed else 0
         return Overlap(
-            other_job_id=earlier.job_id if self._is_foreign(common) else None,
+            other_job_id=None if common.is_own else earlier.job_id,
             acceptance_no=earlier.acceptance_no,
             processing_date=earlier.processing_date,
             execution_id=earlier.execution_id,

@@ -1,7 +1,7 @@
 """Chooses what a file and an earlier acceptance are compared on: ids, or the columns that they share."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from centercut_job_mgmt.parsing.names import fold
@@ -15,8 +15,8 @@ class Basis:
     """What is hashed on both sides. Stored fingerprints are found by its `key`."""
 
     key: int
-    theirs: Order
-    own: Order
+    theirs: Order = field(hash=False)
+    own: Order = field(hash=False)
     # Whether one shared value is proof. Otherwise it takes a copy to say that equal rows are one payment.
     identifies: bool = False
     # Whether it is of the job's id, now or formerly.
@@ -31,15 +31,14 @@ def of_ids(job_id: str, fields: Sequence[str], columns: Sequence[str] = ()) -> B
     return Basis(key, Order(theirs), Order(tuple(fields)), identifies=True, of_ids=True)
 
 
-def theirs_of(earlier: Earlier, fields: Sequence[str], columns: Sequence[str]) -> tuple[str, ...]:
-    """The acceptance's names for these fields of the file, or nothing if it lacks one."""
-    theirs = {own: name for name, own in counterparts(earlier.columns, columns).items()}
-    return tuple(theirs[name] for name in fields) if theirs.keys() >= set(fields) else ()
+def their_names(earlier: Earlier, columns: Sequence[str]) -> dict[str, str]:
+    """For each of the file's columns that the acceptance has too, its name there."""
+    return {own: name for name, own in counterparts(earlier.columns, columns).items()}
 
 
 def of_match(earlier: Earlier, fields: Sequence[str], columns: Sequence[str]) -> Basis | None:
-    if not (names := theirs_of(earlier, fields, columns)):
-        return None
+    """None if the values of those fields are gone. The acceptance must have had them."""
+    names = tuple(map(their_names(earlier, columns).__getitem__, fields))
     key = fingerprints.basis_of_match(earlier.job_id, *names)
     basis = Basis(key, Order(names), Order(tuple(fields)), identifies=True)
     return basis if (earlier.has(key) or not earlier.is_purged) and earlier.knows_all_by(key) else None

@@ -4,10 +4,9 @@ A row is a record by its `centercut_origin`, by its id, by `match`, or by being 
 Its place in the file says nothing. Whatever else looks alike is only ever a reason to ask.
 """
 
-import asyncio
 from calendar import monthrange
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain
@@ -17,9 +16,9 @@ from centercut_job_mgmt.repeats import bases, lookalikes, store
 from centercut_job_mgmt.repeats.bases import Basis
 from centercut_job_mgmt.repeats.hashing import Outline, Prints
 from centercut_job_mgmt.repeats.history import Earlier, History
-from centercut_job_mgmt.repeats.pairing import NEW, TAKEN, BySeq, Common, Links, Pairing
+from centercut_job_mgmt.repeats.pairing import BY_ORIGIN, NEW, TAKEN, BySeq, Common, Links, Pairing
 from centercut_job_mgmt.repeats.rows import UploadedRows
-from centercut_job_mgmt.repeats.store import keeping_alive
+from centercut_job_mgmt.repeats.store import Equals, in_thread, keeping_alive
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.ledger.lookup import require_column
 from centercut_shared.platform.database import Connection
@@ -60,6 +59,9 @@ class Upload:
     def allows_duplicates(self) -> bool:
         return self.options.allow_duplicate and not self.options.skip_sent
 
+    def owns(self, earlier: Earlier) -> bool:
+        return earlier.job_id == self.job_id
+
     def period_of(self, day: date) -> tuple[date, date] | tuple[None, None]:
         """The first and the last day on which a payment of this day must not come again."""
         if self.rules.id_period == "month":
@@ -75,12 +77,12 @@ class Comparison:
         self.history, self.pairing = History(transaction), Pairing(self._summary.records)
         # The date that gives the file's period.
         self.counts_for = upload.processing_date
-        # Those whose records count for the file, the most taken first.
+        # Those whose records count for the file: exact copies first, and then the most taken.
         self.related: list[Common] = []
         # The recent acceptances, and those of them and of the exact copies that cannot be compared.
         self.recent: list[Earlier] = []
         self.incomparable: list[Earlier] = []
-        # The recent ones that `match` should have looked into, but whose values are purged or erased.
+        # Those that `match` should have looked into, but whose values are purged or erased.
         self.unmatchable: list[Earlier] = []
         # Those that were given up, and that the file looks like.
         self.replaces: list[Earlier] = []
@@ -101,29 +103,22 @@ class Comparison:
         await self._follow_origins()
         outline = (await self._prints(self.upload.basis)).report.outline
         candidates, options = await self._candidates(outline or Outline()), self.upload.options
-        if not self.upload.allows_duplicates:
-            await self._find_exact_copies(candidates)
+        exact_copies = await self._find_exact_copies(candidates)
         plan = self._plan(candidates)
-        planned = {each.id for each, basis in plan if each.knows_all_by(basis.key)}
-        certain = [*self.recent, *(each.earlier for each in self._commons.values() if each.is_exact_copy)]
-        self.incomparable = [each for each in certain if each.id not in planned]
+        planned = {each for each, basis in plan if each.knows_all_by(basis.key)}
+        self.incomparable = [each for each in self.recent + exact_copies if each not in planned]
         is_thorough = options.skip_sent or options.strict or bool(self._summary.origins)
         await self._meet(await self._worth_reading(plan, is_thorough=is_thorough))
-        if not self.upload.allows_duplicates:
-            await self._find_lookalikes(candidates)
-        if is_thorough or any(each.is_copy(self._summary.records) for each in self._commons.values()):
+        await self._find_lookalikes(candidates)
+        # Once the file is a copy of one acceptance, all that it shares with a recent one counts.
+        if is_thorough := is_thorough or bool(self._copied()):
             await self._meet((each, basis) for each, basis in plan if each in self.recent)
-            is_thorough = True
         await self._relate(is_thorough=is_thorough)
         await self._match()
-        await self._pair(self.pairing)
+        await in_thread(self.transaction, self.pairing.pair, self.related)
         await self._find_unchanged()
         self.related.sort(
-            key=lambda each: (
-                not each.is_exact_copy,
-                -each.taken * (not each.is_exact_copy),
-                -each.earlier.id,
-            )
+            key=lambda c: (c.is_exact_copy, c.is_exact_copy or c.taken, c.earlier.id), reverse=True
         )
 
     def has_changed(self, row: int) -> bool:
@@ -132,8 +127,7 @@ class Comparison:
 
     def lacked(self) -> list[Common]:
         """The acceptances with a record that the file lacks, or has in a form that nothing identifies."""
-        own = [each for each in self._family if each.earlier.job_id == self.upload.job_id]
-        return [each for each in own if self._lacks_records_of(each)]
+        return [*filter(self._lacks_records_of, self._family)]
 
     def stand_ins(self) -> list[Common]:
         """The acceptances that may have, in a changed form, a cancelled record that the file would send.
@@ -162,62 +156,64 @@ class Comparison:
             found[seq] = 1
         return found
 
+    def _lacks_records_of(self, common: Common) -> bool:
+        is_open = common.is_own and not common.is_identified
+        return is_open and len(self.accounted_for(common)) < common.earlier.records
+
+    def _copied(self) -> set[Earlier]:
+        return {each.earlier for each in self._commons.values() if each.is_copy(self._summary.records)}
+
     async def _common(self, earlier: Earlier) -> Common:
-        await self.history.read_states(earlier)
-        return self._commons.get(earlier.id) or self._commons.setdefault(earlier.id, Common(earlier))
+        if earlier.id not in self._commons:
+            await self.history.read_states(earlier)
+            self._commons[earlier.id] = Common(earlier, self.upload.owns(earlier))
+        return self._commons[earlier.id]
 
     async def _follow_origins(self) -> None:
         """Links each row of an export to its record, if that is of this job or went to the same service."""
         upload, days = self.upload, list[date | None]()
         for source, packed in self._summary.origins.items():
             earlier = await self.history.exported_as(source) if source else None
-            is_own = earlier is not None and earlier.job_id == upload.job_id
+            is_own = earlier is not None and upload.owns(earlier)
             days.append(earlier.counts_for if earlier and is_own else None)
             if earlier and (is_own or await self.history.call_one_service(upload.job_id, earlier.job_id)):
-                common = await self._common(earlier)
-                await keeping_alive(self.transaction, asyncio.to_thread(self._link_exported, common, packed))
+                await in_thread(self.transaction, self._link_exported, await self._common(earlier), packed)
         if days and all(days) and len({upload.period_of(day) for day in days if day}) == 1:
             self.counts_for = days[0] or self.counts_for  # February's failure is not March's payment.
 
     def _link_exported(self, common: Common, packed: bytes) -> None:
-        upload, earlier, links = self.upload, common.earlier, Links(is_by_origin=True)
-        is_own = earlier.job_id == upload.job_id
-        minds_taken = not upload.allows_duplicates or (is_own and bool(upload.rules.id_fields))
-        numbers = iter(memoryview(packed).cast("I"))
+        minds_taken = not self.upload.allows_duplicates or (common.is_own and self.upload.rules.id_fields)
+        common.links[BY_ORIGIN], numbers = Links(), iter(memoryview(packed).cast("I"))
         for row, seq in zip(numbers, numbers, strict=True):
-            self._exported_from[row] = earlier.id if is_own else 0
-            if minds_taken or not self.history.follow(earlier.id, seq)[1]:
-                common.link(self.history, links, [row], [seq])
-        common.links.append(links)
-        common.is_named = True
+            self._exported_from[row] = common.earlier.id if common.is_own else 0
+            if minds_taken or not self.history.follow(common.earlier.id, seq)[1]:
+                common.link(self.history, BY_ORIGIN, [row], [seq])
 
     async def _candidates(self, outline: Outline) -> list[Earlier]:
         """The job's acceptances of the file's period, the newest first, and those of `compare_with`."""
-        upload, basis = self.upload, self.upload.basis
+        upload, basis, find = self.upload, self.upload.basis, self.history.found_by
         ids = basis.key if basis.of_ids else None, outline.stems, outline.endings
         period, digest = upload.period_of(self.counts_for), self._summary.digest
-        found = await self.history.found_by("candidates", upload.job_id, *period, OLDER_FILES, digest, *ids)
+        found = await find("candidates", upload.job_id, *period, OLDER_FILES, digest, *ids)
         self.recent = found[:RECENT_FILES]
         for job_id in set(upload.options.other_jobs) - {upload.job_id}:
-            others = await self.history.found_by(
-                "candidates", job_id, *period, RECENT_FILES, digest, *[None] * 3
-            )
+            others = await find("candidates", job_id, *period, RECENT_FILES, digest, None, None, None)
             self.recent, found = self.recent + others, found + others
         return found
 
-    async def _find_exact_copies(self, candidates: Sequence[Earlier]) -> None:
-        """A file that was given up before any of it was sent may come again."""
-        for earlier in candidates:
-            if earlier.digest == self._summary.digest and earlier.job_id == self.upload.job_id:
+    async def _find_exact_copies(self, candidates: Sequence[Earlier]) -> list[Earlier]:
+        """A file that was given up before any of it was sent is none: it may come again."""
+        for earlier in () if self.upload.allows_duplicates else candidates:
+            if earlier.digest == self._summary.digest and self.upload.owns(earlier):
                 common = await self._common(earlier)
                 common.is_exact_copy = len(self.history.standings[earlier.id].cancelled) < earlier.records
+        return [each.earlier for each in self._commons.values() if each.is_exact_copy]
 
     def _plan(self, among: Iterable[Earlier], *, may_hash: bool = False) -> Plan:
         """Ids where they say all. Otherwise content, and the ids that the acceptance was once known by."""
         upload, columns, plan = self.upload, self._summary.columns, Plan()
         for earlier in among:
-            is_own = earlier.job_id == upload.job_id
-            found = [*bases.for_ids(earlier, upload.rules.id_fields, columns)] if is_own else []
+            found = [*bases.for_ids(earlier, upload.rules.id_fields, columns)] if upload.owns(earlier) else []
             if not any(basis.identifies for basis in found):
                 is_near = may_hash or earlier in self.recent or earlier.digest == self._summary.digest
                 found += bases.for_content(earlier, columns, may_hash=is_near)
@@ -232,17 +228,14 @@ class Comparison:
             is_twin = earlier.digest == self._summary.digest
             return basis.identifies or is_twin or (earlier in self.recent and (is_thorough or is_small))
 
-        worth = [each for each in plan if is_certain(*each)]
-        for basis, among in (await self._by_basis(each for each in plan if not is_certain(*each))).items():
-            prints, shared = await self._prints(basis), Counter[int]()
-            buckets = prints.buckets[: 1 + len(prints.buckets) * _PROBED_ROWS // max(1, prints.count)]
-            async for acceptance_id, groups in store.equals(
-                self.transaction, basis.key, prints, buckets, among
-            ):
-                shared[acceptance_id] += sum(len(rows) for rows, _ in groups)
-            least = min(_PROBED_ROWS, prints.count) / _LEAST_SHARE
-            worth += [(each, basis) for each in among if shared[each.id] >= least]
-        return worth
+        doubtful, shared = [each for each in plan if not is_certain(*each)], Counter[tuple[Earlier, Basis]]()
+        async for earlier, basis, groups in self._search(doubtful, is_probe=True):
+            shared[earlier, basis] += sum(len(rows) for rows, _ in groups)
+        return [(each, basis) for each, basis in plan if is_certain(each, basis)] + [
+            (each, basis)
+            for each, basis in doubtful
+            if _LEAST_SHARE * shared[each, basis] >= min(_PROBED_ROWS, (await self._prints(basis)).count)
+        ]
 
     async def _meet(
         self, plan: Iterable[tuple[Earlier, Basis]], *, is_wanted: Callable[[int], bool] | None = bool
@@ -250,63 +243,43 @@ class Comparison:
         """Links the wanted rows to the records that they equal. With None it only notes that rows do."""
         new = [each for each in plan if each not in self._compared]
         self._compared.update(new)
-        for basis, among in (await self._by_basis(new)).items():
-            prints, found = await self._prints(basis), defaultdict[int, Links](Links)
-            is_content = basis.own.labels is not None
-            search = store.equals(self.transaction, basis.key, prints, prints.buckets, among)
-            async for acceptance_id, groups in search:
-                common = await self._common(self.history.by_id[acceptance_id])
-                for rows, seqs in groups:
-                    for row in rows if is_content else ():
-                        self._is_equal[row] = 1
-                    wanted = [*filter(is_wanted, rows)] if is_wanted else []
-                    if wanted := self._not_settled_by_origin(wanted, common.earlier, basis):
-                        common.link(self.history, found[acceptance_id], wanted, seqs)
-            for acceptance_id, links in found.items():
-                common = self._commons[acceptance_id]
-                common.links.append(links)
-                common.is_named |= basis.identifies
-                common.has_equals |= not basis.identifies
-            self._read_whole |= {each.id for each in among if is_content}
-
-    def _not_settled_by_origin(self, rows: list[int], earlier: Earlier, basis: Basis) -> list[int]:
-        """The row of a failure is no repeat of an equal record from before that failure."""
-        if basis.identifies or not self._summary.origins:
-            return rows
-        return [row for row in rows if self._exported_from[row] < earlier.id]
+        self._read_whole |= {each.id for each, basis in new if basis.own.labels}
+        async for earlier, basis, groups in self._search(new):
+            common = await self._common(earlier)
+            for rows, seqs in groups:
+                for row in rows if basis.own.labels else ():
+                    self._is_equal[row] = 1
+                wanted = [*filter(is_wanted, rows)] if is_wanted else []
+                if self._summary.origins and not basis.identifies:
+                    # The row of a failure is no repeat of an equal record from before that failure.
+                    wanted = [row for row in wanted if self._exported_from[row] < earlier.id]
+                if wanted:
+                    common.link(self.history, basis, wanted, seqs)
 
     async def _find_lookalikes(self, candidates: Sequence[Earlier]) -> None:
         """Among the files of its date, each with the rows that `skip_sent` left out of it."""
-        upload, rows = self.upload, self._summary.records
-        if upload.rules.id_fields or not upload.rules.amount_field or self._summary.origins:
+        upload, amount = self.upload, self.upload.rules.amount_field
+        if upload.allows_duplicates or upload.rules.id_fields or not amount or self._summary.origins:
             return
-        copied = {each.earlier.id for each in self._commons.values() if each.is_copy(rows)}
-        of_date = [
-            each
-            for each in candidates
-            if (each.job_id, each.processing_date) == (upload.job_id, upload.processing_date)
-        ][:_LOOKALIKE_FILES]
-        parts = {part for each in of_date for part in (each.id, *each.rest_of)}
-        among = [each for each in candidates if each.id in parts and each.id not in copied]
+        of_date = [e for e in candidates if upload.owns(e) and e.processing_date == upload.processing_date]
+        parts = {part for each in of_date[:_LOOKALIKE_FILES] for part in (each.id, *each.rest_of)}
+        parts -= {each.id for each in self._copied()}
+        among = [each for each in candidates if each.id in parts]
         own = (await self._prints(upload.basis)).report.sample
-        assert own is not None
         for acceptance_id, theirs in (await store.samples(self.transaction, among)).items():
             earlier = self.history.by_id[acceptance_id]
             columns = bases.counterparts(earlier.columns, self._summary.columns)
-            search = asyncio.to_thread(lookalikes.find, own, theirs, columns, upload.rules.amount_field)
-            if (apart_from := await keeping_alive(self.transaction, search)) is None:
+            apart_from = await in_thread(self.transaction, lookalikes.find, own, theirs, columns, amount)
+            if apart_from is None:
                 continue
             common = await self._common(earlier)
-            if await keeping_alive(self.transaction, asyncio.to_thread(self.history.is_given_up, earlier)):
+            if await in_thread(self.transaction, self.history.is_given_up, earlier):
                 self.replaces.append(earlier)
             else:
                 common.apart_from = apart_from or [*{*earlier.columns} ^ {*self._summary.columns}]
 
     async def _relate(self, *, is_thorough: bool) -> None:
-        """Chooses the acceptances that count, and adds those that continue them, of any age or date.
-
-        Once the file is a copy of one, all that it shares with a recent one counts.
-        """
+        """Chooses the acceptances that count, and adds those that continue them, of any age or date."""
         self.related = [
             each
             for each in self._commons.values()
@@ -315,9 +288,9 @@ class Comparison:
             or (is_thorough and each.has_equals and each.earlier in self.recent)
         ]
         self.related.sort(key=lambda each: -each.taken - each.unsent)
-        copied = [each.earlier.id for each in self.related if each.is_continued]
-        own = [each for each in self.related if each.earlier.job_id == self.upload.job_id]
-        copied += {source for each in own for source in each.cancelled_in}  # For `stand_ins`.
+        # An export does not continue its acceptance, unless it has cancelled records: see `stand_ins`.
+        copied = [c.earlier.id for c in self.related if c.is_repeated or c.links.keys() - {BY_ORIGIN}]
+        copied += {source for each in self.related if each.is_own for source in each.cancelled_in}
         family = [each.id for each in await self.history.found_by("linked", copied)] if copied else []
         family = [*dict.fromkeys([*copied, *family])]
         for earlier in await self.history.get(family):
@@ -326,37 +299,23 @@ class Comparison:
             family += {*self.history.successors[acceptance_id].values()}.difference(family)
         members = await self.history.get(family)
         await self._meet(self._plan(members, may_hash=True))
-        await self._add(members)
-        self._family = [self._commons[each.id] for each in members]
+        self._family = [await self._common(each) for each in members]
+        self.related += [each for each in self._family if each not in self.related]
         for earlier, basis in self._plan(each.earlier for each in self.related):
             self._commons[earlier.id].is_identified |= basis.identifies
 
-    async def _add(self, acceptances: Iterable[Earlier]) -> None:
-        known = {each.earlier.id for each in self.related}
-        self.related += [await self._common(each) for each in acceptances if each.id not in known]
-
     async def _match(self) -> None:
         """Applies `match` to the acceptances that the file continues, or else to the recent ones."""
-        upload = self.upload
-        if not upload.match or upload.allows_duplicates:
+        if not self.upload.match or self.upload.allows_duplicates:
             return
         continued = [each.earlier for each in self.related]
-        await self._identify(self._plan_of_match(continued or self.recent))
+        await self._identify(continued or self.recent)
         wanted = self.recent
         if continued:
-            lacked = asyncio.to_thread(list, filter(self._lacks_records_of, self.related))
-            wanted = [each.earlier for each in await keeping_alive(self.transaction, lacked)]
+            lacked = await store.listed(self.transaction, filter(self._lacks_records_of, self.related))
+            wanted = [each.earlier for each in lacked]
             wanted += await self._match_the_rest([each for each in self.recent if each not in continued])
-        self.unmatchable = [
-            each
-            for each in wanted
-            if each.job_id == upload.job_id
-            and bases.theirs_of(each, upload.match, self._summary.columns)
-            and not self._plan_of_match([each])
-        ]
-
-    def _lacks_records_of(self, common: Common) -> bool:
-        return not common.is_identified and len(self.accounted_for(common)) < common.earlier.records
+        self.unmatchable = [each for each, basis in self._bases_of_match(wanted) if not basis]
 
     async def _match_the_rest(self, others: list[Earlier]) -> list[Earlier]:
         """Matches the rows that still look new, if by `match` they are a copy of another recent file.
@@ -366,38 +325,35 @@ class Comparison:
         """
         if not others:
             return []
-        so_far, shared = await self._pair(Pairing(self._summary.records)), Counter[int]()
+        records, shared = self._summary.records, Counter[Earlier]()
+        so_far = Pairing(records)
+        await in_thread(self.transaction, so_far.pair, self.related)
 
         def is_new(row: int) -> bool:
             return so_far.kinds[row] == NEW
 
-        def is_most_of(earlier: Earlier, rows: int) -> bool:
-            return 2 * rows > min(self._summary.records, earlier.records)
-
-        possible = [each for each in others if is_most_of(each, so_far.count(NEW))]
-        for basis, among in (await self._by_basis(self._plan_of_match(possible))).items():
-            prints = await self._prints(basis)
-            search = store.equals(self.transaction, basis.key, prints, prints.buckets, among)
-            async for acceptance_id, groups in search:
-                shared[acceptance_id] += sum(is_new(row) for rows, _ in groups for row in rows)
-        if any(is_most_of(each, shared[each.id]) for each in possible):
-            await self._identify(self._plan_of_match(others), is_new)
+        possible = [each for each in others if each.is_mostly(so_far.count(NEW), records)]
+        plan = [(each, basis) for each, basis in self._bases_of_match(possible) if basis]
+        async for earlier, _, groups in self._search(plan):
+            shared[earlier] += sum(is_new(row) for rows, _ in groups for row in rows)
+        if any(each.is_mostly(shared[each], records) for each in possible):
+            await self._identify(others, is_new)
         return possible
 
-    def _plan_of_match(self, among: Iterable[Earlier]) -> Plan:
-        every = ((each, bases.of_match(each, self.upload.match, self._summary.columns)) for each in among)
-        return [(each, basis) for each, basis in every if basis and each.job_id == self.upload.job_id]
+    def _bases_of_match(self, among: Iterable[Earlier]) -> Iterator[tuple[Earlier, Basis | None]]:
+        """Of the job's acceptances that have had the fields of `match`."""
+        fields, columns = self.upload.match, self._summary.columns
+        for each in filter(self.upload.owns, among):
+            if bases.their_names(each, columns).keys() >= set(fields):
+                yield each, bases.of_match(each, fields, columns)
 
-    async def _identify(self, plan: Plan, is_wanted: Callable[[int], bool] = bool) -> None:
-        await self._meet(plan, is_wanted=is_wanted)
-        await self._add(each.earlier for each in self._commons.values() if each.is_named)
+    async def _identify(self, among: list[Earlier], is_wanted: Callable[[int], bool] = bool) -> None:
+        """Links the wanted rows to the records that have their `match`."""
+        plan = {each: basis for each, basis in self._bases_of_match(among) if basis}
+        await self._meet(plan.items(), is_wanted=is_wanted)
+        self.related += [c for c in self._commons.values() if c.is_named and c not in self.related]
         for common in self.related:
-            common.is_identified |= any(each is common.earlier for each, _ in plan)
-
-    async def _pair(self, pairing: Pairing) -> Pairing:
-        work = asyncio.to_thread(pairing.pair, self.related, self.upload.job_id)
-        await keeping_alive(self.transaction, work)
-        return pairing
+            common.is_identified |= common.earlier in plan
 
     async def _find_unchanged(self) -> None:
         """Compares the content of the rows that an id or an origin has shown to be taken.
@@ -406,20 +362,24 @@ class Comparison:
         """
         if self.pairing.count(TAKEN):
             among = await self.history.get([*{*self.pairing.row_of, *(c.earlier.id for c in self.related)}])
-            own = [each for each in among if each.job_id == self.upload.job_id]
-            columns = self._summary.columns
-            plan = [
-                (each, basis) for each in own for basis in bases.for_content(each, columns, may_hash=True)
-            ]
+            own, columns = filter(self.upload.owns, among), self._summary.columns
+            plan = [(e, basis) for e in own for basis in bases.for_content(e, columns, may_hash=True)]
             await self._meet(plan, is_wanted=None)
 
-    async def _by_basis(self, plan: Iterable[tuple[Earlier, Basis]]) -> dict[Basis, list[Earlier]]:
-        """Groups the acceptances, and makes the fingerprints that they lack."""
-        groups = defaultdict[Basis, list[Earlier]](list)
+    async def _search(
+        self, plan: Plan, *, is_probe: bool = False
+    ) -> AsyncIterator[tuple[Earlier, Basis, Iterator[Equals]]]:
+        """Yields the groups of equal rows and records. A probe looks only at some of the file's rows."""
+        by_basis = defaultdict[Basis, list[Earlier]](list)
         for earlier, basis in plan:
             await store.make(self.transaction, earlier, basis)
-            groups[basis].append(earlier)
-        return groups
+            by_basis[basis].append(earlier)
+        for basis, among in by_basis.items():
+            prints = await self._prints(basis)
+            probed = 1 + len(prints.buckets) * _PROBED_ROWS // max(1, prints.count)
+            buckets = prints.buckets[:probed] if is_probe else prints.buckets
+            async for found, groups in store.equals(self.transaction, basis.key, prints, buckets, among):
+                yield self.history.by_id[found], basis, groups
 
     async def _prints(self, basis: Basis) -> Prints:
         return await keeping_alive(self.transaction, self.upload.file.prints(basis.own))

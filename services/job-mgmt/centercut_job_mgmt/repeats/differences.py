@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from itertools import combinations, islice
 
@@ -10,10 +10,9 @@ from centercut_job_mgmt.parsing.faults import quoted
 from centercut_job_mgmt.repeats import bases, spelling, store
 from centercut_job_mgmt.repeats.comparison import Comparison, Upload
 from centercut_job_mgmt.repeats.hashing import SHOWN_FAULTS
-from centercut_job_mgmt.repeats.history import Earlier, Record
 from centercut_job_mgmt.repeats.pairing import CORRECTION, NEW, TAKEN, Common
-from centercut_job_mgmt.repeats.rows import Cells, Rows
-from centercut_job_mgmt.repeats.store import keeping_alive
+from centercut_job_mgmt.repeats.rows import Cells
+from centercut_job_mgmt.repeats.store import in_thread, keeping_alive
 from centercut_shared.contracts.acceptance import Change, ComparedRow, RowKind
 
 ROWS_SHOWN = 20
@@ -42,35 +41,36 @@ async def sample(comparison: Comparison) -> list[ComparedRow]:
         kinds = {row: kind for kind, rows in chosen.items() for row in rows}
         return [(kinds[row], row, cells) for row, cells in islice(file.values(kinds.get), len(kinds))]
 
-    chosen = await keeping_alive(comparison.transaction, asyncio.to_thread(choose))
-    records = {row: pairing.record_of(row) for kind, row, _ in chosen if kind != RowKind.NEW}
-    # Another job's values are not for whoever may send to this one.
-    by_id, job_id = comparison.history.by_id, comparison.upload.job_id
-    own = [each for each in records.values() if by_id[each.acceptance_id].job_id == job_id]
-    originals, shown = await comparison.history.values(own), []
+    chosen, shown = await in_thread(comparison.transaction, choose), []
+    changes = await _changes(comparison, {row: cells for kind, row, cells in chosen if kind != RowKind.NEW})
     for kind, row, cells in chosen:
         one = ComparedRow(kind=kind, seq=row, line=file.line(row), values=_shortened(cells))
-        if record := records.get(row):
-            earlier = comparison.history.by_id[record.acceptance_id]
-            one.acceptance_no, one.earlier_seq = earlier.acceptance_no, record.seq
+        if kind != RowKind.NEW:
+            acceptance_id, one.earlier_seq = pairing.record_of(row)
+            one.acceptance_no = comparison.history.by_id[acceptance_id].acceptance_no
             one.changes = [
                 Change(field=field, old=old[:_CHARACTERS_SHOWN], new=new[:_CHARACTERS_SHOWN])
-                for field, old, new in _changes(comparison.upload, earlier, originals.get(record), cells)
-                if kind == RowKind.CORRECTED or spelling.usual(old) != spelling.usual(new)
+                for each, field, old, new in changes
+                if each == row and (kind == RowKind.CORRECTED or spelling.usual(old) != spelling.usual(new))
             ][:_FIELDS_SHOWN]
         shown.append(one)
     return shown
 
 
-def _changes(
-    upload: Upload, earlier: Earlier, old: Cells | None, new: Cells
-) -> Iterator[tuple[str, str, str]]:
-    """Each field that differs, with both values. Nothing is known of a record that is purged or erased."""
-    pairs = bases.counterparts(earlier.columns, upload.file.summary.columns)
-    before = {pairs.get(name, name): value for name, value in (old or {}).items()}
-    for field in new | before if old else ():
-        if before.get(field, "") != new.get(field, ""):
-            yield field, before.get(field, ""), new.get(field, "")
+async def _changes(comparison: Comparison, rows: Mapping[int, Cells]) -> list[tuple[int, str, str, str]]:
+    """Each row and field that differs from its record, with the old value and the new.
+
+    Nothing is known of a purged or erased record, and another job's values are not for this one's users.
+    """
+    upload, by_id, changes = comparison.upload, comparison.history.by_id, []
+    records = {row: comparison.pairing.record_of(row) for row in rows}
+    originals = await comparison.history.values([r for r in records.values() if upload.owns(by_id[r[0]])])
+    for row, record in records.items():
+        pairs = bases.counterparts(by_id[record.acceptance_id].columns, upload.file.summary.columns)
+        if old := {pairs.get(name, name): value for name, value in originals.get(record, {}).items()}:
+            cells = ((field, old.get(field, ""), rows[row].get(field, "")) for field in rows[row] | old)
+            changes += [(row, field, before, after) for field, before, after in cells if before != after]
+    return changes
 
 
 def _shortened(cells: Cells) -> Cells:
@@ -82,27 +82,16 @@ async def spoilt_cells(comparison: Comparison) -> list[tuple[int, str, str]]:
     pairing, upload, faults = comparison.pairing, comparison.upload, list[tuple[int, str, str]]()
     rules = upload.rules
     identifiers = {rules.sequence_key, *rules.id_fields, *rules.path_fields, *rules.query_fields}
-    rows = (
-        upload.file.values(lambda row: pairing.kinds[row] == CORRECTION)
-        if pairing.count(CORRECTION)
-        else iter(())
-    )
+    rows = islice(upload.file.values(lambda row: pairing.kinds[row] == CORRECTION), pairing.count(CORRECTION))
+    advice = "Open the file with this column as text, and correct it again"
     while len(faults) < SHOWN_FAULTS and (
-        batch := await keeping_alive(
-            comparison.transaction, asyncio.to_thread(list, islice(rows, _ROWS_AT_ONCE))
-        )
+        batch := await store.listed(comparison.transaction, islice(rows, _ROWS_AT_ONCE))
     ):
-        records: dict[int, Record] = {row: pairing.record_of(row) for row, _ in batch}
-        originals = await comparison.history.values(records.values())
-        for row, cells in batch:
-            earlier = comparison.history.by_id[records[row].acceptance_id]
-            for field, old, new in _changes(upload, earlier, originals.get(records[row]), cells):
-                if is_spoilt(
-                    old, new, is_amount=field == rules.amount_field, is_identifier=field in identifiers
-                ):
-                    advice = "Open the file with this column as text, and correct it again"
-                    message = f"a spreadsheet has made {quoted(new)} of {quoted(old)}. {advice}"
-                    faults.append((row, field, message))
+        faults += [
+            (row, field, f"a spreadsheet has made {quoted(new)} of {quoted(old)}. {advice}")
+            for row, field, old, new in await _changes(comparison, dict(batch))
+            if is_spoilt(old, new, is_amount=field == rules.amount_field, is_identifier=field in identifiers)
+        ]
     return faults[:SHOWN_FAULTS]
 
 
@@ -155,27 +144,19 @@ async def beside(
     upload, earlier, transaction = comparison.upload, lacked.earlier, comparison.transaction
     if earlier.is_purged:
         return [], []
-    theirs = {
-        own: name for name, own in bases.counterparts(earlier.columns, upload.file.summary.columns).items()
-    }
+    theirs = bases.their_names(earlier, upload.file.summary.columns)
     unfit = [*lacked.apart_from, *(name for name in upload.file.summary.columns if name not in theirs)]
-
-    def is_doubted(row: int) -> bool:
-        return comparison.pairing.kinds[row] == doubted
-
-    async def look_at(rows: Rows) -> tuple[list[tuple[int, Cells]], list[list[str]]]:
-        known = await asyncio.to_thread(comparison.accounted_for, lacked)
-        missing = await asyncio.to_thread(list, islice(rows.values(lambda seq: not known[seq]), ROWS_SHOWN))
-        own = [] if upload.rules.id_fields else await unique_fields(upload, unfit)
-        return missing, [
-            each for each in own if await rows.are_told_apart_by([theirs[name] for name in each])
-        ]
-
+    known = await in_thread(transaction, comparison.accounted_for, lacked)
+    own = [] if upload.rules.id_fields else await keeping_alive(transaction, unique_fields(upload, unfit))
     async with store.rows_of(transaction, earlier) as rows:
-        missing, proposed = await keeping_alive(transaction, look_at(rows))
-    new: list[tuple[int, Cells]] = await keeping_alive(
-        transaction, asyncio.to_thread(list, islice(upload.file.values(is_doubted), _ROWS_AT_ONCE))
-    )
+        missing = await store.listed(transaction, islice(rows.values(lambda n: not known[n]), ROWS_SHOWN))
+        proposed = [
+            fields
+            for fields in own
+            if await keeping_alive(transaction, rows.are_told_apart_by([theirs[name] for name in fields]))
+        ]
+    suspects = upload.file.values(lambda row: comparison.pairing.kinds[row] == doubted)
+    new = await store.listed(transaction, islice(suspects, _ROWS_AT_ONCE))
 
     def finds(fields: list[str]) -> int:
         """How many of the missing records it finds again. A number that was given out anew finds none."""

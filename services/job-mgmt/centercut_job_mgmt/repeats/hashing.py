@@ -202,10 +202,8 @@ def _write_contents(order: Order, cells_by_block: Iterable[list[bytes]], writer:
 
 
 def _sample(order: Order, texts: dict[int, bytes]) -> Sample:
-    bodies, sample = (
-        bodies_of(texts.values()),
-        Sample(list(order.labels or ()), {seq: [] for seq in texts}, []),
-    )
+    bodies = bodies_of(texts.values())
+    sample = Sample(list(order.labels or ()), {seq: [] for seq in texts}, [])
     for label, field in zip(sample.labels, order.fields, strict=True):
         values = dict(zip(texts, _spelled(bodies, field, order), strict=False))
         for seq, value in values.items():

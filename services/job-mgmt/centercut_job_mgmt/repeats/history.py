@@ -43,9 +43,16 @@ class Earlier:
     def has(self, basis: int) -> bool:
         return any(each[0] == basis for each in self.sets)
 
+    def is_mostly(self, shared: int, rows: int) -> bool:
+        """Whether so many rows are more than half of the smaller of it and a file."""
+        return 2 * shared > min(rows, self.records)
+
     @property
-    def is_erased(self) -> bool:
-        return self.from_before_erasure is not None
+    def loss(self) -> str | None:
+        """In words, why values of its records are gone."""
+        if self.is_purged:
+            return "is purged"
+        return None if self.from_before_erasure is None else "has erased records"
 
     def knows_all_by(self, basis: int) -> bool:
         """False if an erased record would pass for a new one on that basis."""

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count, repeat
 
+from centercut_job_mgmt.repeats.bases import Basis
 from centercut_job_mgmt.repeats.history import Earlier, History, Record
 
 # What a row of the file is.
 NEW, TAKEN, CORRECTION = range(3)
+# In place of a basis, for the rows of an export, which name their records.
+BY_ORIGIN = None
 
 
 class BySeq:
@@ -38,7 +41,6 @@ class BySeq:
 class Links:
     """The rows that equal records of one acceptance in one respect, such as their origin or their id."""
 
-    is_by_origin: bool = False
     # Threes of a row's seq and the `Record` as which the payment stands now, by whether that is taken.
     taken: "array[int]" = field(default_factory=lambda: array("I"))
     unsent: "array[int]" = field(default_factory=lambda: array("I"))
@@ -46,12 +48,13 @@ class Links:
     equal_rows: dict[int, list[int]] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(eq=False)
 class Common:
-    """What the file has in common with one acceptance."""
+    """What the file has in common with one acceptance, of its own job or of another."""
 
     earlier: Earlier
-    links: list[Links] = field(default_factory=list)
+    is_own: bool
+    links: dict[Basis | None, Links] = field(default_factory=lambda: defaultdict(Links))
     # The acceptance's records that a row stands for, and how many of them are taken.
     met: BySeq = field(default_factory=BySeq)
     taken: int = 0
@@ -60,24 +63,33 @@ class Common:
     cancelled_in: set[int] = field(default_factory=set)
     # Whether its ids or `match` were compared, which say which record a row is, changed or not.
     is_identified: bool = False
-    # Whether a row is known to be a record of it, and whether one merely equals such a record.
-    is_named: bool = False
-    has_equals: bool = False
     is_exact_copy: bool = False
     # The columns apart from which the file looks like a copy of it.
     apart_from: list[str] = field(default_factory=list)
 
     @property
-    def is_continued(self) -> bool:
-        """Whether the file has to do with it other than as its export."""
-        return self.is_exact_copy or bool(self.apart_from) or not all(x.is_by_origin for x in self.links)
+    def is_named(self) -> bool:
+        """Whether a row is known to be a record of it."""
+        return any(basis is BY_ORIGIN or basis.identifies for basis in self.links)
+
+    @property
+    def has_equals(self) -> bool:
+        """Whether a row merely equals a record of it."""
+        return any(basis and not basis.identifies for basis in self.links)
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether the file as a whole is this one again, exactly or apart from a column or two."""
+        return self.is_exact_copy or bool(self.apart_from)
 
     def is_copy(self, rows: int) -> bool:
-        is_mostly_equal = self.has_equals and 2 * (self.taken + self.unsent) > min(rows, self.earlier.records)
-        return is_mostly_equal or self.is_exact_copy or bool(self.apart_from)
+        return self.is_repeated or (
+            self.has_equals and self.earlier.is_mostly(self.taken + self.unsent, rows)
+        )
 
-    def link(self, history: History, links: Links, rows: list[int], seqs: list[int]) -> None:
+    def link(self, history: History, basis: Basis | None, rows: list[int], seqs: list[int]) -> None:
         """Of more equal records than rows, those that are taken count. That errs towards sending less."""
+        links = self.links[basis]
         followed = [(seq, *history.follow(self.earlier.id, seq)) for seq in seqs]
         if len(seqs) > len(rows):
             followed.sort(key=lambda each: not each[2])
@@ -116,19 +128,19 @@ class Pairing:
     def count(self, kind: int) -> int:
         return self.kinds.count(kind, 1)
 
-    def pair(self, commons: Sequence[Common], job_id: str) -> None:
+    def pair(self, commons: Sequence[Common]) -> None:
         """Records that are taken come first, then those that rows name, then the newest of the others."""
         newest_first = sorted(commons, key=lambda each: -each.earlier.id)
-        every = [links for each in newest_first for links in each.links]
+        every = [links for each in newest_first for links in each.links.values()]
         for links in every:
             self._pair(links, links.taken, TAKEN)
-        of_job = [links for each in newest_first if each.earlier.job_id == job_id for links in each.links]
-        for links in sorted(of_job, key=lambda links: not links.is_by_origin):
-            self._pair(links, links.unsent, CORRECTION)
+        of_job = [item for each in newest_first if each.is_own for item in each.links.items()]
+        for basis, links in sorted(of_job, key=lambda item: item[0] is not BY_ORIGIN):
+            self._pair(links, links.unsent, CORRECTION, is_by_origin=basis is BY_ORIGIN)
         groups = (rows for links in every for rows in links.equal_rows.values())
         self.has_extra_copies = any(self.kinds[rows[-1]] == NEW for rows in groups)
 
-    def _pair(self, links: Links, threes: Iterable[int], kind: int) -> None:
+    def _pair(self, links: Links, threes: Iterable[int], kind: int, *, is_by_origin: bool = False) -> None:
         numbers, kinds = iter(threes), self.kinds
         left = {first: iter(rows) for first, rows in links.equal_rows.items()}
         for first, acceptance_id, seq in zip(numbers, numbers, numbers, strict=True):
@@ -141,7 +153,7 @@ class Pairing:
                 self._acceptances[row], self._seqs[row] = acceptance_id, seq
                 if not other:
                     self.row_of[acceptance_id][seq] = row
-                elif links.is_by_origin and kind == CORRECTION:
+                elif is_by_origin:
                     self.named_twice[row] = other
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from tempfile import TemporaryFile
 from typing import TypeVar
@@ -15,7 +15,7 @@ from centercut_job_mgmt.repeats.hashing import ANY_CHECK, Outline, Prints, Sampl
 from centercut_job_mgmt.repeats.history import Earlier
 from centercut_job_mgmt.repeats.rows import Rows
 from centercut_shared.contracts.job import Job
-from centercut_shared.ledger.fingerprints import BUCKETS, DETAIL
+from centercut_shared.ledger.fingerprints import BUCKETS, entries
 from centercut_shared.platform.database import BULK_TIMEOUT_S, Connection, load_queries
 from centercut_shared.platform.loops import cancel
 
@@ -37,6 +37,15 @@ async def keeping_alive(transaction: Connection, work: Awaitable[Result]) -> Res
         return task.result()
     finally:
         await cancel(task)
+
+
+async def in_thread(transaction: Connection, work: Callable[..., Result], *arguments: object) -> Result:
+    """Does work on a whole file away from the event loop."""
+    return await keeping_alive(transaction, asyncio.to_thread(work, *arguments))
+
+
+async def listed(transaction: Connection, items: Iterable[Result]) -> list[Result]:
+    return await in_thread(transaction, list, items)
 
 
 async def keep(transaction: Connection, acceptance_id: int, basis: Basis, rows: Rows) -> None:
@@ -117,17 +126,10 @@ def _numbers(hashes: bytes) -> memoryview:
 
 def _equals(own: tuple[bytes, bytes], stored: tuple[bytes, bytes]) -> Iterator[Equals]:
     common = set(_numbers(own[0])).intersection(_numbers(stored[0]))
-    sides = [
-        [
-            entry
-            for entry in zip(_numbers(hashes), DETAIL.iter_unpack(details), strict=True)
-            if entry[0] in common
-        ]
-        for hashes, details in (own, stored)
-    ]
-    unchecked = {hashed for side in sides for hashed, (check, _) in side if check == ANY_CHECK}
+    sides = [[entry for entry in entries(*side) if entry[0] in common] for side in (own, stored)]
+    unchecked = {hashed for side in sides for hashed, check, _ in side if check == ANY_CHECK}
     groups = defaultdict[tuple[int, int], Equals](lambda: ([], []))
     for index, side in enumerate(sides):
-        for hashed, (check, seq) in side:
+        for hashed, check, seq in side:
             groups[hashed, ANY_CHECK if hashed in unchecked else check][index].append(seq)
     return filter(all, groups.values())
