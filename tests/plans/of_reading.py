@@ -7,7 +7,7 @@ from centercut_aggregation import exports, results, search
 from centercut_aggregation.record_reader import RecordReader
 from centercut_job_mgmt.approval import routes
 from centercut_job_mgmt.parsing.messages import StatementKey
-from centercut_job_mgmt.reconciliation.comparison import StatementComparison, fitted
+from centercut_job_mgmt.reconciliation.matching import StatementComparison, fitted
 from centercut_job_mgmt.reconciliation.terms import MatchedField
 from centercut_job_mgmt.repeats import history, store
 from centercut_shared.contracts.reconciliation import ReconcileOptions
@@ -94,13 +94,13 @@ async def reading_present_states(db):
     assert (await present.totals(db, [NEARLY_DONE]))[NEARLY_DONE].counts.in_doubt == 11
 
 
-@guard(WHOLE_FILE, "comparison.lengths comparison.has_both_signs")
+@guard(WHOLE_FILE, "matching.lengths matching.has_both_signs")
 async def fitting_a_match(db):
     assert (await fitted(db, MatchedField("n", StatementKey("n", "words")), NEW)).key.lengths
     assert not (await fitted(db, MatchedField("n", StatementKey("n", "amount")), NEW)).key.is_signed
 
 
-@guard(WHOLE_FILE, "comparison.read_ledger comparison.flag_shared comparison.flag_erased")
+@guard(WHOLE_FILE, "matching.read_ledger matching.flag_shared matching.flag_erased")
 async def reconciling(db):
     await db.execute(FOLLOW, BAD, NEW)
     rows = "".join(f"{n}\t{n}\t{n}\tposted\t\\N\t1\t\\N\n" for n in range(1, MANY + 1))
@@ -110,7 +110,7 @@ async def reconciling(db):
     assert (await comparison.flag_shared(ReconcileOptions(match=["n"]), UTC)).acceptances == [1]
 
 
-@guard(WHOLE_FILE, "comparison.read_corrections")
+@guard(WHOLE_FILE, "matching.read_corrections")
 async def reconciling_corrected_records(db):
     await db.execute(FOLLOW, BAD, NEW)
     unsent = list((await corrections.Standing.of(db, BAD)).unsent)

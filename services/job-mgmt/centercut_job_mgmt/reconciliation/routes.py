@@ -14,7 +14,7 @@ from centercut_job_mgmt.intake.routes import FILE_AS_BODY, AcceptanceNo
 from centercut_job_mgmt.intake.upload import parse, reading_of, receive, spool_files, unless_draining
 from centercut_job_mgmt.parsing.messages import ParseRequest, Rules
 from centercut_job_mgmt.reconciliation import findings
-from centercut_job_mgmt.reconciliation.comparison import StatementComparison, fitted
+from centercut_job_mgmt.reconciliation.matching import StatementComparison, fitted
 from centercut_job_mgmt.reconciliation.settling import settle
 from centercut_job_mgmt.reconciliation.terms import MatchedField, columns_to_read, completed
 from centercut_shared.contracts.base import JobId
