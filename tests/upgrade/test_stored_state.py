@@ -138,6 +138,9 @@ def stored(request, postgres, tmp_path_factory):
         doubted = store_doubt_with_its_key(system, silent := new_receiver())
         office = back_office.Office(system, new_receiver())
         office.run(back_office.debits(range(1, 11)))
+        # Its run ends a moment after its execution, and must not do so between the two looks.
+        (its_run,) = (run for run in system.get("/runs")["items"] if run["target"] == f"job:{office.job}")
+        flows.wait(its_run["id"])
         unapproved = Desk(system, new_receiver(), approval=False)
         unapproved.register(debits(1))
         approved = None if release == FIRST else store_what_came_with_0002(system, new_receiver())
