@@ -28,7 +28,7 @@ class Shell:
     def __init__(self, folder):
         self.folder = folder
         self.env = clean_environment() | few_roots() | {"HOME": str(folder)}
-        # The commands that are forked. Most of what `run` costs is the start of four Pythons.
+        # The commands that are forked. `run` forks its supervisor and its services too.
         self.forked = {"run"}
         self._started = []
 

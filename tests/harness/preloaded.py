@@ -4,10 +4,14 @@ import gc
 import io
 import os
 import runpy
+import signal
 import ssl
+import subprocess
 import sys
 import time
+import traceback
 from contextlib import redirect_stdout
+from functools import partial
 from importlib import import_module
 
 from prometheus_client import REGISTRY
@@ -63,6 +67,12 @@ def run(module, arguments, env, log, cwd):
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    if arguments[0] == "run":
+        subprocess.Popen = _ForkingPopen
+    _become(module, arguments, env)
+
+
+def _become(module, arguments, env):
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
@@ -75,6 +85,51 @@ def run(module, arguments, env, log, cwd):
     sys.argv[1:] = arguments
     sys.modules.pop(module, None)
     runpy.run_module(module, run_name="__main__")
+
+
+class _ForkingPopen(subprocess.Popen):
+    """Spares the supervisor and the services of `centercut run` their imports, which are most of its cost.
+
+    `Popen` forks and sets up the child as ever. The child then runs the module in place of a new Python.
+    """
+
+    def __init__(self, command, **options):
+        match command:
+            case [sys.executable, "-P", "-m", module, *arguments] if module.startswith("centercut_cli"):
+                env = dict(options.get("env") or os.environ)
+                options["preexec_fn"] = partial(
+                    _in_place_of_exec, module, arguments, env, options.get("preexec_fn")
+                )
+        super().__init__(command, **options)
+
+
+def _in_place_of_exec(module, arguments, env, prepare):
+    """Drops what `exec` would drop, runs the module, and ends the process with its exit code."""
+    if prepare:
+        prepare()
+    gc.freeze()  # Or the parent's garbage would close descriptors whose numbers have been reused.
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    # As a new Python sets them.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    sys.stdin = os.fdopen(0, closefd=False)
+    code = 1
+    try:
+        _become(module, arguments, env)
+        code = 0
+    except SystemExit as end:
+        if isinstance(end.code, str):
+            print(end.code, file=sys.stderr)
+        else:
+            code = end.code or 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stderr.flush()
+        os._exit(code)
 
 
 def _forget_metrics_of(packages):

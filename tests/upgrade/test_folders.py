@@ -92,15 +92,16 @@ def test_up_goes_on_with_what_the_release_was_running(shell, receiver, release):
     assert_all_sent_once_in_order(receiver)
 
 
-@pytest.mark.parametrize("restore", ["rm -r ledger && mv backup ledger", "cp -a backup/. ledger"])
-def test_run_holds_a_backup_of_a_released_folder(shell, receiver, release, restore):
+def test_run_holds_a_backup_of_a_released_folder(shell, receiver, release):
     command = ("run", "pay.csv", "--url", receiver.url, "--key", "key", "--dir", "ledger")
     run_released(release, shell, *command, "--limit", 10, expect=4)
     subprocess.run(["cp", "-a", "ledger", "backup"], cwd=shell.folder, check=True)
     shell.run(*command)
 
-    subprocess.run(restore, shell=True, cwd=shell.folder, check=True)
-    assert "--reconciled" in shell.run(*command, expect=1)
+    # Over the files that are there, and then in their place, which leaves no trace of the first.
+    for restore in ("cp -a backup/. ledger", "rm -r ledger && mv backup ledger"):
+        subprocess.run(restore, shell=True, cwd=shell.folder, check=True)
+        assert "--reconciled" in shell.run(*command, expect=1)
     assert_all_sent_once_in_order(receiver)
 
 
