@@ -9,6 +9,8 @@ from tests.operator.office import BrokenPromise
 from tests.operator.run import play, play_with_files, site
 from tests.operator.steps import STEPS
 
+# With and without each of approval, a key, an id and idempotency.
+SEEDS = (2, 3, 7, 8, 9)
 # The steps that lead to each fault. Among all steps it takes many more seeds: see `make operate --without`.
 LEADING_TO = {
     "one-cancel": {
@@ -26,7 +28,7 @@ LEADING_TO = {
 
 def test_no_promise_is_broken(postgres, tmp_path):
     with site(postgres, tmp_path) as (system, receiver):
-        done = sum((play(system, receiver, seed) for seed in range(1, 11)), Counter())
+        done = sum((play(system, receiver, seed) for seed in SEEDS), Counter())
         done += sum((play_with_files(system, receiver, seed) for seed in range(1, 15)), Counter())
     assert done.keys() >= {"upload with match", "upload a copy refused", "change the id", "change the DTO"}
     remedies = {f"remedy {action}" for action in ("start", "resume", "approve")}
