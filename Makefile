@@ -5,7 +5,7 @@ WORKERS ?= 6
 # Or each of the tests' processes would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-cluster test-scheduler test-spreadsheet lint format bench chaos operate simulate simulate-year lock wheel reference docs
+.PHONY: install postgres pgbouncer gateways chromium kubernetes-tools demo test test-tools test-cluster test-scheduler test-spreadsheet lint format bench chaos operate simulate simulate-year lock wheel reference docs
 
 install: .venv/installed
 
@@ -43,7 +43,12 @@ format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-test: postgres pgbouncer gateways chromium kubernetes-tools lint
+# One after another, since apt runs only once at a time.
+test-tools:
+	$(MAKE) --jobs=1 postgres pgbouncer gateways chromium kubernetes-tools
+
+test: install
+	$(MAKE) --jobs=2 lint test-tools
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # On the current kube context, in a namespace of its own. See docs/how-to/kubernetes.md.
