@@ -34,7 +34,9 @@ def states(office, number):
         in_state = [line for line in all_lines if line["state"] == state]
         assert lines(office, number, state=state) == in_state
         assert Decimal(totals["amounts"][state]) == sum(Decimal(x["record"]["amount"]) for x in in_state)
-    for line in (line for line in all_lines if line["corrected_in"]):
+    corrected = [line for line in all_lines if line["corrected_in"]]
+    assert totals["open_corrections"] == sum(x["state"] not in ("succeeded", "skipped") for x in corrected)
+    for line in corrected:
         search = {"job_id": office.job, "acceptance_no": number, "field": "n", "value": line["record"]["n"]}
         assert office.system.get("/results/records", **search)["items"][-1].items() >= line.items()
     return nonzero(totals["counts"])

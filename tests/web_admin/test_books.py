@@ -20,6 +20,7 @@ def test_a_record_is_found_and_skipped_and_the_rest_reconciled(system, receiver,
     tab.press("Skip")
     tab.confirm("Skip")
     tab.expect_status("Skipped")
+    expect(tab.page.locator("small.note")).to_contain_text("skipped it")
 
     execution_id = system.wait(system.start(job))["id"]
     tab.follow("Open its file")

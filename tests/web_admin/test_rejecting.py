@@ -28,15 +28,16 @@ def test_a_rejection_gives_up_only_what_its_dialog_showed(system, receiver, tab_
     assert system.execution(number)["status"] == "cancelled"
 
 
-def test_today_says_that_a_file_awaits_approval_also_once_that_is_acknowledged(system, receiver, tab_of):
+def test_each_list_says_that_a_file_awaits_approval_also_once_that_is_acknowledged(system, receiver, tab_of):
     job = system.define(receiver.url, approval=True)
     number, tab = system.register(job, numbered(3)), tab_of("operator")
     status = tab.page.locator(f"#execution-{number} .badge")
     expect(status).to_have_text("Awaiting approval")
     (item,) = system.get("/attention", job_id=job)["items"]
     system.post(f"/attention/{item['id']}/acknowledge", {})
-    tab.page.reload()
-    expect(status).to_have_text("Awaiting approval")
+    for page in ("/admin", "/admin/executions", f"/admin/jobs/{job}"):
+        tab.page.goto(page)
+        expect(status).to_have_text("Awaiting approval")
 
 
 def test_the_tab_outlasts_the_setting_and_approving_warns_of_a_waiting_run(system, receiver, tab_of):

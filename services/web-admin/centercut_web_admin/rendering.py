@@ -16,7 +16,7 @@ from centercut.documents import Document, path_of
 from centercut_shared.contracts.pace import in_words
 from centercut_shared.contracts.run import Part
 from centercut_shared.formats import exact_json
-from centercut_web_admin.words import in_plain_words, label, meaning_of_code, sentence
+from centercut_web_admin.words import in_plain_words, is_skip, label, meaning_of_code, sentence
 
 NOTHING = "\N{EN DASH}"
 
@@ -133,6 +133,7 @@ _templates.globals.update(
     file_link=file_link,
     target_link=target_link,
     elapsed=elapsed,
+    is_skip=is_skip,
     new_key=uuid4,
     zip=zip,
     NOTHING=NOTHING,

@@ -5,7 +5,7 @@ labels in their place. Nothing here decides anything: it only respells.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from centercut_shared.contracts.acceptance import UploadOptions
 from centercut_shared.contracts.execution import Reregistration, Resolution, Start, Status, Tuning
@@ -86,6 +86,15 @@ def refusal_in_plain_words(detail: str, errors: Faults) -> tuple[str, list[dict[
     return in_plain_words(detail), [
         {**error, "message": in_plain_words(str(error["message"]))} for error in errors
     ]
+
+
+def is_skip(note: Mapping[str, object], notes: Sequence[Mapping[str, object]], present_state: str) -> bool:
+    """Whether one of a record's notes tells of a skip.
+
+    A skip is kept as a failure. It is the only failure that can become pending again in its own round.
+    """
+    later = [one["state"] for one in notes[notes.index(note) + 1 :] if one["state"]]
+    return note["state"] == "failed" and (later[0] == "pending" if later else present_state == "skipped")
 
 
 def sentence(phrase: str | None) -> str:

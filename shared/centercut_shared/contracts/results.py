@@ -78,6 +78,9 @@ class PresentTotals(Totals):
     open_amount: Amount | None = Field(None, description="The amount of the open failures.")
     corrected: int = Field(0, description="The records that a later acceptance has superseded.")
     corrected_amount: Amount | None = Field(None, description="Their amount as it first stood.")
+    open_corrections: int = Field(
+        0, description="Those of them whose correction has not succeeded, and was not skipped or cancelled."
+    )
 
 
 class NodeFigures(Model):

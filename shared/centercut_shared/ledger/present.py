@@ -19,6 +19,7 @@ from centercut_shared.contracts.results import (
 from centercut_shared.platform.database import Queryable, load_queries
 
 SQL = load_queries(__file__)
+_SETTLED = ("succeeded", "skipped", "cancelled")
 
 
 async def totals(db: Queryable, acceptance_ids: Collection[int]) -> dict[int, PresentTotals]:
@@ -49,6 +50,9 @@ def add_up(rows: Collection[Record]) -> PresentTotals:
     counts = {state: sum(row["records"] for row in rows if row["state"] == state) for state in PRESENT_STATES}
     open_rows = [row for row in rows if row["part"] != "present" and row["state"] in OPEN_STATES]
     corrected = [row for row in rows if row["part"] == "corrected"]
+    # The records of a cancelled correction have a part `present` too, but nothing has corrected them.
+    links = {_link(row) for row in corrected}
+    corrections = [row for row in rows if row["part"] == "present" and _link(row) in links]
     added = PresentTotals(
         counts=PresentCounts(total=sum(counts.values()), **counts),
         amounts=None,
@@ -57,6 +61,7 @@ def add_up(rows: Collection[Record]) -> PresentTotals:
         returned_errors=by_code(rows, "returned"),
         open_failures=sum(row["records"] for row in open_rows),
         corrected=-sum(row["records"] for row in corrected),
+        open_corrections=sum(row["records"] for row in corrections if row["state"] not in _SETTLED),
     )
     if zeros := [row["zero"] for row in rows if row["zero"] is not None]:
         with localcontext(prec=MAX_PREC):  # The default rounds to 28 digits.

@@ -9,7 +9,7 @@ from centercut_shared.contracts.acceptance import Acceptance
 from centercut_shared.contracts.results import FoundLine
 from centercut_web_admin.files.story import Event
 from centercut_web_admin.rendering import cells, file_link
-from centercut_web_admin.words import meaning_of_code
+from centercut_web_admin.words import is_skip, meaning_of_code
 
 # What to tell a customer first, and what that means for their money.
 _VERDICTS = {
@@ -131,10 +131,8 @@ def _of_round(line: FoundLine) -> Iterator[Event]:
 
 def _of_note(line: FoundLine, note: Document, following: Document | None) -> Event:
     at, state = datetime.fromisoformat(note["at"]), note["state"]
-    # A skip is kept as a failure. It is the only failure that can become pending again in its own round.
-    is_skip = following["state"] == "pending" if following else line.state == "skipped"
     remark = note["note"] if note["source"] == "operator" else None
-    if state == "failed" and is_skip:
+    if is_skip(note, line.notes, line.state):
         return Event(at, f"{note['actor']} took it out, so that it would not be sent.", quotation=remark)
     witness = _WITNESSES.get(note["source"], "It was learnt").format(actor=note["actor"])
     text = f"{witness} that {_FINDINGS.get(state, 'its result is not known')}."

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self
 
 from centercut import Client
 from centercut_shared.contracts.acceptance import Acceptance
+from centercut_shared.contracts.attention import AttentionKind
 from centercut_shared.contracts.execution import ACTIVE, RESUMABLE, Cause, Execution, Status
 from centercut_shared.contracts.job import NamedJob
 from centercut_shared.contracts.problems import ProblemCode
@@ -18,6 +19,7 @@ from centercut_web_admin.rendering import file_link, link, money, records
 
 # The dialog of a start or resume asks for the word that lifts these.
 _LIFTED_IN_THE_DIALOG = (ProblemCode.NOT_RECONCILED, ProblemCode.OUT_OF_HOURS)
+_MOST_UNAPPROVED = 100
 
 
 class Button(NamedTuple):
@@ -133,3 +135,11 @@ class Standing:
             case "failed" | "returned" if may_go_again:
                 return Button("Re-register", self.action("reregister"))
         return None
+
+
+def awaiting_approval(client: Client, **filters: str) -> set[int | None]:
+    """The ids of the rounds that wait for an approver, which their status does not tell."""
+    waiting = client.attention_page(
+        kind=AttentionKind.AWAITING_APPROVAL, with_acknowledged=True, limit=_MOST_UNAPPROVED, **filters
+    )
+    return {item.execution_id for item in waiting.items}

@@ -196,22 +196,15 @@ class Waits:
     def _corrections(self) -> Iterator[Wait]:
         """A corrected record has the state of its correction, and only that file can move it on."""
         now, totals = self.now, self.now.totals
-        if not totals.corrected_in or now.is_active:
+        if not totals.open_corrections or now.is_active:
             return
-        counts, own = totals.counts, now.latest.counts
-        unsettled = counts.unpaid + counts.accepted - counts.cancelled - totals.open_failures
-        unsettled -= (
-            own.in_doubt + sum(one.counts.accepted for one in now.rounds) + own.pending * now.is_waiting
-        )
-        if unsettled > 0:
-            buttons = [
-                Button(f"Open acceptance {number}", link("jobs", now.job.id, "acceptances", number), "link")
-                for number in totals.corrected_in[-5:]
-            ]
-            line = "A correction is sent and repaired in its own file. Its result then shows here too."
-            yield Wait(
-                "corrections", "busy", f"Corrections are still open for {records(unsettled)}", [line], buttons
-            )
+        buttons = [
+            Button(f"Open acceptance {number}", link("jobs", now.job.id, "acceptances", number), "link")
+            for number in totals.corrected_in[-5:]
+        ]
+        title = f"Corrections are still open for {records(totals.open_corrections)}"
+        line = "A correction is sent and repaired in its own file. Its result then shows here too."
+        yield Wait("corrections", "busy", title, [line], buttons)
 
     def _nothing(self) -> Wait:
         now = self.now

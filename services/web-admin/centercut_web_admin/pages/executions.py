@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from centercut.results import all_rounds
 from centercut_shared.contracts.execution import Status
 from centercut_shared.platform.parameters import RowId
-from centercut_web_admin.files.standing import Standing
+from centercut_web_admin.files.standing import Standing, awaiting_approval
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.plot import plot_of
 from centercut_web_admin.rendering import filled
@@ -28,7 +28,14 @@ def list_executions(
         order="newest", limit=PAGE_SIZE, cursor=cursor or None, **filled(filters)
     ).page()
     names = {job.id: job.name for job in session.client.jobs()}
-    return session.page("executions.html", page=page, filters=filters, names=names, statuses=list(Status))
+    return session.page(
+        "executions.html",
+        page=page,
+        filters=filters,
+        names=names,
+        statuses=list(Status),
+        unapproved=awaiting_approval(session.client, **filled({"job_id": job_id})),
+    )
 
 
 @router.get("/{execution_id}")

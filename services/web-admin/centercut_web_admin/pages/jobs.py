@@ -11,6 +11,7 @@ from centercut_shared.contracts.execution import Execution
 from centercut_shared.contracts.job import Job
 from centercut_shared.platform.access import Role
 from centercut_web_admin.definitions.fields import JOB_FORM
+from centercut_web_admin.files.standing import awaiting_approval
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.rendering import filled, link, records
 from centercut_web_admin.session import SignedIn, done
@@ -31,7 +32,12 @@ def show_job(session: SignedIn, job_id: JobId) -> Response:
     if (window := document["auto_window"]) and not window["time_zone"]:
         window["time_zone"] = str(session.request.app.state.runtime.settings.time_zone)
     return session.page(
-        "job.html", job=job, cautions=cautions, page=page, sections=JOB_FORM.summary(document)
+        "job.html",
+        job=job,
+        cautions=cautions,
+        page=page,
+        unapproved=awaiting_approval(client, job_id=job_id),
+        sections=JOB_FORM.summary(document),
     )
 
 

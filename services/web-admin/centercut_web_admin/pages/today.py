@@ -11,6 +11,7 @@ from centercut_shared.contracts.attention import AttentionItem, AttentionKind, A
 from centercut_shared.contracts.execution import ACTIVE, Cause
 from centercut_shared.platform.access import Role
 from centercut_shared.platform.parameters import RowId
+from centercut_web_admin.files.standing import awaiting_approval
 from centercut_web_admin.guard import page_router
 from centercut_web_admin.session import Posted, SignedIn, done
 from centercut_web_admin.words import HEADINGS, heading_of
@@ -62,9 +63,6 @@ def today(session: SignedIn, day: Annotated[date | None, Query(gt=date.min, lt=d
     )
     # Of any date: what was stopped last night is resumed this morning.
     stopped = client.executions(status="stopped", order="newest", limit=MAX_FILES).page()
-    unapproved = client.attention_page(
-        kind=AttentionKind.AWAITING_APPROVAL, with_acknowledged=True, limit=NEEDS_A_PAGE
-    )
     jobs = client.jobs([one.job_id for one in files], limit=len(files) or 1).page().items
     return session.page(
         "today.html",
@@ -73,7 +71,7 @@ def today(session: SignedIn, day: Annotated[date | None, Query(gt=date.min, lt=d
         needs=_most_urgent_first(client.attention_page(per_kind=NEEDS_OF_A_KIND, limit=NEEDS_A_PAGE)),
         files=files,
         has_more=bool(of_day.next or active.next),
-        unapproved={item.execution_id for item in unapproved.items},
+        unapproved=awaiting_approval(client),
         rates=rates,
         totals=client.date_totals(day),
         names={job.id: job.name for job in jobs},
