@@ -182,3 +182,11 @@ def test_match_is_refused_for_a_pasted_file_that_it_cannot_look_into(office, los
     # One new row is too few to be a copy of that file.
     office.run(dated(ROWS[7:], "Tue"), skip_sent=True, match="ref")
     office.assert_posted(range(1, 11))
+
+
+def test_match_names_the_purge_of_a_file_whose_correction_it_can_see(office):
+    office.run(dated(ROWS, "Mon"), failing={2})
+    office.run(dated(ROWS[1:2], "Mon"), skip_sent=True)
+    office.purge(1)
+    problem = office.upload(dated(ROWS, "Tue"), 409, skip_sent=True, match="ref")
+    assert (problem["code"], "is purged" in problem["detail"]) == ("not_comparable", True)

@@ -196,9 +196,9 @@ def run(
             job.define(client)
             if upload["layout"]:
                 upload["layout"] = _define_layout(client, upload["layout"])
-            if dry_run:
-                return try_out(client, job_id, file, as_json, **upload)
             others = {} if also_here or sent.exists else job.other_operations(client)
+            if dry_run:
+                return try_out(client, job_id, file, as_json, compare_with=[*others] or None, **upload)
             execution = latest_round(client, job_id, file, others, **upload)
             resolve_once(client, execution, resolutions, folder)
             before = client.execution(execution.id)

@@ -13,6 +13,7 @@ from centercut_shared.contracts.execution import RESUMABLE, Execution, Status
 from centercut_shared.contracts.problems import ProblemCode
 
 NEW_BATCH = "If these are new records that only look the same, such as next month's, name them with --label."
+_REPEATS = ProblemCode.REPEATED_FILE, ProblemCode.CHANGED_ROWS, ProblemCode.OTHER_JOBS_RECORDS
 
 
 def latest_round(
@@ -87,21 +88,33 @@ def _register(
     try:
         new = client.register(job_id, file, strict=True, compare_with=[*operations] or None, **upload)
     except Refused as refusal:
-        if refusal.code == ProblemCode.OTHER_JOBS_RECORDS:
-            refusal.add_note(
-                "To do that, run it with the --label and --operation of the file that it is from."
-            )
-        if refusal.code not in (ProblemCode.REPEATED_FILE, ProblemCode.CHANGED_ROWS):
+        if refusal.code not in _REPEATS:
             raise
         known = refusal.errors[0]
-        if not known["is_exact_copy"]:
+        if not (known["is_exact_copy"] and _has_applied_any(client, job_id, known["acceptance_no"])):
+            # A file of which nothing was applied does not keep another operation from taking its rows.
             for other in filter(None, (overlap["other_job_id"] for overlap in refusal.errors)):
-                raise (sent_as(operations[other]) if other in operations else refusal) from None
+                if other in operations:
+                    raise sent_as(operations[other]) from None
+                if refusal.code == ProblemCode.OTHER_JOBS_RECORDS:
+                    raise Failure(
+                        "This file was not registered, because an earlier run can still send its records.",
+                        "Run it with the --label and --operation of the file that it is from.",
+                        code=ProblemCode.OTHER_JOBS_RECORDS,
+                    ) from None
+                if not known["is_exact_copy"]:
+                    raise
+        if not known["is_exact_copy"]:
             return refusal
         note(f"These records are known since {known['processing_date']}. None is sent twice.")
         return _latest(client, job_id, known["acceptance_no"])
     note(f"Read {size_of(new)}.", *side_effects(new))
     return client.execution(new.execution_id)
+
+
+def _has_applied_any(client: Client, job_id: str, acceptance_no: int) -> bool:
+    counts = patiently(client.totals, job_id, acceptance_no).counts
+    return counts.succeeded + counts.accepted + counts.in_doubt > 0
 
 
 def _latest(client: Client, job_id: str, acceptance_no: int) -> Execution:

@@ -67,7 +67,7 @@ class ProblemCode(StrEnum):
     UNNAMED_CORRECTIONS = "unnamed_corrections"
     """The file is an export, but no `centercut_origin` says what its rows correct. Export again."""
     OTHER_JOBS_RECORDS = "other_jobs_records"
-    """The file is an export of records that another job can still send. Register it with that job."""
+    """The file has records that another job can still send. Register it with that job."""
     DEFINITIONS_CHANGED = "definitions_changed"
     """The job was changed while the file was being read. Send the file again."""
     NOTHING_TO_HAND_OVER = "nothing_to_hand_over"

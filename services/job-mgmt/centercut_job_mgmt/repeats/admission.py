@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 from centercut_job_mgmt.repeats import differences, store
 from centercut_job_mgmt.repeats.comparison import Comparison, Upload
 from centercut_job_mgmt.repeats.history import Earlier
-from centercut_job_mgmt.repeats.pairing import BY_ORIGIN, CORRECTION, NEW, TAKEN, Common
+from centercut_job_mgmt.repeats.pairing import CORRECTION, NEW, TAKEN, Common
 from centercut_job_mgmt.repeats.rows import UploadedRows
 from centercut_job_mgmt.repeats.store import SQL, in_thread, keeping_alive
 from centercut_shared.contracts.acceptance import ChangedRow, ComparedRow, Overlap, RowKind
@@ -143,7 +143,9 @@ class Admission:
             doubted = CORRECTION if self.stand_ins else NEW
             missing, self.proposed_match = await differences.beside(comparison, lacked[0], doubted)
             self.rows += missing
-        named = [each for each in comparison.related if each.taken or each.is_repeated]
+        named = [
+            c for c in comparison.related if c.taken or c.is_repeated or comparison.is_left_to_its_job(c)
+        ]
         self.overlaps = [*map(self._overlap, (named or lacked)[:_SHOWN_ACCEPTANCES])]
         return lacked
 
@@ -177,6 +179,7 @@ class Admission:
         # Each row of an exact copy was registered or left out before, so none can be new.
         copies = [each.earlier for each in comparison.related if each.is_exact_copy and not lacked]
         refusal = self._not_comparable(comparison.incomparable + copies, "skip_sent")
+        refusal = refusal or self._not_comparable(comparison.unmatchable, "match")
         return refusal or (self._changed_rows(lacked[0]) if lacked else None)
 
     def _repeated(self, *, may_be_changed: bool) -> Conflict:
@@ -221,17 +224,16 @@ class Admission:
         return [*self._told(RowKind.MISSING), *self._told(RowKind.NEW), advice]
 
     def _other_jobs_records(self) -> Conflict | None:
-        """Refuses an export of records that another job can still send. Only that job can supersede them."""
-        for common in () if self.comparison.upload.allows_duplicates else self.comparison.related:
-            if not common.is_own and (named := common.links.get(BY_ORIGIN)) and named.unsent:
-                job_id = common.earlier.job_id
-                return self._refusal(
-                    ProblemCode.OTHER_JOBS_RECORDS,
-                    f"it is an export of records that job {job_id} can still send to the same service, "
-                    "so they could be paid twice",
-                    f"Register it with job {job_id}, where each row takes the place of its record.",
-                )
-        return None
+        """Refuses rows that another job can still send, since only that job can supersede their records."""
+        if not (common := next(filter(self.comparison.is_left_to_its_job, self.comparison.related), None)):
+            return None
+        job_id = common.earlier.job_id
+        return self._refusal(
+            ProblemCode.OTHER_JOBS_RECORDS,
+            f"job {job_id} can still send {common.unsent:,} of its records, so they could be paid twice",
+            f"Register it with job {job_id}, where each row takes the place of its record.",
+            "If that job will never send them, put them into a file of their own, and add allow_duplicate.",
+        )
 
     def _not_comparable(self, unread: list[Earlier], option: str) -> Conflict | None:
         """A row that looks new may be a record of an acceptance into which that option cannot look."""

@@ -125,6 +125,12 @@ class Comparison:
         """Whether a row that stands for a record is known to differ from it."""
         return not self._is_equal[row] and self.pairing.record_of(row).acceptance_id in self._read_whole
 
+    def is_left_to_its_job(self, common: Common) -> bool:
+        """Whether rows stand for records that another job can still send."""
+        if common.is_own or not common.unsent or self.upload.allows_duplicates:
+            return False
+        return common.is_named or not self.history.is_given_up(common.earlier)
+
     def lacked(self) -> list[Common]:
         """The acceptances with a record that the file lacks, or has in a form that nothing identifies."""
         return [*filter(self._lacks_records_of, self._family)]
@@ -170,13 +176,16 @@ class Comparison:
         return self._commons[earlier.id]
 
     async def _follow_origins(self) -> None:
-        """Links each row of an export to its record, if that is of this job or went to the same service."""
+        """Links each row of an export to its record, unless that is of a job that does something else."""
         upload, days = self.upload, list[date | None]()
         for source, packed in self._summary.origins.items():
             earlier = await self.history.exported_as(source) if source else None
             is_own = earlier is not None and upload.owns(earlier)
             days.append(earlier.counts_for if earlier and is_own else None)
-            if earlier and (is_own or await self.history.call_one_service(upload.job_id, earlier.job_id)):
+            if earlier and (
+                earlier.job_id in (upload.job_id, *upload.options.other_jobs)
+                or await self.history.call_one_service(upload.job_id, earlier.job_id)
+            ):
                 await in_thread(self.transaction, self._link_exported, await self._common(earlier), packed)
         if days and all(days) and len({upload.period_of(day) for day in days if day}) == 1:
             self.counts_for = days[0] or self.counts_for  # February's failure is not March's payment.

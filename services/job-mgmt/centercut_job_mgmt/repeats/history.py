@@ -11,6 +11,7 @@ from centercut_job_mgmt.repeats.hashing import Body
 from centercut_job_mgmt.repeats.rows import Cells, cells_of
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.formats.placeholders import SECRET
 from centercut_shared.formats.spreadsheet import origin_source
 from centercut_shared.ledger.corrections import Standing
 from centercut_shared.lifecycle.destination import destination_digest
@@ -96,10 +97,14 @@ class History:
         return None
 
     async def call_one_service(self, job_id: str, other_id: str) -> bool:
+        """Whichever secrets their headers name, since `centercut run` has other names for each label."""
         rows = await self._transaction.fetch(SQL["destinations"], [job_id, other_id])
         jobs = [(Job.from_stored(row["job"]), OnlineService.from_stored(row["service"])) for row in rows]
-        codes, digests = {job.online_service for job, _ in jobs}, {destination_digest(*each) for each in jobs}
-        return len(codes) == 1 or len(digests) == 1
+        digests = set[str]()
+        for job, service in jobs:
+            headers = {name: SECRET.sub("", value) for name, value in service.headers.items()}
+            digests.add(destination_digest(job, service.model_copy(update={"headers": headers})))
+        return len(digests) == 1 or len({job.online_service for job, _ in jobs}) == 1
 
     async def read_states(self, earlier: Earlier) -> None:
         """Also of the acceptances that have corrected it, and so on."""
