@@ -19,8 +19,8 @@ CSV = {"Content-Type": "text/csv"}
 JSON_LINES = {"Content-Type": "application/x-ndjson"}
 
 
-def run_file(system, job_id, content, headers):
-    system.post(f"/jobs/{job_id}/acceptances", content=content, headers=headers, expect=201)
+def run_file(system, job_id, content, headers, query=""):
+    system.post(f"/jobs/{job_id}/acceptances{query}", content=content, headers=headers, expect=201)
     return system.wait(system.start(job_id))["id"]
 
 
@@ -194,13 +194,13 @@ def test_a_csv_export_is_safe_to_open(system, receiver):
 )
 def test_failed_rows_are_registered_again_as_the_original_records(system, receiver, content, headers):
     receiver.behave = lambda call: reply(422)
-    failed = csv_export(
-        system, run_file(system, system.define(receiver.url, threads=1), content, headers), state="failed"
-    )
+    job_id = system.define(receiver.url, threads=1)
+    failed = csv_export(system, run_file(system, job_id, content, headers), state="failed")
     originals = [call.body for call in receiver.calls]
 
     receiver.behave = lambda call: None
-    run_file(system, system.define(receiver.url, threads=1), failed, CSV)
+    # All failed, so the export is a whole copy of the file.
+    run_file(system, job_id, failed, CSV, "?skip_sent=true")
     assert sorted(call.body for call in receiver.applied) == sorted(originals)
 
 
