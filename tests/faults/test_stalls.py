@@ -75,6 +75,22 @@ def test_a_run_says_that_the_disk_is_full_and_goes_on_with_space(
         assert finish(system, execution_id) == []
 
 
+def test_a_node_that_starts_while_the_disk_is_full_waits_for_space(disk, new_system):
+    with temporary_postgres(disk.folder) as postgres:
+        system = new_system(migrated_database(postgres), nodes=0)
+        system.sql("SELECT pg_switch_wal()")
+        system.sql("CHECKPOINT")
+        # Each new connection then has to write this cache, as it has to after a change to the catalogue.
+        for cache in disk.folder.rglob("pg_internal.init"):
+            cache.unlink()
+        disk.fill()
+        node = system.spawn("node", "processing-service")
+
+        until(lambda: not node.is_ready() and "could not write init file" in node.log.read_text())
+        disk.free()
+        node.wait_ready()
+
+
 def test_a_wait_for_a_lock_names_the_session_that_holds_it(new_system, under_way, finish):
     system = new_system(nodes=1)
     execution_id = under_way(system)

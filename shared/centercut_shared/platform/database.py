@@ -199,7 +199,11 @@ class Database:
         Older ones may be dead too, and each would cost another time-out to find that out.
         """
         while True:
-            connection = await self._pool.acquire(timeout=self._timeout_s)
+            try:
+                connection = await self._pool.acquire(timeout=self._timeout_s)
+            except asyncpg.InternalServerError as error:
+                # On a full disk, PostgreSQL may turn a connection away with no more telling code.
+                raise asyncpg.CannotConnectNowError(str(error)) from error
             if connection.get_server_pid() in self._trusted:
                 return connection
             _abandon(connection)
