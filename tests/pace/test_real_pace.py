@@ -25,7 +25,7 @@ def stop(system, execution_id):
     return system.wait(execution_id)
 
 
-def test_a_run_starts_with_eight_calls_and_grows_to_its_threads(system, receiver):
+def test_a_run_starts_with_a_few_calls_and_grows_to_its_threads(system, receiver):
     receiver.hold()
     receiver.delay = 0.1
     execution_id = start(system, system.define(receiver.url, threads=20), numbered(5000))
@@ -59,7 +59,6 @@ def test_too_many_threads_neither_queue_nor_cause_doubt(system, receiver):
             too_many_at = time.monotonic()
         return time.monotonic() - too_many_at > 3
 
-    # On a busy machine a node's own delay can excuse the queue at 8, and the first estimate is then 10.
     until(stays_low_for_longer_than_a_dip, timeout=20, progress=None)
     assert stop(system, execution_id)["counts"]["in_doubt"] == 0
     assert receiver.most_in_flight <= 20

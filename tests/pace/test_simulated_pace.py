@@ -82,6 +82,14 @@ def test_waits_that_load_does_not_cause_cost_little_more_than_the_waits(strays):
     assert mean(rate(seed, True) / rate(seed, False) for seed in (11, 12, 13)) >= 0.85
 
 
+def test_a_limit_per_account_that_asks_for_waits_is_met_with_all_threads_at_once():
+    def rate(is_adaptive):
+        service = Service(mean_s=0.2, accounts=(3, 3), says_when=True)
+        return Simulation(service, 32, 100, is_adaptive=is_adaptive).rate(50, 100)
+
+    assert rate(True) >= 2 * rate(False)
+
+
 def test_a_limit_that_follows_stray_waits_is_still_found():
     service = Service(mean_s=0.02, strays=0.02, says_when=True)
     service.change = 30, {"strays": 0, "limit": "bucket", "rate": 80}
@@ -108,6 +116,22 @@ def test_it_gives_way_when_the_customers_double():
         Simulation(service, 256, 30)
 
     assert mean(service.slowdown(15, 30) for service in services) <= 1.25
+
+
+@pytest.mark.parametrize("spread", [0.08, 0.3])
+def test_it_takes_up_the_room_that_customers_leave(spread):
+    def rate(seed):
+        service = Service(seed, 0.1, spread, 32, 0.7, change=(10, {"busy": 0.1}))
+        return Simulation(service, 128, 50).rate(40, 50) / service.spare_rate
+
+    assert mean(map(rate, (11, 12, 13))) >= 0.8
+
+
+def test_a_service_that_slows_down_by_itself_is_not_blamed_on_a_queue_for_long():
+    run = Simulation(Service(mean_s=0.02, change=(5, {"mean_s": 0.06})), 32, 20)
+
+    assert run.rate(15, 20) >= 0.9 * 32 / 0.06
+    assert not run.controller.window.fills_room
 
 
 # At 18 s, the timeout of 30 s allows only small steps: larger ones would leave calls in doubt.

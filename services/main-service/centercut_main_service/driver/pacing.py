@@ -174,4 +174,4 @@ class Pacing:
             return LimitedBy.THREADS if decision.threads == job.threads else LimitedBy.SERVICE_LIMIT
         if window and decision.rate and decision.threads < window.size:
             return LimitedBy.REFUSALS
-        return LimitedBy.LATENCY if window and window.has_met_queue else None
+        return LimitedBy.LATENCY if window and window.fills_room else None

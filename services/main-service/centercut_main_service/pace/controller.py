@@ -92,7 +92,9 @@ class Controller:
         if window := self.window:
             in_flight = at_work - self.recent.paced_threads
             is_full = at_work >= _STAFFED * window.size and in_flight > _USED * window.size
-            window.update(now, ceiling, is_used=is_full and self.outage.reason is None)
+            # Answers that come during a wait are the slowest of their stage, and must count like the rest.
+            if not self._rate.is_waiting:
+                window.update(now, ceiling, is_used=is_full and self.outage.reason is None)
             threads = min(threads, window.size)
         if rate and call_s:
             threads = min(threads, ceil(_SPARE_THREADS * rate * (call_s + _BOOK_AHEAD_S)))
@@ -102,7 +104,10 @@ class Controller:
 
     def _advance_rate(self, now: float) -> None:
         most = 2 * self.window.size / self.recent.call_s if self.window and self.recent.call_s else inf
-        self._rate.advance(now, most, is_paused=now < self.outage.paused_until)
+        self._rate.advance(now, most)
+        # A wait that load did not cause is no reason to come back by steps.
+        if now >= self.outage.paused_until and self._rate.end_wait():
+            self.outage.end()
 
     def hopeless(self, now: float) -> str | None:
         """Why the run should stop, if it should."""

@@ -1,6 +1,5 @@
 """While the service takes no calls: pause, try one, pause for longer. Then come back by steps."""
 
-from centercut_main_service.pace.window import FIRST_SIZE
 from centercut_shared.contracts.job import MAX_THREADS
 
 _FIRST_PAUSE_S = 0.05
@@ -8,6 +7,8 @@ _PAUSE_GROWTH = 1.6
 _LONGEST_FREE_PAUSE_S = 5.0
 # Tries that each leave a record in doubt are spread ever more thinly: these last for four minutes.
 MOST_TRIES_IN_DOUBT = 17
+# After a try that was answered, so many threads come back. Their number then doubles with each round.
+_FIRST_THREADS = 8
 
 
 class Outage:
@@ -55,13 +56,16 @@ class Outage:
         if not self._has_tried:
             self._patient_from = self.paused_until
 
+    def end(self) -> None:
+        self.reason, self._threads = None, MAX_THREADS
+
     def count_answers(self, epoch: int, answered: int, wanted_threads: int) -> None:
         if self.is_over or epoch < self._epoch or not answered:
             return
         self.reason = None
         self._answered += answered
         if self._answered >= self._threads:
-            threads = max(FIRST_SIZE, 2 * self._threads)
+            threads = max(_FIRST_THREADS, 2 * self._threads)
             self._threads, self._answered = threads if threads < wanted_threads else MAX_THREADS, 0
 
     def hopeless(self, now: float) -> str | None:

@@ -11,7 +11,7 @@ from math import exp, inf, log, sqrt
 _BELOW, _LEAST_RATE = 0.96, 0.5
 # The seconds' worth of calls that a service is taken to allow in a burst. Too few is the cheaper mistake:
 # the more that it saves up, the less is lost by being refused. But a wait is dear, so the first one gets
-# the second guess, and one that comes early gets twice that.
+# the second guess.
 _BURST_S, _FIRST_BURST_S = 0.1, 0.3
 # Refusals up to this share of the calls, and so many more, are taken for chance.
 _CHANCE_SHARE, _CHANCE_REFUSALS = 0.03, 3
@@ -21,7 +21,7 @@ _SETTLING_S, _SETTLING_CALLS = 0.25, 3
 # That makes the refusals of the next climb cheap. By its end the rate has crept up by this share.
 _LEVEL_CALLS, _LEAST_LEVEL_S, _MOST_LEVEL_S, _LEVEL_WAITS, _CREEP = 300, 1.5, 10, 10, 0.08
 # A cut to less than this part is a guess, and the rate climbs at once.
-_DEEP = 0.6
+_DEEP = 0.5
 # A climb doubles the rate in so many seconds, or calls if that is longer; after a wait, in the third time.
 _DOUBLING_S, _DOUBLING_CALLS, _WARY_DOUBLING_S = 0.4, 8, 1.5
 # A cut has helped if it lasted with fewer refusals than this share, or has brought them down to this part.
@@ -33,6 +33,8 @@ _USUAL_FADES_S = 90
 # Against waits, a limit must bring this part of the calls that no limit brought. Each wait leaves this part
 # of what was counted before it. A limit that has failed is not tried again for so many waits.
 _WORTH, _KEPT, _RESTING_WAITS = 0.95, 0.8, 10
+# All threads at once were too many if they met more than so many refusals for each call that was taken.
+_REFUSED_CROWD = 0.5
 
 
 @dataclass
@@ -50,6 +52,8 @@ class Spell:
     refused: int = 0
     # Refusals beyond those that are put up with.
     excess: float = 0
+    # Whether it began with all threads at once.
+    is_crowd: bool = False
 
     @property
     def has_lasted(self) -> bool:
@@ -100,18 +104,18 @@ class WaitCosts:
     """A wait stops the whole run. Cuts are in vain if they get no more calls through, or put no wait off."""
 
     def __init__(self) -> None:
-        self._free, self._limited = Intake(), Intake()
+        self.free, self._limited = Intake(), Intake()
         self._early_waits = self._resting = 0
 
     def were_cuts_in_vain(self, spell: Spell, wait_s: float) -> bool:
         if spell.rate == inf:
-            self._free.add(spell, wait_s)
+            self.free.add(spell, wait_s)
             self._limited, self._early_waits, self._resting = Intake(), 0, max(0, self._resting - 1)
             return self._resting > 0
         self._limited.add(spell, wait_s)
         if spell.level_s:
             self._early_waits = 0 if spell.has_lasted else self._early_waits + 1
-        is_poor = self._limited.spells > 1 and self._limited.rate < _WORTH * self._free.rate
+        is_poor = self._limited.spells > 1 and self._limited.rate < _WORTH * self.free.rate
         if is_poor or self._early_waits >= _VAIN_CUTS:
             self._resting = _RESTING_WAITS
         return self._resting > 0
@@ -124,18 +128,21 @@ class Rate:
         self._spell = Spell()
         # The wait that has ended the spell, until it is over.
         self._wait_s = 0.0
+        self._takes_crowds = True
         self._shares, self._costs = RefusalShares(), WaitCosts()
 
     @property
     def is_climbing(self) -> bool:
         return self.limit is not None and self._spell.age_s >= self._spell.level_s
 
-    def advance(self, now: float, most: float, *, is_paused: bool) -> None:
+    @property
+    def is_waiting(self) -> bool:
+        return self._wait_s > 0
+
+    def advance(self, now: float, most: float) -> None:
         """A limit that climbs past `most` can no longer hold a call back, and is lifted."""
         seconds, self._at, spell = now - self._at, now, self._spell
         if self._wait_s:
-            if not is_paused:
-                self._end_spell()
             return
         spell.age_s += seconds
         self._shares.usual *= exp(-seconds / _USUAL_FADES_S)
@@ -162,6 +169,21 @@ class Rate:
         """It is judged at its end, when all nodes have told what led to it."""
         self._wait_s = self._wait_s or seconds
 
+    def end_wait(self) -> bool:
+        """Judges the spell that a wait has ended, and gives whether all threads may come back at once.
+
+        They may if calls were taken before the wait and cuts are in vain, unless the service has once
+        refused much of such a crowd.
+        """
+        if not self._wait_s:
+            return False
+        spell = self._spell
+        if spell.is_crowd and spell.refused > _REFUSED_CROWD * spell.taken + _CHANCE_REFUSALS:
+            self._takes_crowds = False
+        self._end_spell()
+        self._spell.is_crowd = self._takes_crowds and spell.taken > 0 and self.limit is None
+        return self._spell.is_crowd
+
     @property
     def _slope(self) -> float:
         """The climb, as a share of the rate each second. On a level it sets in late, and then steeply."""
@@ -180,6 +202,8 @@ class Rate:
         is_deep = rate < _DEEP * spell.rate
         if wait_s:
             is_vain = self._costs.were_cuts_in_vain(spell, wait_s)
+            # A limit below what no limit brings, with all its waits, could gain nothing.
+            rate = max(rate, self._costs.free.rate)
         else:
             is_vain = self._shares.were_cuts_in_vain(spell, is_deep=is_deep)
         if is_vain:
@@ -196,7 +220,8 @@ class Rate:
         spell, limit = self._spell, self.limit
         if not limit:
             return spell.taken / (spell.age_s + (_FIRST_BURST_S if wait_s else _BURST_S))
-        if wait_s and not spell.has_lasted:
-            return spell.taken / (spell.age_s + 2 * _FIRST_BURST_S)
+        if not spell.has_lasted:
+            # The burst was used up before the cut, so all that was taken since came from the limit.
+            return spell.taken / (spell.age_s + wait_s)
         overshoot = exp(sqrt(2 * self._slope * _BURST_S))
         return limit * spell.taken / max(spell.allowed * overshoot, spell.allowed + limit * _BURST_S)
