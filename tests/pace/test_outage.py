@@ -15,7 +15,7 @@ def test_pauses_grow_to_five_seconds_and_then_the_threads_double():
     now, allowed = outage.paused_until, []
     while not outage.is_over:
         allowed.append(outage.threads(now))
-        outage.count_answers(1, allowed[-1], wanted_threads=40)
+        outage.count_answers(now, 1, allowed[-1], wanted_threads=40)
     assert allowed == [1, 8, 16, 32]
     assert outage.threads(now) >= 40
 

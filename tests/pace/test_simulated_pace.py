@@ -1,6 +1,7 @@
 """The controller under a simulated clock: a sample of generated services, and the promises made by name."""
 
 from math import log
+from random import Random
 from statistics import mean
 
 import pytest
@@ -8,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from centercut_main_service.driver.assignment import Share, apportion
+from centercut_main_service.pace.controller import Controller
 from centercut_main_service.pace.fairness import fair_parts, whole_parts
 from centercut_main_service.pace.window import Window
-from centercut_shared.contracts.pace import Calls
+from centercut_shared.contracts.online_service import OnlineService
+from centercut_shared.contracts.pace import Calls, Readings
 from tests.pace.generated import best_fixed, score, summary
 from tests.pace.services import ORDINARY, Service
 from tests.pace.simulation import Simulation
@@ -196,6 +199,49 @@ def test_a_restart_costs_the_calls_in_flight_and_twenty_more(down_s):
     assert run.stopped is None
     assert run.in_doubt <= 16 + 20
     assert run.answered_at[-1] > 5 + down_s
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_waits_among_the_doubts_of_an_outage_do_not_bring_all_threads_back(seed):
+    class Failing(Service):
+        def call(self, now, record):
+            if now < 20:
+                return super().call(now, record)
+            return (429, 0, 1) if dice.random() < 0.1 else (502, 0.2, None)
+
+    dice = Random(seed)
+    run = Simulation(Failing(seed, 0.2, strays=0.02, says_when=True), 32, 1000)
+
+    assert run.stopped
+    assert run.in_doubt <= 32 + 20
+
+
+def test_a_try_that_is_answered_during_a_wait_does_not_hide_the_wait():
+    controller = Controller(0, OnlineService(url="http://service/", patience_s=60), is_adaptive=False)
+    controller.interrupted(0, "HTTP 503", None, was_try=False, in_doubt=False)
+    controller.interrupted(0.1, "HTTP 503", None, was_try=True, in_doubt=False)
+    epoch = controller.decide(0.2, 8, 0).epoch
+    # A slow call from before the outage asks for the wait, while the second try is in flight.
+    controller.interrupted(0.3, "HTTP 429", 3600, was_try=False, in_doubt=False)
+    controller.observe(0.4, Readings([Calls(epoch, answered=1, seconds=0.2)], sent=1))
+
+    assert controller.decide(100, 8, 0).threads == 0
+    assert controller.outage.reason
+    assert controller.outage.outlasts_patience
+    assert controller.hopeless(100) is None
+    assert controller.decide(3601, 8, 0).threads == 1
+
+
+@pytest.mark.parametrize("steps", [100, 101, 102])
+def test_a_ceiling_that_was_low_for_a_moment_does_not_hold_the_window_for_long(steps):
+    epochs = [0]
+    window = Window(0, 30, next_epoch=lambda: epochs.append(len(epochs)) or epochs[-1])
+    for step, ceiling in enumerate([256] * steps + [1] + [256] * 100):
+        count = window.size
+        window.observe(Calls(epochs[-1], count, 0, count * 0.2, count * log(0.2), count * log(0.2) ** 2))
+        window.update(step * 0.2, ceiling, is_used=True)
+
+    assert window.size > 16
 
 
 def test_a_service_that_does_not_come_back_stops_the_run_at_no_greater_cost():

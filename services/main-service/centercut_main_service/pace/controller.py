@@ -51,13 +51,13 @@ class Controller:
         for calls in readings.calls:
             answered += calls.answered
             refused += calls.refused
-            self.outage.count_answers(calls.epoch, calls.answered, self._ramp_to)
+            self.outage.count_answers(now, calls.epoch, calls.answered, self._ramp_to)
             if self.window:
                 self.window.observe(calls)
         if answered:
             self._refused_in_a_row = 0
         self.recent.add(now, readings)
-        self._rate.count(readings.sent, refused)
+        self._rate.count(readings.sent, refused, readings.in_doubt)
         self._doubts.count(answered, readings.in_doubt, in_outage=self.outage.reason is not None)
 
     def refused(self, now: float, reason: str, *, was_try: bool) -> None:

@@ -59,8 +59,12 @@ class Outage:
     def end(self) -> None:
         self.reason, self._threads = None, MAX_THREADS
 
-    def count_answers(self, epoch: int, answered: int, wanted_threads: int) -> None:
+    def count_answers(self, now: float, epoch: int, answered: int, wanted_threads: int) -> None:
         if self.is_over or epoch < self._epoch or not answered:
+            return
+        if self.was_asked_for and now < self.paused_until:
+            # Another call has asked for a wait since this one began. That wait still holds, and must show.
+            self._has_tried, self._patient_from, self._tries_in_doubt = False, self.paused_until, 0
             return
         self.reason = None
         self._answered += answered

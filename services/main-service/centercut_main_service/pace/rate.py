@@ -39,7 +39,7 @@ _REFUSED_CROWD = 0.5
 
 @dataclass
 class Spell:
-    """From one cut to the next. A wait that the service asks for is no part of it."""
+    """From one cut to the next. Its age leaves out a wait that the service asks for."""
 
     rate: float = inf
     # For how long the rate stays nearly level; 0 if it climbs at once.
@@ -50,6 +50,7 @@ class Spell:
     allowed: float = 0
     taken: int = 0
     refused: int = 0
+    in_doubt: int = 0
     # Refusals beyond those that are put up with.
     excess: float = 0
     # Whether it began with all threads at once.
@@ -152,9 +153,10 @@ class Rate:
             if self.limit > most and self.is_climbing:
                 self.limit, self._spell = None, Spell()
 
-    def count(self, sent: int, refused: int) -> None:
+    def count(self, sent: int, refused: int, in_doubt: int) -> None:
         spell, taken = self._spell, sent - refused
         spell.taken += taken
+        spell.in_doubt += in_doubt
         if spell.taken >= _SETTLING_CALLS:
             spell.refused += refused
             spell.excess = max(0, spell.excess + refused - taken * (_CHANCE_SHARE + 2 * self._shares.usual))
@@ -173,7 +175,8 @@ class Rate:
         """Judges the spell that a wait has ended, and gives whether all threads may come back at once.
 
         They may if calls were taken before the wait and cuts are in vain, unless the service has once
-        refused much of such a crowd.
+        refused much of such a crowd. Nor may they after a doubt: the service may be down, and each thread
+        would leave one more.
         """
         if not self._wait_s:
             return False
@@ -181,7 +184,8 @@ class Rate:
         if spell.is_crowd and spell.refused > _REFUSED_CROWD * spell.taken + _CHANCE_REFUSALS:
             self._takes_crowds = False
         self._end_spell()
-        self._spell.is_crowd = self._takes_crowds and spell.taken > 0 and self.limit is None
+        was_sound = spell.taken > 0 and not spell.in_doubt
+        self._spell.is_crowd = self._takes_crowds and was_sound and self.limit is None
         return self._spell.is_crowd
 
     @property

@@ -1,7 +1,7 @@
 """How many calls a run has in flight: as many as the service has room for.
 
 The window goes through stages, each of one size, and each stage's times tell more of the room (`room.py`).
-The window grows by steps up to a cautious guess at the room. While the room may well be smaller still, every
+The window grows by steps to near a cautious guess at the room. While the room may well be smaller, every
 other stage is a dip to fewer calls, which shows whether they are quicker.
 """
 
@@ -22,9 +22,9 @@ _ROUNDS, _ANSWERS, _LEAST_S, _SEARCH_ROUNDS = 2.3, 5, 0.1, 0.6
 _LENGTHS = 0.8, 1.2
 # The chance that the room is smaller than the window's guess, and than the size that a dip tries.
 _RISK, _RISK_OF_DIP = 0.2, 0.08
-# The window is this part of the guess. The more the times are spread anyway, the less other customers
-# notice a queue, so the second number of spreads is added. In a small room their number swings the most,
-# so the third number of its roots is left to them.
+# The window aims at `(_FILL + _FILL_OF_SPREAD * spread) * room - _LEFT_FREE * sqrt(room)`. The more the times
+# are spread anyway, the less other customers notice a queue, so the aim may pass the room. The customers'
+# number swings by about its root, which matters most in a small room.
 _FILL, _FILL_OF_SPREAD, _LEFT_FREE = 0.84, 1.8, 0.5
 # How much one stage renews of the usual spread.
 _LEARNING = 0.44
@@ -124,15 +124,18 @@ class Window:
         is_unanswered = self._is_searching and self._spread is None and not stage.count
         if is_unanswered and now - self._began > _DEAR_S:
             # A whole round is then too dear to spend on so few calls.
-            stage.size = stage.wanted = self._working = 2 * _FIRST_SIZE
-        stage.size, self._working = min(stage.size, ceiling), min(self._working, ceiling)
+            stage.size = stage.wanted = self._working = min(2 * _FIRST_SIZE, ceiling)
+        self._working = min(self._working, ceiling)
         # A queue that outlasts the timeout does not show in the times of the calls that were answered.
         if stage.timed_out > max(1, _TIMED_OUT_SHARE * stage.count):
-            self._working = max(1, _AFTER_TIMEOUTS * stage.size)
+            self._working = max(1, _AFTER_TIMEOUTS * min(stage.size, ceiling))
             self._growth = _TIMID_GROWTH
             self._is_searching, self.fills_room = False, True
             self._begin(now, self._working)
             self._cut_epoch = self._stage.epoch
+        elif stage.size > ceiling:
+            # The stage's times so far are those of more calls, and it would wait for too many answers.
+            self._begin(now, ceiling)
         elif stage.count >= stage.wanted and now >= stage.least_until:
             self._go_on(now, stage, ceiling)
         self._is_at_ceiling = self.size == ceiling
