@@ -81,9 +81,11 @@ def test_a_node_that_starts_while_the_disk_is_full_waits_for_space(disk, new_sys
         system.sql("SELECT pg_switch_wal()")
         system.sql("CHECKPOINT")
         # Each new connection then has to write this cache, as it has to after a change to the catalogue.
-        for cache in disk.folder.rglob("pg_internal.init"):
-            cache.unlink()
         disk.fill()
+        while caches := list(disk.folder.rglob("pg_internal.init")):
+            for cache in caches:
+                cache.unlink()
+            disk.fill()
         node = system.spawn("node", "processing-service")
 
         until(lambda: not node.is_ready() and "could not write init file" in node.log.read_text())

@@ -85,6 +85,14 @@ def test_waits_that_load_does_not_cause_cost_little_more_than_the_waits(strays):
     assert mean(rate(seed, True) / rate(seed, False) for seed in (11, 12, 13)) >= 0.85
 
 
+def test_a_stray_wait_among_the_first_calls_sets_no_lasting_rate():
+    def rate(is_adaptive):
+        service = Service(600834, 0.027, 0.06, 8, 0.3, cold_start_s=0.046, strays=0.028, says_when=True)
+        return Simulation(service, 128, 100, is_adaptive=is_adaptive).rate(50, 100)
+
+    assert rate(True) >= 0.6 * rate(False)
+
+
 def test_a_limit_per_account_that_asks_for_waits_is_met_with_all_threads_at_once():
     def rate(is_adaptive):
         service = Service(mean_s=0.2, accounts=(3, 3), says_when=True)

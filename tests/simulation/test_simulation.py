@@ -35,7 +35,8 @@ def short(seed, **changes):
 @pytest.fixture(scope="module")
 def results(cluster):
     """Of a parallel job whose results come later, of a sequential undo with a rate, and of one in batches."""
-    return [simulate(cluster, scenario) for scenario in (short(4), short(3), short(1, records=150))]
+    scenarios = short(4, records=100), short(3), short(1, records=150)
+    return [simulate(cluster, scenario) for scenario in scenarios]
 
 
 def test_every_promise_is_kept_under_faults(results):

@@ -22,6 +22,10 @@ _ROUNDS, _ANSWERS, _LEAST_S, _SEARCH_ROUNDS = 2.3, 5, 0.1, 0.6
 _LENGTHS = 0.8, 1.2
 # The chance that the room is smaller than the window's guess, and than the size that a dip tries.
 _RISK, _RISK_OF_DIP = 0.2, 0.08
+# A level that keeps jumping, as with stretches of quick and slow records, says little of the room, and must
+# not hold the window down. So the risk rises by up to this much, if each stage jumps by the second number.
+# One stage renews the third part of the jumps that are remembered.
+_RISK_OF_JUMPS, _FULL_JUMP, _JUMP_LEARNING = 0.6, 0.3, 0.03
 # The window aims at `(_FILL + _FILL_OF_SPREAD * spread) * room - _LEFT_FREE * sqrt(room)`. The more the times
 # are spread anyway, the less other customers notice a queue, so the aim may pass the room. The customers'
 # number swings by about its root, which matters most in a small room.
@@ -94,8 +98,10 @@ class Window:
         self._working = float(_FIRST_SIZE)
         self._growth, self._cut_epoch = _GROWTH, 0
         self._began = now
-        # The usual spread of the calls' levels; None during the first stage.
-        self._spread: float | None = None
+        # The latest stage's level; None during the first.
+        self._level: float | None = None
+        # The usual spread of the calls' levels, and the usual jump between stages, from 0 to 1.
+        self._spread = self._jumps = 0.0
         self._is_searching = self._is_used = True
         self._is_quick = self._is_at_ceiling = False
         # Whether the room, and nothing else, keeps the window from growing.
@@ -107,7 +113,7 @@ class Window:
 
     @property
     def wants_quick_readings(self) -> bool:
-        return self._spread is None or (self._is_used and not self._is_at_ceiling)
+        return self._level is None or (self._is_used and not self._is_at_ceiling)
 
     def observe(self, calls: Calls) -> None:
         if calls.epoch >= self._stage.epoch and self._is_used:
@@ -121,7 +127,7 @@ class Window:
         stage, self._is_used = self._stage, is_used
         if not ceiling:
             return
-        is_unanswered = self._is_searching and self._spread is None and not stage.count
+        is_unanswered = self._is_searching and self._level is None and not stage.count
         if is_unanswered and now - self._began > _DEAR_S:
             # A whole round is then too dear to spend on so few calls.
             stage.size = stage.wanted = self._working = min(2 * _FIRST_SIZE, ceiling)
@@ -142,9 +148,9 @@ class Window:
 
     def _go_on(self, now: float, stage: Stage, ceiling: int) -> None:
         """Learns from a stage that is over, and begins the next."""
-        spread = self._learn(stage)
-        room = self._room.at_least(_RISK)
-        aim = (_FILL + _FILL_OF_SPREAD * spread) * room - _LEFT_FREE * sqrt(room)
+        self._learn(stage)
+        room = self._room.at_least(_RISK + _RISK_OF_JUMPS * self._jumps**2)
+        aim = (_FILL + _FILL_OF_SPREAD * self._spread) * room - _LEFT_FREE * sqrt(room)
         aim = max(aim, _LEAST_SIZE, _DEEPEST_CUT * self._working)
         self._is_searching &= aim >= self._working and stage.size < ceiling
         is_hurried = self._is_searching and not _BRIEF_S < stage.call_s < _DEAR_S
@@ -161,16 +167,15 @@ class Window:
             self._working = min(aim, most)
             self._begin(now, self._working)
 
-    def _learn(self, stage: Stage) -> float:
-        """Tells the room of the stage, and gives the usual spread of the calls' levels."""
-        spread = stage.spread if self._spread is None else self._spread
-        spread = self._spread = spread + _LEARNING * (stage.spread - spread)
+    def _learn(self, stage: Stage) -> None:
+        self._spread += (1 if self._level is None else _LEARNING) * (stage.spread - self._spread)
         # Threads that wait longer for their own commits than for a quick service are held up at home.
         self._is_quick |= stage.service_s <= _QUICK_S
         is_at_home = self._is_quick and stage.service_s < stage.marking_s / stage.count
         level = log(_QUICK_S if is_at_home else stage.service_s)
-        self._room.learn(stage.size, level, max(spread, stage.spread) ** 2 / stage.count)
-        return spread
+        jump = 0 if self._level is None else min(1, abs(level - self._level) / _FULL_JUMP)
+        self._level, self._jumps = level, self._jumps + _JUMP_LEARNING * (jump - self._jumps)
+        self._room.learn(stage.size, level, max(self._spread, stage.spread) ** 2 / stage.count)
 
     def _begin(self, now: float, size: float, *, is_dip: bool = False) -> None:
         size = max(1, round(size))
