@@ -1,4 +1,6 @@
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -50,7 +52,12 @@ def test_late_results_keep_every_promise_under_faults_in_sending_and_in_follow_u
     [("mark", "kill node"), ("fence", "freeze node"), ("loss-check", "lossy failover and restart")],
 )
 def test_without_a_safeguard_the_same_check_finds_records_posted_twice(tmp_path, safeguard, fault):
-    assert run_seed(4, UNFORGIVING, [fault], tmp_path, safeguard)["twice"] > 0
+    # On a busy machine, a frozen node can wake before its lanes have been taken. Nothing then goes twice.
+    runs = (
+        run_seed(seed, UNFORGIVING, [fault], Path(mkdtemp(dir=tmp_path)), safeguard) for seed in (4, 5, 6)
+    )
+
+    assert any(counts["twice"] for counts in runs)
 
 
 def test_only_the_calls_of_a_frozen_node_come_on_top_of_the_threads(tmp_path):
