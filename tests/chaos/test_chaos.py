@@ -52,7 +52,8 @@ def test_late_results_keep_every_promise_under_faults_in_sending_and_in_follow_u
     [("mark", "kill node"), ("fence", "freeze node"), ("loss-check", "lossy failover and restart")],
 )
 def test_without_a_safeguard_the_same_check_finds_records_posted_twice(tmp_path, safeguard, fault):
-    # On a busy machine, a frozen node can wake before its lanes have been taken. Nothing then goes twice.
+    # A record goes twice only if another node gets on with a frozen one's lane before that wakes.
+    # On a busy machine, it may not.
     runs = (
         run_seed(seed, UNFORGIVING, [fault], Path(mkdtemp(dir=tmp_path)), safeguard) for seed in (4, 5, 6)
     )
