@@ -33,8 +33,8 @@ _USUAL_FADES_S = 90
 # Against waits, a limit must bring this part of the calls that no limit brought. Each wait leaves this part
 # of what was counted before it. A limit that has failed is not tried again for so many waits.
 _WORTH, _KEPT, _RESTING_WAITS = 0.95, 0.8, 10
-# After so many waits, a doubtful limit is lifted once, to see again what the run gets without it.
-_SECOND_LOOK = 6
+# If so many waits come within about so many calls, the limit is lifted once, to see again what the run gets.
+_SECOND_LOOK, _FEW_CALLS = 2, 600
 # All threads at once were too many if they met more than so many refusals for each call that was taken.
 _REFUSED_CROWD = 0.5
 
@@ -121,8 +121,8 @@ class WaitCosts:
         is_poor = self._limited.spells > 1 and self._limited.rate < _WORTH * self.free.rate
         if is_poor or self._early_waits >= _VAIN_CUTS:
             self._resting = _RESTING_WAITS
-        # A limit that gets so few calls through may rest on a first wait that came by chance.
-        is_doubtful = self.free.spells == 1 and self._limited.calls < _LEVEL_CALLS
+        # The first wait may have come by chance, before the run had shown what no limit brings.
+        is_doubtful = self.free.spells == 1 and self._limited.calls < _FEW_CALLS
         return self._resting > 0 or (is_doubtful and self._limited.spells == _SECOND_LOOK)
 
 
