@@ -113,6 +113,24 @@ def test_a_wait_for_a_lock_names_the_session_that_holds_it(new_system, under_way
     assert finish(system, execution_id) == []
 
 
+def test_a_session_that_is_cut_off_in_the_middle_of_a_statement_loses_its_locks(quick_system):
+    system = quick_system(nodes=0)
+    with asyncio.Runner() as runner:
+        name = {"application_name": "centercut"}
+        stranded = runner.run(asyncpg.connect(system.database_url, server_settings=name))
+        runner.run(stranded.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2s'"))
+        runner.run(stranded.execute("LOCK online_services IN SHARE MODE"))
+        runner.run(stranded.prepare("SELECT 1"))
+
+        def is_stored():
+            return system.request(
+                "PUT", "/online-services/other", json={"url": "http://localhost/"}
+            ).is_success
+
+        until(is_stored, timeout=25, progress=None)
+        stranded.terminate()
+
+
 def test_a_node_that_cannot_store_its_outcomes_logs_them_and_ends(new_system, receiver, under_way):
     with temporary_postgres(fsync="off") as postgres:
         env = {"CENTERCUT_LEASE_S": "2", "CENTERCUT_NODE_GRACE_S": "3"}

@@ -35,7 +35,7 @@ def short(seed, **changes):
 @pytest.fixture(scope="module")
 def results(cluster):
     """Of a parallel job whose results come later, of a sequential undo with a rate, and of one in batches."""
-    scenarios = short(4, records=100), short(3), short(1, records=150)
+    scenarios = short(4, records=100), short(3), short(1, records=250, storm_s=20)
     return [simulate(cluster, scenario) for scenario in scenarios]
 
 

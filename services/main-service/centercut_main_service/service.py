@@ -27,6 +27,7 @@ from centercut_shared.platform.database import UNREACHABLE
 from centercut_shared.platform.lease import hold_lease
 from centercut_shared.platform.loops import in_background, repeat, wait_for_database
 from centercut_shared.platform.runtime import Runtime, Service, peer_client
+from centercut_shared.platform.stalls import end_stranded_sessions
 from centercut_shared.platform.testimony import wait_until_known
 
 ROUTERS = (routes.router, run_routes.router, probes.router)
@@ -59,6 +60,7 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                         repeat(adopter.followers.survey, 0.5),
                         repeat(partial(rescue_work, db, settings.lease_s), 0.5),
                         repeat(partial(check_for_loss, db, lease), settings.lease_s / 10),
+                        repeat(partial(end_stranded_sessions, db), settings.lease_s / 2),
                         repeat(partial(create_due_rounds, db, large_round), 0.5),
                         *(
                             repeat(partial(create_large_rounds, db), runs.UNWOKEN_S, large_round)

@@ -1,6 +1,7 @@
-"""Why a database that can be reached does not get on, for error documents and executions' reasons."""
+"""Why a database that can be reached does not get on, and the one such stall that centercut ends itself."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 import asyncpg
@@ -8,8 +9,10 @@ import asyncpg
 from centercut_shared.platform.database import UNREACHABLE, Database, is_questioned, load_queries
 from centercut_shared.platform.settings import Settings
 
+log = logging.getLogger(__name__)
 SQL = load_queries(__file__)
 _LOOK_TIMEOUT_S = 2
+_STRANDED_S = 5
 
 
 async def cause_of(db: Database, error: Exception) -> str | None:
@@ -54,3 +57,13 @@ class Inspector:
     async def _look(self, error: Exception) -> str | None:
         async with Database(self._settings, size=1) as db:
             return await cause_of(db, error)
+
+
+async def end_stranded_sessions(db: Database) -> None:
+    """Ends centercut's sessions that hold others up, and whose client fell silent within a statement.
+
+    PostgreSQL's own time-out for a silent client does not run between a statement's preparing and its
+    execution. A process that froze or was cut off just then would keep its locks for good.
+    """
+    for session in await db.fetch(SQL["end_stranded"], _STRANDED_S):
+        log.warning("ended a session whose client fell silent", extra={"session": session["pid"]})

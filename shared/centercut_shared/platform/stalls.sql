@@ -15,3 +15,11 @@ FROM holders JOIN pg_stat_activity USING (pid)
 WHERE is_awaited OR coalesce(xact_start < now() - interval '4 s' AND backend_type = 'client backend', usename <> user)
 ORDER BY cardinality(pg_blocking_pids(pid)), is_awaited DESC, xact_start
 LIMIT 1;
+
+-- name: end_stranded
+-- A COPY waits for its client in the same way, and may well do so for long.
+SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = current_database() AND usename = current_user AND application_name = 'centercut'
+  AND state = 'active' AND wait_event = 'ClientRead' AND query NOT ILIKE 'COPY %'
+  AND state_change < clock_timestamp() - make_interval(secs => $1)
+  AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock');
