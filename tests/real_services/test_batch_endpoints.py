@@ -72,8 +72,9 @@ def test_kinto_has_each_success_once_though_it_and_a_node_are_killed(new_system,
             assert (record["id"], record["cents"]) == (line["captured"]["id"], n * 100 + 50)
         elif line["state"] != "in_doubt":
             assert (line["state"], n % 7, record) == ("failed", 0, None)
+    # The node was killed during a try, which holds one record. That may be one that Kinto refuses.
     lost = [line["seq"] for line in lines if line["error_code"] == "NODE_LOST"]
-    assert by_number.keys() & lost, "the calls of the killed node were applied"
+    assert any(n in by_number or n % 7 == 0 for n in lost), "the call of the killed node was carried out"
     assert execution["counts"]["in_doubt"] in range(THREADS * SIZE + 1, 2 * THREADS * SIZE + 1)
 
 
