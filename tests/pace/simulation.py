@@ -1,34 +1,32 @@
 """The real controller and pacer under a simulated clock, with lean models of the driver and two nodes."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import defaultdict, deque
 from heapq import heappop, heappush
 from itertools import count
 from math import inf, log
 
+from centercut_main_service.driver.assignment import terms_of_nodes
 from centercut_main_service.pace.controller import Controller
+from centercut_processing_service.walk.line import Turns
 from centercut_processing_service.walk.throttle import Pacer
 from centercut_shared.contracts.online_service import OnlineService
-from centercut_shared.contracts.pace import Calls, Readings, Terms
+from centercut_shared.contracts.pace import Calls, Readings
 
 # The way to the service and back, the commit of a mark, and a message between the driver and a node.
 NETWORK_S, COMMIT_S, MESSAGE_S = 0.0005, 0.001, 0.003
 LANE_RECORDS = 300_007
 
 
-class Node:
+class Node(Turns):
     def __init__(self, ceiling):
-        self.terms = self.told = self.pacer = None
-        self.revision = self.busy = self.walking = self.doubts_in_a_row = 0
+        super().__init__()
+        # The threads that have rested, and the one of them that waits for its slot.
+        self.line, self.first = deque(), None
+        self.told = None
+        self.revision = self.busy = self.doubts_in_a_row = 0
         self.heard_at = 0.0
         self.ceiling, self.readings, self.calls = ceiling, Readings([]), defaultdict(lambda: Calls(0))
-
-    def accept(self, terms, clock):
-        self.terms = terms
-        if terms.rate and self.pacer:
-            self.pacer.change_rate(terms.rate, terms.threads)
-        else:
-            self.pacer = Pacer(terms.rate, clock(), clock) if terms.rate else None
 
     def take_readings(self):
         readings, self.readings = self.readings, Readings([])
@@ -63,6 +61,7 @@ class Simulation:
             Node(max_rate and Pacer(max_rate / min(2, threads), place / max_rate, self._clock))
             for place in (1, 0)
         ]
+        self._assigned = {0: threads // 2, 1: threads - threads // 2}
         self._steer()
         events, (one, other) = self._events, self._nodes
         while self.now < seconds and (one.busy or other.busy or (self._left and not self.stopped)):
@@ -83,13 +82,45 @@ class Simulation:
         heappush(self._events, (self.now + seconds, next(self._order), action, arguments))
 
     def _begin(self, thread, terms):
-        thread.node.accept(terms, self._clock)
+        thread.node.accept(terms, self.now)
         thread.node.walking += 1
         self._book(thread)
 
     def _book(self, thread):
         node = thread.node
-        thread.epoch, pacer = node.terms.epoch, node.pacer or node.ceiling
+        if node.is_open:
+            self._keep_max_rate(thread)
+        else:
+            node.waiting += 1
+            node.line.append(thread)
+            self._move_line(node)
+
+    def _move_line(self, node):
+        while node.line and not node.first:
+            if node.line[0].revision < node.revision or (node.free_places > 0 and node.is_crowded):
+                node.waiting -= 1
+                self._end(node.line.popleft())
+            elif node.free_places > 0:
+                node.first, wait_s = object(), max(0, node.take_slot(self.now))
+                self._after(wait_s, self._take_turn, node, node.first, wait_s, node.free_places)
+            else:
+                break
+
+    def _take_turn(self, node, first, wait_s, free_before):
+        if node.first is first:
+            node.readings.paced_s += wait_s * max(0, free_before + node.free_places) / 2
+            node.first, node.waiting = None, node.waiting - 1
+            self._keep_max_rate(node.line.popleft())
+            self._move_line(node)
+
+    def _close(self, node, revision):
+        if revision > node.revision:
+            node.revision, node.first = revision, None
+            self._move_line(node)
+
+    def _keep_max_rate(self, thread):
+        node = thread.node
+        thread.epoch, pacer = node.terms.epoch, node.ceiling
         if pacer and thread.revision >= node.revision and (wait_s := pacer.reserve()) > 0:
             node.readings.paced_s += wait_s
             self._after(wait_s, self._call, thread)
@@ -135,7 +166,16 @@ class Simulation:
             node.doubts_in_a_row += 1
         if status != 200 and (thread.is_try or node.doubts_in_a_row > 1):
             self._end(thread, "doubt")
-        elif node.walking > node.terms.threads:
+        elif node.terms.rest_s:
+            node.waiting += 1
+            self._move_line(node)
+            self._after(node.terms.rest_s, self._go_on, thread, True)
+        else:
+            self._go_on(thread)
+
+    def _go_on(self, thread, has_rested=False):
+        thread.node.waiting -= has_rested
+        if thread.node.is_crowded:
             self._end(thread)
         else:
             self._book(thread)
@@ -144,8 +184,10 @@ class Simulation:
         node = thread.node
         node.walking -= 1
         if trouble in ("busy", "doubt"):
-            node.revision = max(node.revision, thread.revision + 1)
+            self._close(node, thread.revision + 1)
         self._after(MESSAGE_S, self._report, thread, trouble, wait_s)
+        if node.line:
+            self._after(0, self._move_line, node)
 
     def _report(self, thread, trouble, wait_s):
         controller, node, now = self.controller, thread.node, self.now
@@ -158,7 +200,7 @@ class Simulation:
             controller.interrupted(now, trouble, wait_s, was_try=thread.was_try, in_doubt=trouble == "doubt")
             self._revision += thread.revision == self._revision
             for each in self._nodes:
-                each.revision = self._revision
+                self._close(each, self._revision)
         self._steer()
 
     def _tick(self):
@@ -169,15 +211,12 @@ class Simulation:
     def _steer(self):
         controller, now, (one, other) = self.controller, self.now, self._nodes
         self.stopped = self.stopped or controller.hopeless(now)
-        at_work = self.trace[-1][1].threads if self.trace else 0
-        decision = controller.decide(now, self.ceiling, at_work)
+        decision = controller.decide(now, self.ceiling, lanes=self.ceiling)
         self.trace.append((now, decision))
         is_try, every_s = controller.outage.reason is not None, controller.readings_every_s
-        for place, node in enumerate(self._nodes):
-            threads = (decision.threads + place) // 2
-            rate = decision.rate and decision.rate * max(1, threads) / max(1, decision.threads)
-            terms = Terms(1, 1, decision.epoch, threads, rate)
-            free = min(threads - node.busy, decision.threads - one.busy - other.busy)
+        for place, terms in terms_of_nodes(decision, self._assigned, (0, 1)).items():
+            node = self._nodes[place]
+            free = min(terms.threads - node.busy, decision.threads - one.busy - other.busy)
             for _ in range(free if self._left and not self.stopped else 0):
                 thread = self._idle.pop() if self._idle else Thread(next(self._lanes))
                 thread.node, thread.revision, thread.is_try, thread.was_try = (
@@ -196,6 +235,7 @@ class Simulation:
             self._after(step_s, self._tick)
 
     def _exchange(self, node, terms):
-        node.accept(terms, self._clock)
+        node.accept(terms, self.now)
+        self._move_line(node)
         self.controller.observe(self.now, node.take_readings())
         self._steer()

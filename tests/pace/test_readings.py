@@ -5,7 +5,6 @@ import time
 
 from centercut_processing_service.walk.lag import Lag
 from centercut_processing_service.walk.meter import Meter
-from centercut_processing_service.walk.throttle import Pacer
 
 
 async def test_readings_say_how_late_the_node_was_and_an_idle_node_stops_measuring():
@@ -20,11 +19,3 @@ async def test_readings_say_how_late_the_node_was_and_an_idle_node_stops_measuri
     assert readings.calls[0].lag_s >= 0.049
     assert readings.span_s >= 0.1
     assert lag.count == 1
-
-
-def test_a_rate_that_doubles_puts_no_call_right_behind_a_booked_one():
-    pacer = Pacer(1, 0, clock=lambda: 0)
-    booked = [pacer.reserve(), pacer.reserve()]
-    pacer.change_rate(2, threads=1)
-
-    assert [*booked, pacer.reserve()] == [0, 1, 1.5]

@@ -77,6 +77,22 @@ def test_refusals_set_a_rate(system, receiver):
     assert len(receiver.calls) < 300 * 1.3
 
 
+def test_threads_take_turns_and_so_seldom_meet_a_limit_per_account(system, receiver):
+    accounts = Service(accounts=(3, 3), says_when=True)
+
+    def behave(call):
+        status, _, wait_s = accounts.call(call.at, call.n)
+        return reply(status, Retry_After=wait_s) if wait_s else None
+
+    receiver.behave = behave
+    ended = system.run(system.define(receiver.url, threads=32), numbered(200))
+
+    assert ended["status"] == "processing_completed"
+    receiver.assert_each_once(range(1, 201))
+    # Without turns, two records in three are refused once.
+    assert len(receiver.calls) < 200 * 1.3
+
+
 @pytest.mark.parametrize(
     ("job", "limit"),
     [({"max_rate": 20}, "max_rate"), ({"division": "sequential", "sequence_key": "key"}, "keys")],

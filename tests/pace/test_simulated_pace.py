@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from centercut_main_service.driver.assignment import Share, apportion
-from centercut_main_service.pace.controller import Controller
+from centercut_main_service.driver.assignment import terms_of_nodes
+from centercut_main_service.pace.controller import Controller, Decision
 from centercut_main_service.pace.fairness import fair_parts, whole_parts
 from centercut_main_service.pace.window import Window
 from centercut_shared.contracts.online_service import OnlineService
@@ -93,12 +93,19 @@ def test_a_stray_wait_among_the_first_calls_sets_no_lasting_rate():
     assert rate(True) >= 0.6 * rate(False)
 
 
-def test_a_limit_per_account_that_asks_for_waits_is_met_with_all_threads_at_once():
-    def rate(is_adaptive):
-        service = Service(mean_s=0.2, accounts=(3, 3), says_when=True)
-        return Simulation(service, 32, 100, is_adaptive=is_adaptive).rate(50, 100)
+@pytest.mark.parametrize("workers", [0, 6])
+@pytest.mark.parametrize("says_when", [False, True])
+def test_under_a_limit_per_account_each_thread_makes_about_a_call_a_second(workers, says_when):
+    service = Service(mean_s=0.1, workers=workers, accounts=(3, 3), says_when=says_when)
 
-    assert rate(True) >= 2 * rate(False)
+    assert Simulation(service, 32, 60).rate(20, 60) >= 0.75 * 32
+
+
+@pytest.mark.parametrize(("says_when", "least"), [(False, 0.8), (True, 0.7)])
+def test_two_nodes_use_a_limit_that_allows_no_burst(says_when, least):
+    service = Service(mean_s=0.4, spread=0.3, limit="bucket", rate=8, period_s=0, says_when=says_when)
+
+    assert Simulation(service, 16, 120).rate(40, 120) >= least * 8
 
 
 def test_a_limit_that_follows_stray_waits_is_still_found():
@@ -228,16 +235,16 @@ def test_a_try_that_is_answered_during_a_wait_does_not_hide_the_wait():
     controller = Controller(0, OnlineService(url="http://service/", patience_s=60), is_adaptive=False)
     controller.interrupted(0, "HTTP 503", None, was_try=False, in_doubt=False)
     controller.interrupted(0.1, "HTTP 503", None, was_try=True, in_doubt=False)
-    epoch = controller.decide(0.2, 8, 0).epoch
+    epoch = controller.decide(0.2, 8, 8).epoch
     # A slow call from before the outage asks for the wait, while the second try is in flight.
     controller.interrupted(0.3, "HTTP 429", 3600, was_try=False, in_doubt=False)
     controller.observe(0.4, Readings([Calls(epoch, answered=1, seconds=0.2)], sent=1))
 
-    assert controller.decide(100, 8, 0).threads == 0
+    assert controller.decide(100, 8, 8).threads == 0
     assert controller.outage.reason
     assert controller.outage.outlasts_patience
     assert controller.hopeless(100) is None
-    assert controller.decide(3601, 8, 0).threads == 1
+    assert controller.decide(3601, 8, 8).threads == 1
 
 
 @pytest.mark.parametrize("steps", [100, 101, 102])
@@ -283,10 +290,12 @@ def test_a_limit_is_divided_whole_and_everyone_gets_a_turn(limit, wants):
     assert all(any(parts[index] for parts in turns) for index, want in enumerate(wants) if want)
 
 
-@given(st.integers(0, 100), st.lists(st.integers(1, 30), max_size=5), st.integers(0, 9))
-def test_no_node_gets_more_threads_than_it_was_assigned(threads, assigned, rotation):
-    assignment = {f"node-{index}": Share("", count, None, 0) for index, count in enumerate(assigned)}
-    counts = apportion(threads, assignment, rotation)
+@given(st.integers(1, 100), st.integers(0, 100), st.lists(st.integers(1, 30), min_size=1), st.integers(0, 9))
+def test_the_nodes_terms_add_up_to_the_pace_and_keep_to_what_each_was_assigned(at_once, more, assigned, run):
+    decision = Decision(at_once=at_once, threads=at_once + more, rate=10)
+    terms = terms_of_nodes(decision, dict(enumerate(assigned)), (run, 1)).values()
 
-    assert sum(counts.values()) == min(threads, sum(assigned))
-    assert all(counts[name] <= share.threads for name, share in assignment.items())
+    assert sum(each.at_once for each in terms) == min(at_once, sum(assigned))
+    assert sum(each.threads for each in terms) <= decision.threads
+    assert sum(each.rate or 0 for each in terms) == pytest.approx(10)
+    assert all(each.at_once <= each.threads <= most for each, most in zip(terms, assigned, strict=True))

@@ -8,6 +8,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from centercut_shared.contracts.base import Model
+from centercut_shared.contracts.job import MAX_THREADS
 
 # With no result code, these say "no such service here" as readily as "no such record".
 DEAD_END_STATUSES = frozenset({403, 404, 405, 407, 415})
@@ -27,9 +28,15 @@ class Terms(Struct):
     epoch: int
     threads: int
     rate: float | None
+    # Where the threads take turns: how many may have a call open, and how long each rests after its call.
+    at_once: int = MAX_THREADS
+    rest_s: float = 0
+    # The time until one of this node's slots under the rate. The nodes' slots fall between one another's.
+    slot_in_s: float = 0
 
     def is_news_after(self, told: "Terms | None") -> bool:
-        if told is None or (told.epoch, told.threads) != (self.epoch, self.threads):
+        counts = self.epoch, self.threads, self.at_once
+        if told is None or (told.epoch, told.threads, told.at_once) != counts:
             return True
         return not isclose(told.rate or 0, self.rate or 0, rel_tol=_NOTABLE_CHANGE)
 
@@ -67,7 +74,7 @@ class Readings(Struct):
     calls: list[Calls]
     sent: int = 0
     in_doubt: int = 0
-    # The time that threads were to wait for the rate, added up.
+    # The time that places for calls stood empty because of a rate, added up.
     paced_s: float = 0
     dead_ends: DeadEnds | None = None
     # The time since it last told. A driver of 0.2.0 needs it during a rolling upgrade.

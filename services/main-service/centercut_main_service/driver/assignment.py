@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from centercut_main_service.pace.controller import Decision
 from centercut_shared.contracts.job import Job
+from centercut_shared.contracts.pace import Terms
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,31 @@ def assign(job: Job, max_rate: float | None, urls: dict[str, str], execution_id:
     }
 
 
-def apportion(threads: int, assignment: Assignment, rotation: int) -> dict[str, int]:
-    """Some of the assigned threads, in proportion. No node gets more than it was assigned."""
-    names = list(assignment)
+def terms_of_nodes(decision: Decision, assigned: dict[str, int], run: tuple[int, int]) -> dict[str, Terms]:
+    """Each node's part of the pace, by the threads that it was assigned. One with no call has no rate."""
+    at_once = apportion(decision.at_once, assigned, run[0])
+    working = {name: assigned[name] for name, count in at_once.items() if count}
+    unused = {name: count - at_once[name] for name, count in working.items()}
+    waiting = apportion(decision.threads - decision.at_once, unused, run[0])
+    terms = {name: Terms(*run, decision.epoch, 0, None, 0) for name in assigned}
+    for place, (name, count) in enumerate(working.items()):
+        part = count / sum(working.values())
+        rate = decision.rate and decision.rate * part
+        slot_in_s = (place / len(working) - decision.slots * part) % 1 / rate if rate else 0
+        threads = at_once[name] + waiting[name]
+        terms[name] = Terms(*run, decision.epoch, threads, rate, at_once[name], decision.rest_s, slot_in_s)
+    return terms
+
+
+def apportion(threads: int, most: dict[str, int], rotation: int) -> dict[str, int]:
+    """Threads for each node, in proportion to the most that it may have, and no more than that."""
+    names = list(most)
     first = rotation % (len(names) or 1)
-    total, so_far, counts = sum(share.threads for share in assignment.values()), 0, {}
+    total, so_far, counts = sum(most.values()) or 1, 0, {}
     threads = min(threads, total)
     for name in names[first:] + names[:first]:
-        counts[name] = threads * (so_far + assignment[name].threads) // total - threads * so_far // total
-        so_far += assignment[name].threads
+        counts[name] = threads * (so_far + most[name]) // total - threads * so_far // total
+        so_far += most[name]
     return counts
 
 

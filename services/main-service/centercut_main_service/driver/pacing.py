@@ -6,7 +6,7 @@ from math import inf
 
 from asyncpg import Record
 
-from centercut_main_service.driver.assignment import Assignment, apportion
+from centercut_main_service.driver.assignment import Assignment, terms_of_nodes
 from centercut_main_service.driver.lane_queue import Lane, LaneQueue
 from centercut_main_service.driver.shares import ServiceShare, Use
 from centercut_main_service.pace.controller import Controller, Decision
@@ -41,7 +41,7 @@ class Pacing:
         may_meet_them = not plan.by_key and execution["succeeded"] and execution["pending"] >= LATER_DEAD_ENDS
         self._dead_ends = DeadEndRow(is_at_start=is_fresh and not may_meet_them)
         self.controller = Controller(now, plan.service, is_adaptive=plan.is_adaptive)
-        self.decision = Decision(0, 0, None)
+        self.decision = Decision()
         self._sent_at = now
         # The present wait: its end by the driver's clock, and its start and end for people.
         self._wait: tuple[float, datetime, datetime] | None = None
@@ -96,19 +96,9 @@ class Pacing:
         return min(filter(None, (job.max_rate, self._share.rate)), default=None)
 
     def terms(self, now: float, job: Job, assignment: Assignment) -> dict[str, Terms]:
-        ceiling = self._ceiling(job)
-        decision = self.decision = self.controller.decide(now, ceiling, self._at_work)
-        # No part of the rate is left with a node that has no work.
-        threads = min(decision.threads, self._lanes.most_at_once) if decision.rate else decision.threads
-        return {
-            node: Terms(
-                *self._run,
-                decision.epoch,
-                count,
-                decision.rate and decision.rate * max(1, count) / max(1, threads),
-            )
-            for node, count in apportion(threads, assignment, self._run[0]).items()
-        }
+        self.decision = self.controller.decide(now, self._ceiling(job), self._lanes.most_at_once)
+        assigned = {node: share.threads for node, share in assignment.items()}
+        return terms_of_nodes(self.decision, assigned, self._run)
 
     def complete(self, order: ChunkOrder, lane: Lane, terms: Terms) -> ChunkOrder:
         order.terms, order.is_try = terms, self.is_trying
@@ -144,7 +134,7 @@ class Pacing:
     @property
     def _at_work(self) -> int:
         """With the threads that are just between two chunks."""
-        return min(self.decision.threads, self._lanes.most_at_once)
+        return min(self.decision.at_once, self._lanes.most_at_once)
 
     @property
     def _in_flight(self) -> float:
@@ -168,10 +158,10 @@ class Pacing:
                 return LimitedBy.REFUSALS
             if max_rate and controller.recent.rate > 0.7 * max_rate:
                 return LimitedBy.MAX_RATE if max_rate == job.max_rate else LimitedBy.SERVICE_LIMIT
-        if self._lanes.most_at_once < decision.threads:
+        if self._lanes.most_at_once < decision.at_once:
             return LimitedBy.KEYS if self._by_key else None
-        if decision.threads == self._ceiling(job):
-            return LimitedBy.THREADS if decision.threads == job.threads else LimitedBy.SERVICE_LIMIT
-        if window and decision.rate and decision.threads < window.size:
+        if decision.at_once == self._ceiling(job):
+            return LimitedBy.THREADS if decision.at_once == job.threads else LimitedBy.SERVICE_LIMIT
+        if window and decision.rate and decision.at_once < window.size:
             return LimitedBy.REFUSALS
         return LimitedBy.LATENCY if window and window.fills_room else None

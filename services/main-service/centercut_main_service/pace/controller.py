@@ -17,8 +17,11 @@ from centercut_shared.contracts.pace import Readings
 
 # The service counts as down once it has refused each thread so often in a row, and so many calls at least.
 _REFUSALS_A_THREAD, _LEAST_REFUSALS = 3, 6
-# A rate gets so many times the threads that it needs. More would book far ahead, and delay each change of it.
-_SPARE_THREADS, _BOOK_AHEAD_S = 1.5, 0.025
+# A rate gets so many times the threads that it needs, since calls' times vary.
+_SPARE_THREADS = 1.5
+# Limits for each account mostly go by the second, so a thread rests that long if there are threads enough.
+# A rest takes only this part of the time that the thread would wait anyway, so that it costs no calls.
+_REST_S, _RESTED = 1, 0.8
 # With threads at work for less than this part of it, or calls in flight for less than the second part, the
 # window is not what holds the run back.
 _STAFFED, _USED = 5 / 6, 0.6
@@ -28,9 +31,14 @@ _QUICK_READINGS_S, _READINGS_S = 0.03, 0.2
 
 @dataclass(frozen=True)
 class Decision:
-    epoch: int
-    threads: int
-    rate: float | None
+    epoch: int = 0
+    # The calls in flight, and the threads. If the threads are more, they take turns.
+    at_once: int = 0
+    threads: int = 0
+    rate: float | None = None
+    rest_s: float = 0
+    # The rate's slots so far, from which each node's next one follows.
+    slots: float = 0
 
 
 class Controller:
@@ -44,7 +52,7 @@ class Controller:
         self._rate = Rate(now)
         self._doubts = DoubtBudget()
         self._refused_in_a_row = 0
-        self._at_work = self._ramp_to = 1
+        self._at_once, self._ramp_to = 0, 1
 
     def observe(self, now: float, readings: Readings) -> None:
         answered = refused = 0
@@ -63,7 +71,7 @@ class Controller:
     def refused(self, now: float, reason: str, *, was_try: bool) -> None:
         """The service has refused one call, and the other threads go on."""
         self._refused_in_a_row += 1
-        of_an_outage = max(_LEAST_REFUSALS, _REFUSALS_A_THREAD * self._at_work)
+        of_an_outage = max(_LEAST_REFUSALS, _REFUSALS_A_THREAD * self._at_once)
         if self.outage.reason or self._refused_in_a_row >= of_an_outage:
             self.interrupted(now, reason, None, was_try=was_try, in_doubt=False)
         else:
@@ -85,22 +93,43 @@ class Controller:
         if retry_after_s:
             self.outage.wait(now, retry_after_s)
 
-    def decide(self, now: float, ceiling: int, at_work: int) -> Decision:
+    def decide(self, now: float, ceiling: int, lanes: int) -> Decision:
+        """`lanes` is how many threads could find work."""
         self.recent.fade(now)
         self._advance_rate(now)
-        threads, rate, call_s = ceiling, self._rate.limit, self.recent.call_s
-        if window := self.window:
-            in_flight = at_work - self.recent.paced_threads
-            is_full = at_work >= _STAFFED * window.size and in_flight > _USED * window.size
-            # Answers that come during a wait are the slowest of their stage, and must count like the rest.
-            if not self._rate.is_waiting:
-                window.update(now, ceiling, is_used=is_full and self.outage.reason is None)
-            threads = min(threads, window.size)
-        if rate and call_s:
-            threads = min(threads, ceil(_SPARE_THREADS * rate * (call_s + _BOOK_AHEAD_S)))
+        at_once, rate = self._follow_window(now, ceiling, lanes), self._rate.limit
         # After a wait, a rate brings the calls back gently enough.
-        self._at_work, self._ramp_to = at_work, 1 if rate and self.outage.was_asked_for else threads
-        return Decision(self._epoch, min(threads, self.outage.threads(now)), rate)
+        self._ramp_to = 1 if rate and self.outage.was_asked_for else at_once
+        at_once = min(at_once, self.outage.threads(now))
+        threads, rest_s = self._turns(at_once, min(ceiling, lanes))
+        self._at_once = min(at_once, threads)
+        # Each thread that begins during an outage is a try.
+        threads = self._at_once if self.outage.reason else threads
+        return Decision(self._epoch, self._at_once, threads, rate, rest_s, self._rate.slots)
+
+    def _follow_window(self, now: float, ceiling: int, lanes: int) -> int:
+        if not (window := self.window):
+            return ceiling
+        at_work = min(self._at_once, lanes)
+        in_flight = at_work - self.recent.paced_threads
+        is_full = at_work >= _STAFFED * window.size and in_flight > _USED * window.size
+        # Answers that come during a wait are the slowest of their stage, and must count like the rest.
+        if not self._rate.is_waiting:
+            window.update(now, ceiling, is_used=is_full and self.outage.reason is None)
+        return min(ceiling, window.size)
+
+    def _turns(self, at_once: int, most_threads: int) -> tuple[int, float]:
+        """How many threads work, and how long each rests after a call.
+
+        A service that has once set a rate may limit each account, and neighbouring records often share an
+        account. So more threads take turns, each in a lane of its own, and their calls are further apart.
+        """
+        call_s = self.recent.call_s
+        if not (at_once and call_s and (self._rate.limit or self._rate.slots)):
+            return at_once, 0
+        speed = min(self._rate.limit or inf, at_once / call_s)
+        threads = min(most_threads, ceil(speed * (_SPARE_THREADS * call_s + _REST_S / _RESTED)))
+        return threads, min(_REST_S, _RESTED * max(0, threads / speed - call_s))
 
     def _advance_rate(self, now: float) -> None:
         most = 2 * self.window.size / self.recent.call_s if self.window and self.recent.call_s else inf

@@ -129,6 +129,8 @@ class WaitCosts:
 class Rate:
     def __init__(self, now: float) -> None:
         self.limit: float | None = None
+        # The calls that limits have let through so far, with the part of the next that has come due.
+        self.slots = 0.0
         self._at = now
         self._spell = Spell()
         # The wait that has ended the spell, until it is over.
@@ -153,6 +155,7 @@ class Rate:
         self._shares.usual *= exp(-seconds / _USUAL_FADES_S)
         if self.limit:
             spell.allowed += self.limit * seconds
+            self.slots += self.limit * seconds
             self.limit *= exp(self._slope * min(1, seconds))
             if self.limit > most and self.is_climbing:
                 self.limit, self._spell = None, Spell()

@@ -25,6 +25,9 @@ from centercut_shared.requests.template import UnfitRecord
 
 log = logging.getLogger(__name__)
 
+# A slow chunk ends early, while the driver still waits for its report.
+_LONGEST_S = 60
+
 
 class Chunk:
     def __init__(
@@ -84,7 +87,7 @@ class Chunk:
         execution, next_call, records = self._execution, self._next_call, list(self._records.values())
         if self._plan.by_key and self._plan.batch_size > 1:
             records = in_order_of_calls(records, self._plan.batch_size)
-        execution.walking += 1
+        execution.line.walking += 1
         try:
             await self._alarms.before_first_call(self._order.rest_s)
             for record in records:
@@ -111,7 +114,7 @@ class Chunk:
         except Exception:
             self._break_down()
         finally:
-            execution.walking -= 1
+            execution.line.leave()
 
     async def _gather(self, record: Record) -> bool:
         """Adds the record to the next call, which is made once it is full. Says whether to go on."""
@@ -160,7 +163,10 @@ class Chunk:
             go_on &= await self._follow_doubts(recheck, doubts[0][1])
         if refusal:
             raise refusal
-        return go_on and not self._is_scout and execution.walking <= execution.most_walking
+        if go_on and execution.line.terms.rest_s:
+            await self._calls.rest()
+        is_overdue = time.monotonic() - self._read_at > _LONGEST_S
+        return go_on and not (self._is_scout or is_overdue or execution.line.is_crowded)
 
     def _fail(self, record: Record, verdict: Verdict, call_us: int | None) -> bool:
         holds = self._plan.holds_key(verdict.error_code)

@@ -12,12 +12,12 @@ from centercut_processing_service.call.allowance import Allowance
 from centercut_processing_service.call.client import ServiceClient
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.lag import Lag
+from centercut_processing_service.walk.line import Line
 from centercut_processing_service.walk.meter import Meter
 from centercut_processing_service.walk.metrics import METRICS
-from centercut_processing_service.walk.throttle import Pacer, Throttle
+from centercut_processing_service.walk.throttle import Throttle
 from centercut_processing_service.walk.traced_calls import TracedCalls
 from centercut_shared.contracts.chunk import ChunkOrder, Trouble
-from centercut_shared.contracts.job import MAX_THREADS
 from centercut_shared.contracts.pace import Readings, Terms
 from centercut_shared.contracts.plan import Plan
 from centercut_shared.platform.database import Database
@@ -44,10 +44,7 @@ class LocalExecution:
         self.lanes: set[int] = set()
         self.meter = Meter(lag)
         self.allowance = Allowance()
-        self.epoch = 0
-        self.pacer: Pacer | None = None
-        # The chunks that will take a further record, and how many of them the terms allow.
-        self.walking, self.most_walking = 0, MAX_THREADS
+        self.line = Line(self.meter)
         self.last_call_at = float("-inf")
         self.last_used_at = time.monotonic()
         self.call_times = METRICS.call_times[plan.job_id]
@@ -62,13 +59,6 @@ class LocalExecution:
         """Goes by the database's clock, as the start did. Counting from the question errs early."""
         if self.plan.send_until:
             self.closes_at = asked_at + (self.plan.send_until - database_now).total_seconds()
-
-    def accept(self, terms: Terms) -> None:
-        self.epoch, self.most_walking = terms.epoch, terms.threads
-        if terms.rate and self.pacer:
-            self.pacer.change_rate(terms.rate, terms.threads)
-        else:
-            self.pacer = Pacer(terms.rate, time.monotonic()) if terms.rate else None
 
     def remember(self, interruption: Interrupted) -> None:
         """A report can be lost, or its driver replaced; later orders then get the same answer."""
@@ -113,7 +103,7 @@ class LocalExecutions:
                 execution.client, execution.plan.service.method, order.traceparent
             ).send
         if order.terms:
-            execution.accept(order.terms)
+            execution.line.accept(order.terms, time.monotonic())
         execution.lanes.add(order.lane)
         try:
             with self._lag:
@@ -124,7 +114,7 @@ class LocalExecutions:
 
     def accept(self, terms: Terms) -> None:
         if execution := self._executions.get((terms.execution_id, terms.starts)):
-            execution.accept(terms)
+            execution.line.accept(terms, time.monotonic())
 
     def take_readings(self, execution_id: int, starts: int) -> Readings:
         execution = self._executions.get((execution_id, starts))

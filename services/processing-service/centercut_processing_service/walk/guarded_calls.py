@@ -1,4 +1,4 @@
-"""The steps between a thread and each of its calls: pace, token, mark, hours, lease."""
+"""The steps between a thread and each of its calls: turn, pace, token, mark, hours, lease."""
 
 import time
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class GuardedCalls:
         self._claim = claim
         self.throttle = execution.throttle
         # Of the last call: the terms under which it was booked, and how long it took.
-        self.epoch = execution.epoch
+        self.epoch = execution.line.terms.epoch
         self.call_s = 0.0
 
     async def send(self, request: Request, *, resend_by: float | None = None) -> Verdicts:
@@ -33,8 +33,6 @@ class GuardedCalls:
         batch = [item.seq for item in request.items] if request.items and mark else None
         may_renew = True
         while True:
-            if allowance.is_believed and (wait_s := allowance.wait_s):
-                raise Interrupted(Trouble.BUSY, "its limit is used up", wait_s)
             await self.clear_for_call(mark, batch)
             if resend_by is not None and time.monotonic() > resend_by:
                 too_late = Verdict("in_doubt", None, "not sent again", "IDEMPOTENCY_WINDOW_PASSED")
@@ -65,11 +63,14 @@ class GuardedCalls:
     async def clear_for_call(self, mark: int | None, batch: Sequence[int] | None = None) -> None:
         """Returns with nothing left to await: the call must follow at once."""
         throttle, claim, client = self.throttle, self._claim, self._execution.client
-        self.epoch = self._execution.epoch
-        if pacer := self._execution.pacer:
-            await self._wait_for_slot(pacer.reserve())
+        line, allowance = self._execution.line, self._execution.allowance
+        if not (line.is_open or await line.wait_for_turn(throttle, may_give_up=mark is not None)):
+            raise ChunkOutdated
+        self.epoch = line.terms.epoch
         if throttle.pace:
             await self._wait_for_slot(throttle.pace.reserve())
+        if allowance.is_believed and (wait_s := allowance.wait_s):
+            raise Interrupted(Trouble.BUSY, "its limit is used up", wait_s)
         while not throttle.is_closed:
             if not client.is_ready:
                 await client.get_ready()
@@ -89,9 +90,16 @@ class GuardedCalls:
             await throttle.wait(_LEASE_POLL_S)
         raise Interrupted(Trouble.HALTED)
 
+    async def rest(self) -> None:
+        await self._store_before_wait(self._execution.line.terms.rest_s)
+        await self._execution.line.rest(self.throttle)
+
     async def _wait_for_slot(self, seconds: float) -> None:
         slot = time.monotonic() + seconds
         self._execution.meter.paced_s += max(0, seconds)
+        await self._store_before_wait(seconds)
+        await self.throttle.wait(slot - time.monotonic())
+
+    async def _store_before_wait(self, seconds: float) -> None:
         if seconds > _LONGEST_UNSTORED_WAIT_S:
             await self._claim.mark(None)
-        await self.throttle.wait(slot - time.monotonic())

@@ -9,9 +9,9 @@ from centercut_shared.contracts.chunk import ChunkOrder, Trouble
 from centercut_shared.platform.loops import wait_for
 
 # Timers fire late; slots missed by this little are still used.
-_CATCH_UP_S = 0.02
+CATCH_UP_S = 0.02
 # With the catching up, a second then holds 5% more calls at most.
-_SPACING_SLACK = 1.05 / (1 + _CATCH_UP_S)
+_SPACING_SLACK = 1.05 / (1 + CATCH_UP_S)
 
 
 class Pacer:
@@ -20,15 +20,10 @@ class Pacer:
         self._interval = 1 / rate
         self._next_slot = first_slot
 
-    def change_rate(self, rate: float, threads: int) -> None:
-        last_slot, self._interval = self._next_slot - self._interval, 1 / rate
-        # A slot that was booked far ahead at a much lower rate must not hold up the others.
-        self._next_slot = min(last_slot, self._clock() + 2 * threads * self._interval) + self._interval
-
     def reserve(self) -> float:
         """Take the next slot, and say how long it is until then."""
         now = self._clock()
-        slot = max(self._next_slot, now - _CATCH_UP_S)
+        slot = max(self._next_slot, now - CATCH_UP_S)
         self._next_slot = slot + self._interval
         return slot - now
 
@@ -58,7 +53,7 @@ class Throttle:
         while self.spacing and (seconds := self.spacing.reserve()) > 0:
             slot = time.monotonic() + seconds
             await self.wait(seconds)
-            if time.monotonic() - slot <= _CATCH_UP_S:
+            if time.monotonic() - slot <= CATCH_UP_S:
                 return
 
     async def wait(self, seconds: float) -> None:
