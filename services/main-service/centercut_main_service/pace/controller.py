@@ -17,8 +17,9 @@ from centercut_shared.contracts.pace import Readings
 
 # The service counts as down once it has refused each thread so often in a row, and so many calls at least.
 _REFUSALS_A_THREAD, _LEAST_REFUSALS = 3, 6
-# A rate gets so many times the threads that it needs, since calls' times vary.
-_SPARE_THREADS = 1.5
+# A rate gets so many times the threads that it needs, since calls' times vary. A thread needs
+# about this long between two calls.
+_SPARE_THREADS, _OWN_S = 1.5, 0.025
 # Limits for each account mostly go by the second, so a thread rests that long if there are threads enough.
 # A rest takes only this part of the time that the thread would wait anyway, so that it costs no calls.
 _REST_S, _RESTED = 1, 0.8
@@ -121,14 +122,15 @@ class Controller:
     def _turns(self, at_once: int, most_threads: int) -> tuple[int, float]:
         """How many threads work, and how long each rests after a call.
 
-        A service that has once set a rate may limit each account, and neighbouring records often share an
-        account. So more threads take turns, each in a lane of its own, and their calls are further apart.
+        A wait may come from a limit for each account, and neighbouring records often share an account. So
+        after one, more threads take turns, each in a lane of its own, and a lane's calls are further apart.
         """
-        call_s = self.recent.call_s
-        if not (at_once and call_s and (self._rate.limit or self._rate.slots)):
+        call_s, has_waited = self.recent.call_s, self._rate.has_waited
+        if not (at_once and call_s and (self._rate.limit or has_waited)):
             return at_once, 0
         speed = min(self._rate.limit or inf, at_once / call_s)
-        threads = min(most_threads, ceil(speed * (_SPARE_THREADS * call_s + _REST_S / _RESTED)))
+        turn_s = _SPARE_THREADS * (call_s + _OWN_S) + (_REST_S / _RESTED if has_waited else 0)
+        threads = min(most_threads, ceil(speed * turn_s))
         return threads, min(_REST_S, _RESTED * max(0, threads / speed - call_s))
 
     def _advance_rate(self, now: float) -> None:

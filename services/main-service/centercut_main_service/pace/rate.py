@@ -131,6 +131,7 @@ class Rate:
         self.limit: float | None = None
         # The calls that limits have let through so far, with the part of the next that has come due.
         self.slots = 0.0
+        self.has_waited = False
         self._at = now
         self._spell = Spell()
         # The wait that has ended the spell, until it is over.
@@ -176,7 +177,7 @@ class Rate:
 
     def wait(self, seconds: float) -> None:
         """It is judged at its end, when all nodes have told what led to it."""
-        self._wait_s = self._wait_s or seconds
+        self._wait_s, self.has_waited = self._wait_s or seconds, True
 
     def end_wait(self) -> bool:
         """Judges the spell that a wait has ended, and gives whether all threads may come back at once.
