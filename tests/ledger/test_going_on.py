@@ -10,6 +10,7 @@ import pytest
 
 from centercut_main_service.driver import adopter
 from centercut_main_service.maintenance import resume_settled
+from centercut_shared.ledger.rescue import revoke_all
 from centercut_shared.lifecycle import starting
 from centercut_shared.lifecycle.holds import check_for_loss
 from centercut_shared.platform.runtime import Runtime
@@ -45,6 +46,17 @@ async def test_errors_of_a_driver_end_a_run_only_with_no_progress_between(
     await asyncio.wait_for(is_done.wait(), 30)
 
     assert (len(seen), await stage.db.fetchval("SELECT status FROM executions")) == (errors, status)
+
+
+async def test_a_replica_whose_lease_is_being_revoked_adopts_nothing_and_does_not_wait(stage):
+    """It would wait with an execution locked, which a hold needs next."""
+    await stage.start("A")
+    await stage.db.execute("UPDATE executions SET owner_id = NULL")
+    async with stage.db.transaction(idle_s=60) as hold, stage.db.transaction(idle_s=60) as adoption:
+        await revoke_all(hold)
+        await adoption.execute("SET LOCAL lock_timeout = 1")
+
+        assert await adoption.fetch(adopter.SQL["adopt"], stage.driver.owner_id, []) == []
 
 
 @pytest.mark.parametrize(

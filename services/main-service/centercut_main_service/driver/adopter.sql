@@ -1,6 +1,7 @@
 -- name: adopt
 -- Also this replica's own that have no driver ($2), as after an answer that was lost. The lock on the
--- owner keeps a sweep from removing it between this statement and its commit.
+-- owner keeps a sweep from removing it between this statement and its commit. It is not waited for, since a
+-- sweep or a hold locks owners first and executions next, and the two would deadlock.
 UPDATE executions SET owner_id = $1
 WHERE id IN (
     SELECT id FROM executions
@@ -8,7 +9,7 @@ WHERE id IN (
       -- Follow-up gives way after its present wave. Until then, the job's threads are in use.
       AND (SELECT true FROM follow_ups f WHERE f.job_id = executions.job_id AND f.owner_id IS NOT NULL) IS NULL
     FOR NO KEY UPDATE SKIP LOCKED)
-  AND $1 = (SELECT id FROM owners WHERE id = $1 AND executions.id IS NOT NULL FOR KEY SHARE)
+  AND $1 = (SELECT id FROM owners WHERE id = $1 AND executions.id IS NOT NULL FOR KEY SHARE SKIP LOCKED)
 RETURNING id;
 
 -- name: leave
