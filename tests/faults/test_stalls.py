@@ -3,12 +3,19 @@
 import asyncio
 import json
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, asynccontextmanager, nullcontext
+from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
 
-from tests.harness.postgres import migrated_database, temporary_postgres
+from centercut_cli.local.ports import is_free
+from centercut_shared.platform import stalls
+from centercut_shared.platform.database import Database
+from centercut_shared.platform.loops import in_background
+from centercut_shared.platform.settings import Settings
+from tests.faults.test_database import pgbouncer
+from tests.harness.postgres import migrated_database, new_database, sql, temporary_postgres
 from tests.harness.receiver import Receiver, numbered
 from tests.harness.small_disk import CannotMount, small_disk
 from tests.harness.waiting import until
@@ -113,22 +120,92 @@ def test_a_wait_for_a_lock_names_the_session_that_holds_it(new_system, under_way
     assert finish(system, execution_id) == []
 
 
-def test_a_session_that_is_cut_off_in_the_middle_of_a_statement_loses_its_locks(quick_system):
-    system = quick_system(nodes=0)
+def test_a_replica_ends_a_session_that_was_cut_off_in_a_statement_and_keeps_it_from_starting(quick_system):
+    system = quick_system(nodes=0, control=["server-mgmt"])
     with asyncio.Runner() as runner:
         name = {"application_name": "centercut"}
         stranded = runner.run(asyncpg.connect(system.database_url, server_settings=name))
         runner.run(stranded.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2s'"))
-        runner.run(stranded.execute("LOCK online_services IN SHARE MODE"))
+        runner.run(stranded.execute("LOCK owners IN SHARE MODE"))
         runner.run(stranded.prepare("SELECT 1"))
 
-        def is_stored():
-            return system.request(
-                "PUT", "/online-services/other", json={"url": "http://localhost/"}
-            ).is_success
-
-        until(is_stored, timeout=25, progress=None)
+        system.spawn("replica", "main-service").wait_ready()
         stranded.terminate()
+
+
+@asynccontextmanager
+async def awaited_session(url, direct_url):
+    """Gives a session that holds another up, and a pass of `end_stranded_sessions` for once it is silent."""
+    options = {"server_settings": {"application_name": "centercut"}, "statement_cache_size": 0}
+    holder, waiter = await asyncpg.connect(url, **options), await asyncpg.connect(direct_url)
+    lock = "SELECT pg_advisory_xact_lock(1)"
+    await holder.execute(f"BEGIN; {lock}")
+    is_silent = f"""
+        SELECT FROM pg_stat_activity
+        WHERE wait_event = 'ClientRead' AND query LIKE $1
+          AND pid = ANY(pg_blocking_pids({waiter.get_server_pid()}))
+    """
+
+    async def sweep(*, after):
+        await asyncio.to_thread(until, lambda: sql(direct_url, is_silent, f"%{after}%"))
+        await stalls.end_stranded_sessions(db)
+
+    settings = Settings(database_url=url, token="unused", prepared_statements=False)
+    async with Database(settings, size=1) as db, in_background(waiter.execute(lock)) as (waiting,):
+        try:
+            yield holder, sweep
+        finally:
+            holder.terminate()
+            await waiting
+    await waiter.close()
+
+
+@pytest.mark.parametrize("through", [nullcontext, pgbouncer])
+async def test_only_a_session_of_centercut_that_is_silent_within_a_statement_is_ended(
+    postgres, monkeypatch, through
+):
+    monkeypatch.setattr(stalls, "_STRANDED_S", 0)
+    direct_url = await asyncio.to_thread(new_database, postgres)
+    with through(direct_url) as url:
+        until(lambda: not is_free(urlsplit(url).port))
+        async with awaited_session(url, direct_url) as (holder, sweep):
+
+            async def slow_rows():
+                yield b"1\n"
+                await sweep(after="COPY")
+
+            await holder.execute("CREATE TABLE uploaded (n integer)")
+            await sweep(after="CREATE TABLE")
+            await holder.copy_to_table("uploaded", source=slow_rows())
+            await holder.execute("SET LOCAL application_name = 'psql'")
+            await holder.prepare("SELECT 1")
+            await sweep(after="SELECT 1")
+            await holder.execute("SET LOCAL application_name = 'centercut'")
+
+            await holder.prepare("SELECT 2")
+            await sweep(after="SELECT 2")
+            await asyncio.to_thread(until, holder.is_closed)
+
+
+async def test_a_role_that_may_not_end_a_session_names_it_instead(postgres, monkeypatch, caplog):
+    monkeypatch.setattr(stalls, "_STRANDED_S", 0)
+    direct_url = await asyncio.to_thread(new_database, postgres)
+    address = urlsplit(direct_url)
+    role = address.path[1:]
+    for statement in (
+        f"CREATE ROLE {role} LOGIN PASSWORD '{address.password}'",
+        "REVOKE EXECUTE ON FUNCTION pg_terminate_backend FROM PUBLIC",
+    ):
+        await asyncio.to_thread(sql, direct_url, statement)
+
+    url = direct_url.replace(f"//{address.username}:", f"//{role}:")
+    async with awaited_session(url, url) as (holder, sweep):
+        await sweep(after="BEGIN")
+        await holder.prepare("SELECT 1")
+        await sweep(after="SELECT 1")
+
+        named = [line.session for line in caplog.records if "may not end" in line.message]
+        assert named == [holder.get_server_pid()]
 
 
 def test_a_node_that_cannot_store_its_outcomes_logs_them_and_ends(new_system, receiver, under_way):

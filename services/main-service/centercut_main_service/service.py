@@ -35,6 +35,14 @@ ROUTERS = (routes.router, run_routes.router, probes.router)
 
 @asynccontextmanager
 async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
+    """Ends stranded sessions from the first moment, since the start itself may wait for their locks."""
+    ending = repeat(partial(end_stranded_sessions, runtime.db), runtime.settings.lease_s / 2)
+    async with in_background(ending), _at_work(app, runtime):
+        yield
+
+
+@asynccontextmanager
+async def _at_work(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
     settings, db = runtime.settings, runtime.db
     await wait_for_database(partial(wait_until_known, db, settings.lease_s), runtime.draining)
     async with (
@@ -60,7 +68,6 @@ async def lifespan(app: FastAPI, runtime: Runtime) -> AsyncIterator[None]:
                         repeat(adopter.followers.survey, 0.5),
                         repeat(partial(rescue_work, db, settings.lease_s), 0.5),
                         repeat(partial(check_for_loss, db, lease), settings.lease_s / 10),
-                        repeat(partial(end_stranded_sessions, db), settings.lease_s / 2),
                         repeat(partial(create_due_rounds, db, large_round), 0.5),
                         *(
                             repeat(partial(create_large_rounds, db), runs.UNWOKEN_S, large_round)

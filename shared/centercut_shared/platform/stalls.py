@@ -65,5 +65,12 @@ async def end_stranded_sessions(db: Database) -> None:
     PostgreSQL's own time-out for a silent client does not run between a statement's preparing and its
     execution. A process that froze or was cut off just then would keep its locks for good.
     """
-    for session in await db.fetch(SQL["end_stranded"], _STRANDED_S):
-        log.warning("ended a session whose client fell silent", extra={"session": session["pid"]})
+    for pid, silent_since in await db.fetch(SQL["stranded"], _STRANDED_S):
+        try:
+            if await db.fetchval(SQL["end_session"], pid, silent_since):
+                log.warning("ended a session whose client fell silent", extra={"session": pid})
+        except asyncpg.InsufficientPrivilegeError:
+            log.warning(
+                "a silent session holds work up, and this role may not end it; use pg_terminate_backend",
+                extra={"session": pid},
+            )

@@ -16,10 +16,14 @@ WHERE is_awaited OR coalesce(xact_start < now() - interval '4 s' AND backend_typ
 ORDER BY cardinality(pg_blocking_pids(pid)), is_awaited DESC, xact_start
 LIMIT 1;
 
--- name: end_stranded
+-- name: stranded
 -- A COPY waits for its client in the same way, and may well do so for long.
-SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
+SELECT pid, state_change FROM pg_stat_activity
 WHERE datname = current_database() AND usename = current_user AND application_name = 'centercut'
   AND state = 'active' AND wait_event = 'ClientRead' AND query NOT ILIKE 'COPY %'
   AND state_change < clock_timestamp() - make_interval(secs => $1)
   AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock');
+
+-- name: end_session
+-- Unless it has moved on since $2. A statement of its own, since a role may lack the right to this function.
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND state_change = $2;
