@@ -113,7 +113,11 @@ class Window:
 
     @property
     def wants_quick_readings(self) -> bool:
-        return self._level is None or (self._is_used and not self._is_at_ceiling)
+        return self._is_first_stage or (self._is_used and not self._is_at_ceiling)
+
+    @property
+    def _is_first_stage(self) -> bool:
+        return self._level is None
 
     def observe(self, calls: Calls) -> None:
         if calls.epoch >= self._stage.epoch and self._is_used:
@@ -127,7 +131,7 @@ class Window:
         stage, self._is_used = self._stage, is_used
         if not ceiling:
             return
-        is_unanswered = self._is_searching and self._level is None and not stage.count
+        is_unanswered = self._is_searching and self._is_first_stage and not stage.count
         if is_unanswered and now - self._began > _DEAR_S:
             # A whole round is then too dear to spend on so few calls.
             stage.size = stage.wanted = self._working = min(2 * _FIRST_SIZE, ceiling)
@@ -168,7 +172,7 @@ class Window:
             self._begin(now, self._working)
 
     def _learn(self, stage: Stage) -> None:
-        self._spread += (1 if self._level is None else _LEARNING) * (stage.spread - self._spread)
+        self._spread += (1 if self._is_first_stage else _LEARNING) * (stage.spread - self._spread)
         # Threads that wait longer for their own commits than for a quick service are held up at home.
         self._is_quick |= stage.service_s <= _QUICK_S
         is_at_home = self._is_quick and stage.service_s < stage.marking_s / stage.count

@@ -17,10 +17,11 @@ _LOOK_EVERY_S = 0.1
 
 
 class Turns:
-    """The line's counts and slots. A thread that walks and does not wait has one of the places."""
+    """The line's counts and slots. There are `at_once` places, and a thread that does not wait has one."""
 
     def __init__(self) -> None:
         self.terms = Terms(0, 0, 0, MAX_THREADS, None)
+        # The threads that have a lane, and those of them that rest or stand in line.
         self.walking = self.waiting = 0
         self._some_slot, self._last_slot = 0.0, -inf
 
@@ -78,11 +79,12 @@ class Line(Turns):
                 while not (throttle.is_closed or self.free_places > 0):
                     self._moved.clear()
                     await wait_for(self._moved, _LOOK_EVERY_S)
-                await throttle.wait(0)
+                throttle.raise_if_closed()
                 if may_give_up and self.is_crowded:
                     return False
                 free_before, seconds = self.free_places, self.take_slot(time.monotonic())
                 await throttle.wait(seconds)
+                # The driver learns from this that the rate, and not the window, holds the run back.
                 self._meter.paced_s += max(0, seconds) * max(0, free_before + self.free_places) / 2
                 return True
 

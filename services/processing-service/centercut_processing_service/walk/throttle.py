@@ -57,5 +57,10 @@ class Throttle:
                 return
 
     async def wait(self, seconds: float) -> None:
-        if self.is_closed or (seconds > 0 and await wait_for(self._closed, seconds)):
+        if seconds > 0 and not self.is_closed:
+            await wait_for(self._closed, seconds)
+        self.raise_if_closed()
+
+    def raise_if_closed(self) -> None:
+        if self.is_closed:
             raise Interrupted(Trouble.HALTED)
