@@ -6,6 +6,9 @@ from centercut_main_service.pace.controller import Decision
 from centercut_shared.contracts.job import Job
 from centercut_shared.contracts.pace import Terms
 
+# A node gets as much of the rate as the others if none has more than so many times its threads.
+_ALIKE = 1.25
+
 
 @dataclass(frozen=True)
 class Share:
@@ -45,14 +48,23 @@ def terms_of_nodes(decision: Decision, assigned: dict[str, int], run: tuple[int,
     working = {name: assigned[name] for name, count in at_once.items() if count}
     unused = {name: count - at_once[name] for name, count in working.items()}
     waiting = apportion(decision.threads - decision.at_once, unused, run[0])
+    # The threads of a node with no call take no turns, so the others must come round sooner.
+    rest_s = decision.rest_s * (sum(at_once.values()) + sum(waiting.values())) / (decision.threads or 1)
     terms = {name: Terms(*run, decision.epoch, 0, None, 0) for name in assigned}
-    for place, (name, count) in enumerate(working.items()):
-        part = count / sum(working.values())
+    for place, (name, part) in enumerate(_parts_of_rate(working).items()):
         rate = decision.rate and decision.rate * part
+        # The nodes' slots are evenly staggered, and carry on from those that the rate has had so far.
         slot_in_s = (place / len(working) - decision.slots * part) % 1 / rate if rate else 0
         threads = at_once[name] + waiting[name]
-        terms[name] = Terms(*run, decision.epoch, threads, rate, at_once[name], decision.rest_s, slot_in_s)
+        terms[name] = Terms(*run, decision.epoch, threads, rate, at_once[name], rest_s, slot_in_s)
     return terms
+
+
+def _parts_of_rate(threads: dict[str, int]) -> dict[str, float]:
+    """Nodes that are nearly alike get equal parts, since only equal rates keep their slots apart."""
+    if threads and max(threads.values()) <= _ALIKE * min(threads.values()):
+        return dict.fromkeys(threads, 1 / len(threads))
+    return {name: count / sum(threads.values()) for name, count in threads.items()}
 
 
 def apportion(threads: int, most: dict[str, int], rotation: int) -> dict[str, int]:

@@ -117,11 +117,13 @@ class Pacing:
         )
 
     def shown(self, job: Job) -> Pace:
-        rate = round(self.controller.recent.rate, 3)
+        recent = self.controller.recent
+        # The places that stand empty while threads rest are not counted, so the calls' times must tell.
+        in_flight = min(self._in_flight, recent.rate * recent.call_s if self.decision.rest_s else inf)
         _, since, until = self._wait or (None, None, None)
         return Pace(
-            in_flight=round(self._in_flight),
-            rate=rate,
+            in_flight=round(in_flight),
+            rate=round(recent.rate, 3),
             limited_by=self._limited_by(job),
             waits_since=since,
             waits_until=until,
@@ -158,7 +160,8 @@ class Pacing:
                 return LimitedBy.REFUSALS
             if max_rate and controller.recent.rate > 0.7 * max_rate:
                 return LimitedBy.MAX_RATE if max_rate == job.max_rate else LimitedBy.SERVICE_LIMIT
-        if self._lanes.most_at_once < decision.at_once:
+        lanes, places = self._lanes.most_at_once, min(self._ceiling(job), window.size if window else inf)
+        if lanes < places and lanes <= decision.at_once:
             return LimitedBy.KEYS if self._by_key else None
         if decision.at_once == self._ceiling(job):
             return LimitedBy.THREADS if decision.at_once == job.threads else LimitedBy.SERVICE_LIMIT

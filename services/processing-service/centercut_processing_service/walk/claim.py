@@ -39,6 +39,11 @@ class Claim:
         return self._held is not None
 
     @property
+    def is_stored(self) -> bool:
+        """No mark stands and no outcome waits to be written, so a crash now would leave no doubt."""
+        return not (self.marked or self._outcomes)
+
+    @property
     def is_outdated(self) -> bool:
         """A late success has settled some pending record since the chunk was read, perhaps one of its own."""
         return self._late_successes != self._journal.late_successes

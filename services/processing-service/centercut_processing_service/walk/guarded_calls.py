@@ -64,8 +64,8 @@ class GuardedCalls:
         """Returns with nothing left to await: the call must follow at once."""
         throttle, claim, client = self.throttle, self._claim, self._execution.client
         line, allowance = self._execution.line, self._execution.allowance
-        if not (line.is_open or await line.wait_for_turn(throttle, may_give_up=mark is not None)):
-            raise ChunkOutdated
+        if not line.is_open:
+            await self._wait_for_turn(may_give_up=mark is not None)
         self.epoch = line.terms.epoch
         if throttle.pace:
             await self._wait_for_slot(throttle.pace.reserve())
@@ -93,6 +93,13 @@ class GuardedCalls:
     async def rest(self) -> None:
         await self._store_before_wait(self._execution.line.terms.rest_s)
         await self._execution.line.rest(self.throttle)
+
+    async def _wait_for_turn(self, *, may_give_up: bool) -> None:
+        line = self._execution.line
+        if not self._claim.is_stored:
+            await self._store_before_wait(line.terms.rest_s + line.last_wait_s)
+        if not await line.wait_for_turn(self.throttle, may_give_up=may_give_up):
+            raise ChunkOutdated
 
     async def _wait_for_slot(self, seconds: float) -> None:
         slot = time.monotonic() + seconds

@@ -59,6 +59,8 @@ class Line(Turns):
         self._meter = meter
         self._first = asyncio.Lock()
         self._moved = asyncio.Event()
+        # How long the last thread to get its turn had stood in line. The next will wait about as long.
+        self.last_wait_s = 0.0
 
     def accept(self, terms: Terms, now: float) -> None:
         super().accept(terms, now)
@@ -74,6 +76,8 @@ class Line(Turns):
 
     async def wait_for_turn(self, throttle: Throttle, *, may_give_up: bool) -> bool:
         """False if the thread is one too many, and should hand its lane back."""
+        throttle.raise_if_closed()
+        came_at = time.monotonic()
         with self._standing_aside():
             async with self._first:
                 while not (throttle.is_closed or self.free_places > 0):
@@ -86,6 +90,7 @@ class Line(Turns):
                 await throttle.wait(seconds)
                 # The driver learns from this that the rate, and not the window, holds the run back.
                 self._meter.paced_s += max(0, seconds) * max(0, free_before + self.free_places) / 2
+                self.last_wait_s = time.monotonic() - came_at
                 return True
 
     @contextmanager
