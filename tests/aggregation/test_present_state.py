@@ -99,6 +99,9 @@ def test_the_originals_of_a_cancelled_correction_are_failures_again(office):
     assert nonzero(day(office)["counts"]) == {"succeeded": 3, "failed": 2}
     assert [line["corrected_in"] for line in lines(office, 1)] == [2, None, None, None, None]
     assert_listed(office, (first, 2))
+    found = [office.system.get("/results/records", job_id=office.job, field="n", value=n) for n in "123"]
+    withdrawn = [[line["withdrawn"] for line in page["items"]] for page in found]
+    assert withdrawn == [[False, False], [False, True], [False, True]]
 
     # Each payment still has only one record that can be sent.
     office.reregister(first, records=[2])

@@ -196,6 +196,7 @@ def _found_lines(line: FoundLine) -> list[str]:
     outcome = line.state + (f" ({line.error_code})" if line.error_code else "")
     outcome += ", re-registered" if line.moved else ""
     outcome += f", corrected in acceptance {line.corrected_in}" if line.corrected_in else ""
+    outcome += ", a withdrawn correction" if line.withdrawn else ""
     return [
         f"{line.processing_date}, acceptance {line.acceptance_no}, record {line.seq}, "
         f"round {line.round_no} (execution {line.execution_id}): {outcome}",

@@ -116,5 +116,5 @@ async def _lines(transaction: Connection, job_id: str, places: list[Place]) -> l
 
 
 def _item(row: Record) -> dict[str, Any]:
-    where = {name: row[name] for name in ("acceptance_no", "processing_date", "execution_id")}
+    where = {name: row[name] for name in ("acceptance_no", "processing_date", "execution_id", "withdrawn")}
     return where | msgspec.structs.asdict(line_of(row, row["round_no"]))

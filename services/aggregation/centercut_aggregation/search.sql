@@ -4,7 +4,9 @@ SELECT r.*, given.position, given.acceptance_no
 FROM unnest($2::integer[], $3::integer[]) WITH ORDINALITY AS given (acceptance_no, seq, position)
 CROSS JOIN LATERAL (
     SELECT r.seq, r.execution_id, r.body AS own_body, e.status, a.id AS corrected_of,
-           $5::boolean AND e.round_no = max(e.round_no) OVER () AS follows, e.round_no, a.processing_date
+           $5::boolean AND e.round_no = max(e.round_no) OVER () AS follows, e.round_no, a.processing_date,
+           (SELECT corrected_in IS NULL FROM corrected_records
+            WHERE acceptance_id = a.id AND seq = given.seq) IS TRUE AS withdrawn
     FROM acceptances a JOIN executions e ON e.acceptance_id = a.id
     CROSS JOIN LATERAL (SELECT * FROM records WHERE execution_id = e.id AND seq = given.seq LIMIT 1) r
     WHERE a.job_id = $1 AND a.acceptance_no = given.acceptance_no

@@ -219,6 +219,11 @@ class FoundLine(ExportedRecord):
     acceptance_no: int = Field(description="The record's acceptance.")
     processing_date: date = Field(description="That acceptance's processing date.")
     execution_id: int = Field(description="The round that this line is about.")
+    withdrawn: bool = Field(
+        default=False,
+        description="Whether it is a correction whose file was cancelled before it was applied. "
+        "The payment then has the state of its original.",
+    )
 
 
 class Found(Page[FoundLine]):
