@@ -44,15 +44,28 @@ def test_a_mended_export_is_known_in_a_compared_job_whose_call_differs(office, n
     assert other.upload(mended, 409, compare_with=office.job)["code"] == "other_jobs_records"
 
 
+def test_a_changed_row_is_known_by_the_id_that_both_jobs_have(new_office):
+    old, new = new_office(id_field="n"), new_office(id_field="n")
+    first = old.run(ROWS, failing={2})
+    answers = [new.run_unless_refused(debits([n], account="NEW"), compare_with=old.job) for n in (1, 2, 5)]
+    old.reregister(first)
+    old.send()
+
+    old.assert_posted(range(1, 6))
+    assert [each.get("code") for each in answers] == ["repeated_file", "other_jobs_records", None]
+
+
 def test_a_person_may_send_another_jobs_failures(office, new_office):
     office.run(ROWS, failing={2})
     new_office().run(ROWS[1:2], compare_with=office.job, allow_duplicate=True)
     office.assert_posted(range(1, 5))
 
 
-def test_a_file_that_was_given_up_may_go_in_another_job(office, new_office):
+@pytest.mark.parametrize("id_field", [None, "n"])
+def test_a_file_that_was_given_up_may_go_in_another_job(new_office, id_field):
+    office = new_office(id_field=id_field)
     office.system.post(f"/executions/{office.upload(ROWS)['execution_id']}/cancel")
-    new_office().run(ROWS, compare_with=office.job)
+    new_office(id_field=id_field).run(ROWS, compare_with=office.job)
     office.assert_posted(range(1, 5))
 
 
@@ -95,3 +108,13 @@ def test_run_does_not_retry_a_file_that_another_operation_has_taken_over(run, re
     if failing:
         run("debit", ROWS, "--retry-failed")
     receiver.assert_each_once("1234")
+
+
+def test_run_asks_before_it_retries_rows_that_another_operation_may_have_sent_changed(
+    run, receiver, tmp_path
+):
+    run("debit", ROWS[:2], failing={1, 2}, expect=3)
+    failures = csv.DictReader((tmp_path / "pay.failed.csv").read_text("utf-8-sig").splitlines())
+    run("debitV2", [row | {"account": "NEW"} for row in failures])
+    assert "--also-here" in run("debit", ROWS[:2], "--retry-failed", expect=1)
+    receiver.assert_each_once("12")

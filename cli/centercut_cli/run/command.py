@@ -14,7 +14,7 @@ from centercut_cli.local.supervisor import Setup
 from centercut_cli.local.system import NodeCount, local_system
 from centercut_cli.run.elsewhere import SentNote
 from centercut_cli.run.job import PrivateJob, batch_of, operation_of, parse_headers, service_of
-from centercut_cli.run.repeats import latest_round, try_out
+from centercut_cli.run.repeats import latest_round, refuse_overtaken_retry, try_out
 from centercut_cli.run.report import RowFiles, as_upload_flags, report
 from centercut_cli.run.sending import Sender, Wishes, parse_resolution, resolve_once, stop_leftovers
 from centercut_cli.terminal.interrupts import Interrupts
@@ -200,6 +200,8 @@ def run(
             if dry_run:
                 return try_out(client, job_id, file, as_json, compare_with=[*others] or None, **upload)
             execution = latest_round(client, job_id, file, others, **upload)
+            if retry_failed:
+                refuse_overtaken_retry(client, execution, others)
             resolve_once(client, execution, resolutions, folder)
             before = client.execution(execution.id)
             sender = Sender(client, job, wishes, interrupts)

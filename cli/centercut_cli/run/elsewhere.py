@@ -76,10 +76,13 @@ class SentNote:
             self.path.unlink()
 
 
+def as_operation(operation: str) -> str:
+    return f"as the operation {operation}" if operation else "with no operation named"
+
+
 def sent_as(operation: str) -> Failure:
-    how = f"as the operation {operation}" if operation else "with no operation named"
     return Failure(
-        f"Records of this file have gone to this URL {how}. Nothing was sent now.",
+        f"Records of this file have gone to this URL {as_operation(operation)}. Nothing was sent now.",
         f"If this template does the same, go on where that stopped: add --operation {shlex.quote(operation)}",
         "If the records are meant to go to this operation as well, add --also-here.",
         code=ProblemCode.REPEATED_FILE,

@@ -74,7 +74,7 @@ class PrivateJob:
         return {
             job_id: other.operation
             for job_id, other in candidates.items()
-            if job_id == other.id != self.id and any(map(_has_begun, client.executions(job_id=job_id)))
+            if job_id == other.id != self.id and any(map(has_begun, client.executions(job_id=job_id)))
         }
 
     def node_env(self) -> dict[str, str]:
@@ -138,7 +138,7 @@ class PrivateJob:
         }
 
 
-def _has_begun(execution: Execution) -> bool:
+def has_begun(execution: Execution) -> bool:
     """One that was cut off may have made calls that no count shows."""
     counts = execution.counts
     return execution.status in ACTIVE or counts.succeeded + counts.accepted + counts.in_doubt > 0

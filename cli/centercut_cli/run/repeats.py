@@ -1,12 +1,14 @@
 """Finds a file's acceptance or makes one, under the strict rule: one shared record is a repeat."""
 
+from math import inf
 from typing import Any, BinaryIO
 
 from centercut import Client, Refused
 from centercut.outages import patiently
 from centercut.results import all_rounds
 from centercut_cli.commands.files import side_effects, size_of, tell_dry_run
-from centercut_cli.run.elsewhere import sent_as
+from centercut_cli.run.elsewhere import as_operation, sent_as
+from centercut_cli.run.job import has_begun
 from centercut_cli.run.report import as_upload_flags
 from centercut_cli.terminal.output import Failure, note, say
 from centercut_shared.contracts.execution import RESUMABLE, Execution, Status
@@ -79,6 +81,26 @@ def refuse_old_repeats(client: Client, execution: Execution, *states: str) -> No
                 "To send the others, run a file with only those rows, and add --skip-sent.",
                 code=ProblemCode.REPEATED_FILE,
             )
+
+
+def refuse_overtaken_retry(client: Client, execution: Execution, operations: dict[str, str]) -> None:
+    """Fails if another operation has sent a file since this one came, while its own had applied nothing.
+
+    That file was not compared with this one, so it may have had these failures in a changed form.
+    """
+    if not operations or execution.status != Status.PROCESSING_ERROR:
+        return
+    first_id = client.acceptance(*all_rounds(execution)).execution_id
+    own = [each.id for each in client.executions(job_id=execution.job_id) if has_begun(each)]
+    for job_id, operation in operations.items():
+        for other in filter(has_begun, client.executions(job_id=job_id)):
+            if first_id < other.id < min(own, default=inf):
+                raise Failure(
+                    f"Since these records failed, a file has gone to this URL {as_operation(operation)}. "
+                    "It may have had them in a changed form. Nothing was sent now.",
+                    "If it did, go on with that file. If these records are still unpaid, add --also-here.",
+                    code=ProblemCode.REPEATED_FILE,
+                )
 
 
 def _register(

@@ -86,6 +86,12 @@ def for_ids(earlier: Earlier, ids: Sequence[str], columns: Sequence[str]) -> Ite
                 yield Basis(key, Order(tuple(fields)), Order(mine), mine == tuple(ids), of_ids=True)
 
 
+def for_shared_ids(earlier: Earlier, ids: Sequence[str]) -> Iterator[Basis]:
+    """The job's id, if another job's acceptance has the same one. Other fields may number other things."""
+    if ids and earlier.has((basis := of_ids(earlier.job_id, ids, earlier.columns)).key):
+        yield basis
+
+
 def _field_of(earlier: Earlier, key: int) -> list[str]:
     """0.2.0 did not note which field a set of ids is of."""
     return [name for name in earlier.columns if fingerprints.basis_of_ids(earlier.job_id, name) == key]

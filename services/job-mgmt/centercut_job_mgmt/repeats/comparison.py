@@ -129,7 +129,7 @@ class Comparison:
         """Whether rows stand for records that another job can still send."""
         if common.is_own or not common.unsent or self.upload.allows_duplicates:
             return False
-        return common.is_named or not self.history.is_given_up(common.earlier)
+        return BY_ORIGIN in common.links or not self.history.is_given_up(common.earlier)
 
     def lacked(self) -> list[Common]:
         """The acceptances with a record that the file lacks, or has in a form that nothing identifies."""
@@ -222,7 +222,10 @@ class Comparison:
         """Ids where they say all. Otherwise content, and the ids that the acceptance was once known by."""
         upload, columns, plan = self.upload, self._summary.columns, Plan()
         for earlier in among:
-            found = [*bases.for_ids(earlier, upload.rules.id_fields, columns)] if upload.owns(earlier) else []
+            if upload.owns(earlier):
+                found = [*bases.for_ids(earlier, upload.rules.id_fields, columns)]
+            else:
+                found = [*bases.for_shared_ids(earlier, upload.rules.id_fields)]
             if not any(basis.identifies for basis in found):
                 is_near = may_hash or earlier in self.recent or earlier.digest == self._summary.digest
                 found += bases.for_content(earlier, columns, may_hash=is_near)
