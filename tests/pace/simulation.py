@@ -8,7 +8,7 @@ from math import inf, log
 
 from centercut_main_service.driver.assignment import terms_of_nodes
 from centercut_main_service.pace.controller import Controller
-from centercut_processing_service.walk.line import Turns
+from centercut_processing_service.walk.gate import Places
 from centercut_processing_service.walk.throttle import Pacer
 from centercut_shared.contracts.online_service import OnlineService
 from centercut_shared.contracts.pace import Calls, Readings
@@ -18,7 +18,7 @@ NETWORK_S, COMMIT_S, MESSAGE_S = 0.0005, 0.001, 0.003
 LANE_RECORDS = 300_007
 
 
-class Node(Turns):
+class Node(Places):
     def __init__(self, ceiling):
         super().__init__()
         # The threads that have rested, and the one of them that waits for its slot.
@@ -42,7 +42,7 @@ class Thread:
 
     def __init__(self, record):
         self.record, self.refusals = record, 0
-        self.node = self.revision = self.epoch = self.is_try = self.was_try = None
+        self.node = self.came_at = self.revision = self.epoch = self.is_try = self.was_try = None
 
 
 class Simulation:
@@ -91,7 +91,7 @@ class Simulation:
         if node.is_open:
             self._keep_max_rate(thread)
         else:
-            node.waiting += 1
+            node.waiting, thread.came_at = node.waiting + 1, self.now
             node.line.append(thread)
             self._move_line(node)
 
@@ -101,7 +101,7 @@ class Simulation:
                 node.waiting -= 1
                 self._end(node.line.popleft())
             elif node.free_places > 0:
-                node.first, wait_s = object(), max(0, node.take_slot(self.now))
+                node.first, wait_s = object(), max(0, node.take_slot(self.now, node.line[0].came_at))
                 self._after(wait_s, self._take_turn, node, node.first, wait_s, node.free_places)
             else:
                 break

@@ -28,7 +28,7 @@ def broken_by_missing_secret() -> Iterator[None]:
         raise Interrupted(Trouble.BROKEN, str(missing)) from None
 
 
-class ChunkOutdated(Exception):
+class ChunkGivenUp(Exception):
     """The record at hand is not sent: the lane goes back, and the rest of the chunk is read again."""
 
 

@@ -19,7 +19,7 @@ from centercut_shared.contracts.pace import Readings
 _REFUSALS_A_THREAD, _LEAST_REFUSALS = 3, 6
 # A rate gets so many times the threads that it needs, since calls' times vary. A thread needs
 # about this long between two calls.
-_SPARE_THREADS, _OWN_S = 1.5, 0.025
+_SPARE_THREADS, _OWN_S = 3, 0.025
 # Limits for each account mostly go by the second, so a thread rests that long if there are threads enough.
 # A rest takes only this part of the time that the thread would wait anyway, so that it costs no calls.
 _REST_S, _RESTED = 1, 0.8
@@ -129,9 +129,10 @@ class Controller:
         if not (at_once and call_s and (self._rate.limit or has_waited)):
             return at_once, 0
         speed = min(self._rate.limit or inf, at_once / call_s)
-        turn_s = _SPARE_THREADS * (call_s + _OWN_S) + (_REST_S / _RESTED if has_waited else 0)
-        threads = min(most_threads, ceil(speed * turn_s))
-        return threads, min(_REST_S, _RESTED * max(0, threads / speed - call_s))
+        longest_rest_s = _REST_S if has_waited else 0
+        round_s = _SPARE_THREADS * (call_s + _OWN_S) + longest_rest_s / _RESTED
+        threads = min(most_threads, ceil(speed * round_s))
+        return threads, min(longest_rest_s, _RESTED * max(0, threads / speed - call_s))
 
     def _advance_rate(self, now: float) -> None:
         most = 2 * self.window.size / self.recent.call_s if self.window and self.recent.call_s else inf

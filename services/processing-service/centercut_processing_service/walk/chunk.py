@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from asyncpg import Record
 
 from centercut_processing_service.call.batches import TO_HALVE
-from centercut_processing_service.interruptions import ChunkOutdated, Interrupted, LaneLost
+from centercut_processing_service.interruptions import ChunkGivenUp, Interrupted, LaneLost
 from centercut_processing_service.walk.alarms import Alarms
 from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.doubts import Doubts, Recheck
@@ -87,7 +87,7 @@ class Chunk:
         execution, next_call, records = self._execution, self._next_call, list(self._records.values())
         if self._plan.by_key and self._plan.batch_size > 1:
             records = in_order_of_calls(records, self._plan.batch_size)
-        execution.line.walking += 1
+        execution.gate.walking += 1
         try:
             await self._alarms.before_first_call(self._order.rest_s)
             for record in records:
@@ -107,14 +107,14 @@ class Chunk:
                 await self._call(next_call.take())
         except Interrupted as interruption:
             self._interrupt(self._alarms.at_record(interruption, self._seq))
-        except ChunkOutdated:
+        except ChunkGivenUp:
             return
         except LaneLost:
             raise
         except Exception:
             self._break_down()
         finally:
-            execution.line.leave()
+            execution.gate.leave()
 
     async def _gather(self, record: Record) -> bool:
         """Adds the record to the next call, which is made once it is full. Says whether to go on."""
@@ -163,10 +163,10 @@ class Chunk:
             go_on &= await self._follow_doubts(recheck, doubts[0][1])
         if refusal:
             raise refusal
-        if go_on and execution.line.terms.rest_s:
+        if go_on and execution.gate.terms.rest_s:
             await self._calls.rest()
         is_overdue = time.monotonic() - self._read_at > _LONGEST_S
-        return go_on and not (self._is_scout or is_overdue or execution.line.is_crowded)
+        return go_on and not (self._is_scout or is_overdue or execution.gate.is_crowded)
 
     def _fail(self, record: Record, verdict: Verdict, call_us: int | None) -> bool:
         holds = self._plan.holds_key(verdict.error_code)

@@ -11,8 +11,8 @@ from asyncpg import Record
 from centercut_processing_service.call.allowance import Allowance
 from centercut_processing_service.call.client import ServiceClient
 from centercut_processing_service.interruptions import Interrupted
+from centercut_processing_service.walk.gate import Gate
 from centercut_processing_service.walk.lag import Lag
-from centercut_processing_service.walk.line import Line
 from centercut_processing_service.walk.meter import Meter
 from centercut_processing_service.walk.metrics import METRICS
 from centercut_processing_service.walk.throttle import Throttle
@@ -44,7 +44,7 @@ class LocalExecution:
         self.lanes: set[int] = set()
         self.meter = Meter(lag)
         self.allowance = Allowance()
-        self.line = Line(self.meter)
+        self.gate = Gate(self.meter)
         self.last_call_at = float("-inf")
         self.last_used_at = time.monotonic()
         self.call_times = METRICS.call_times[plan.job_id]
@@ -103,7 +103,7 @@ class LocalExecutions:
                 execution.client, execution.plan.service.method, order.traceparent
             ).send
         if order.terms:
-            execution.line.accept(order.terms, time.monotonic())
+            execution.gate.accept(order.terms, time.monotonic())
         execution.lanes.add(order.lane)
         try:
             with self._lag:
@@ -114,7 +114,7 @@ class LocalExecutions:
 
     def accept(self, terms: Terms) -> None:
         if execution := self._executions.get((terms.execution_id, terms.starts)):
-            execution.line.accept(terms, time.monotonic())
+            execution.gate.accept(terms, time.monotonic())
 
     def take_readings(self, execution_id: int, starts: int) -> Readings:
         execution = self._executions.get((execution_id, starts))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from centercut_processing_service.call.batches import Verdicts
-from centercut_processing_service.interruptions import ChunkOutdated, Interrupted
+from centercut_processing_service.interruptions import ChunkGivenUp, Interrupted
 from centercut_processing_service.walk.claim import Claim
 from centercut_processing_service.walk.executions import LocalExecution
 from centercut_shared.contracts.chunk import Trouble
@@ -23,7 +23,7 @@ class GuardedCalls:
         self._claim = claim
         self.throttle = execution.throttle
         # Of the last call: the terms under which it was booked, and how long it took.
-        self.epoch = execution.line.terms.epoch
+        self.epoch = execution.gate.terms.epoch
         self.call_s = 0.0
 
     async def send(self, request: Request, *, resend_by: float | None = None) -> Verdicts:
@@ -63,10 +63,10 @@ class GuardedCalls:
     async def clear_for_call(self, mark: int | None, batch: Sequence[int] | None = None) -> None:
         """Returns with nothing left to await: the call must follow at once."""
         throttle, claim, client = self.throttle, self._claim, self._execution.client
-        line, allowance = self._execution.line, self._execution.allowance
-        if not line.is_open:
+        gate, allowance = self._execution.gate, self._execution.allowance
+        if not gate.is_open:
             await self._wait_for_turn(may_give_up=mark is not None)
-        self.epoch = line.terms.epoch
+        self.epoch = gate.terms.epoch
         if throttle.pace:
             await self._wait_for_slot(throttle.pace.reserve())
         if allowance.is_believed and (wait_s := allowance.wait_s):
@@ -78,7 +78,7 @@ class GuardedCalls:
             await claim.mark(mark, batch)
             self._execution.meter.marking_s += time.monotonic() - began
             if mark is not None and claim.is_outdated:
-                raise ChunkOutdated
+                raise ChunkGivenUp
             if throttle.spacing:
                 await throttle.keep_spacing()
             if time.monotonic() >= self._execution.closes_at:
@@ -91,15 +91,15 @@ class GuardedCalls:
         raise Interrupted(Trouble.HALTED)
 
     async def rest(self) -> None:
-        await self._store_before_wait(self._execution.line.terms.rest_s)
-        await self._execution.line.rest(self.throttle)
+        await self._store_before_wait(self._execution.gate.terms.rest_s)
+        await self._execution.gate.rest(self.throttle)
 
     async def _wait_for_turn(self, *, may_give_up: bool) -> None:
-        line = self._execution.line
+        gate = self._execution.gate
         if not self._claim.is_stored:
-            await self._store_before_wait(line.terms.rest_s + line.last_wait_s)
-        if not await line.wait_for_turn(self.throttle, may_give_up=may_give_up):
-            raise ChunkOutdated
+            await self._store_before_wait(gate.terms.rest_s + gate.last_wait_s)
+        if not await gate.wait_for_turn(self.throttle, may_give_up=may_give_up):
+            raise ChunkGivenUp
 
     async def _wait_for_slot(self, seconds: float) -> None:
         slot = time.monotonic() + seconds

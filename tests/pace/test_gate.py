@@ -11,9 +11,9 @@ from centercut_main_service.pace.controller import Decision
 from centercut_processing_service.call.allowance import Allowance
 from centercut_processing_service.interruptions import Interrupted
 from centercut_processing_service.walk.claim import Claim
+from centercut_processing_service.walk.gate import Gate, Places
 from centercut_processing_service.walk.guarded_calls import GuardedCalls
 from centercut_processing_service.walk.lag import Lag
-from centercut_processing_service.walk.line import Line, Turns
 from centercut_processing_service.walk.meter import Meter
 from centercut_processing_service.walk.throttle import Throttle
 from centercut_shared.contracts.chunk import ChunkOrder
@@ -21,27 +21,27 @@ from centercut_shared.contracts.pace import Calls, Readings, Terms
 from centercut_shared.contracts.replies import Verdict
 
 
-def line_of(walking, **terms):
-    line = Line(Meter(Lag()))
-    line.accept(Terms(1, 1, 0, **terms), 0)
-    line.walking = walking
-    return line, Throttle(SimpleNamespace(revision=1, rate=None), 0)
+def gate_of(walking, **terms):
+    gate = Gate(Meter(Lag()))
+    gate.accept(Terms(1, 1, 0, **terms), 0)
+    gate.walking = walking
+    return gate, Throttle(SimpleNamespace(revision=1, rate=None), 0)
 
 
 async def test_threads_call_in_the_order_in_which_they_came_and_no_more_at_once_than_allowed():
-    line, throttle = line_of(0, threads=6, rate=None, at_once=2)
+    gate, throttle = gate_of(0, threads=6, rate=None, at_once=2)
     calls, in_flight, at_once = [], set(), []
 
     async def walk(thread):
-        line.walking += 1
+        gate.walking += 1
         for _ in range(3):
-            assert await line.wait_for_turn(throttle, may_give_up=True)
+            assert await gate.wait_for_turn(throttle, may_give_up=True)
             calls.append(thread)
             in_flight.add(thread)
             at_once.append(len(in_flight))
             await asyncio.sleep(0.001)
             in_flight.remove(thread)
-        line.leave()
+        gate.leave()
 
     await asyncio.gather(*map(walk, range(6)))
 
@@ -50,37 +50,37 @@ async def test_threads_call_in_the_order_in_which_they_came_and_no_more_at_once_
 
 
 async def test_a_thread_too_many_gives_up_its_lane_unless_it_has_a_doubt_to_settle():
-    line, throttle = line_of(1, threads=0, rate=None, at_once=0)
+    gate, throttle = gate_of(1, threads=0, rate=None, at_once=0)
 
-    assert not await line.wait_for_turn(throttle, may_give_up=True)
-    assert await line.wait_for_turn(throttle, may_give_up=False)
+    assert not await gate.wait_for_turn(throttle, may_give_up=True)
+    assert await gate.wait_for_turn(throttle, may_give_up=False)
 
 
 async def test_a_halt_ends_the_wait_for_a_place():
-    line, throttle = line_of(2, threads=2, rate=None, at_once=1)
-    waiting = asyncio.create_task(line.wait_for_turn(throttle, may_give_up=True))
+    gate, throttle = gate_of(2, threads=2, rate=None, at_once=1)
+    waiting = asyncio.create_task(gate.wait_for_turn(throttle, may_give_up=True))
     await asyncio.sleep(0)
     throttle.close()
 
     with pytest.raises(Interrupted):
         await waiting
-    assert line.waiting == 0
+    assert gate.waiting == 0
 
 
 def test_a_thread_that_is_late_takes_the_next_slot_and_a_new_rate_holds_at_once():
-    turns = Turns()
-    turns.accept(Terms(1, 1, 0, 4, rate=1, slot_in_s=0.5), now=0)
-    assert turns.take_slot(now=0) == 0.5
-    assert turns.take_slot(now=1.75) == 0.75
+    places = Places()
+    places.accept(Terms(1, 1, 0, 4, rate=1, slot_in_s=0.5), now=0)
+    assert places.take_slot(now=0, came_at=0) == 0.5
+    assert places.take_slot(now=1.75, came_at=1.75) == 0.75
 
-    turns.accept(Terms(1, 1, 0, 4, rate=4, slot_in_s=0), now=2.5)
-    assert turns.take_slot(now=2.5) == 0.25
+    places.accept(Terms(1, 1, 0, 4, rate=4, slot_in_s=0), now=2.5)
+    assert places.take_slot(now=2.5, came_at=2.5) == 0.25
 
 
 @pytest.mark.parametrize(("last_wait_s", "stored"), [(0, []), (1, [7])])
 async def test_a_thread_stores_its_last_outcome_before_it_joins_a_long_line(last_wait_s, stored):
-    line, throttle = line_of(2, threads=2, rate=None, at_once=1)
-    line.last_wait_s, written = last_wait_s, []
+    gate, throttle = gate_of(2, threads=2, rate=None, at_once=1)
+    gate.last_wait_s, written = last_wait_s, []
 
     def add(entry):
         written.extend(outcome.seq for outcome in entry.outcomes)
@@ -90,11 +90,11 @@ async def test_a_thread_stores_its_last_outcome_before_it_joins_a_long_line(last
     claim = Claim(journal, ChunkOrder(1, 1, 1, 0, 0, 6, 2, 2, None, 0))
     await claim.mark(7)
     claim.note({"seq": 7, "amount": None}, Verdict("succeeded"))
-    execution = SimpleNamespace(line=line, throttle=throttle, client=None, allowance=Allowance())
+    execution = SimpleNamespace(gate=gate, throttle=throttle, client=None, allowance=Allowance())
     waiting = asyncio.create_task(GuardedCalls(execution, claim).clear_for_call(8))
     await asyncio.sleep(0)
 
-    assert (line.waiting, written) == (1, stored)
+    assert (gate.waiting, written) == (1, stored)
     waiting.cancel()
 
 

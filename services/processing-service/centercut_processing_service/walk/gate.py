@@ -16,8 +16,8 @@ from centercut_shared.platform.loops import wait_for
 _LOOK_EVERY_S = 0.1
 
 
-class Turns:
-    """The line's counts and slots. There are `at_once` places, and a thread that does not wait has one."""
+class Places:
+    """The gate's counts and slots. There are `at_once` places, and a thread that does not wait has one."""
 
     def __init__(self) -> None:
         self.terms = Terms(0, 0, 0, MAX_THREADS, None)
@@ -41,17 +41,17 @@ class Turns:
     def free_places(self) -> int:
         return min(max(1, self.terms.at_once), self.walking) - (self.walking - self.waiting)
 
-    def take_slot(self, now: float) -> float:
+    def take_slot(self, now: float, came_at: float) -> float:
         """Says how long it is until then. A thread that is late does not go at once, but takes the next
         slot: or it could meet another node's call, and a service that allows no burst would refuse it."""
         if not (rate := self.terms.rate):
             return 0
-        earliest = max(self._last_slot + 0.5 / rate, now - CATCH_UP_S)
+        earliest = max(self._last_slot + 0.5 / rate, came_at, now - CATCH_UP_S)
         self._last_slot = self._some_slot + ceil((earliest - self._some_slot) * rate) / rate
         return self._last_slot - now
 
 
-class Line(Turns):
+class Gate(Places):
     """First come, first served. Only the first has a slot, so a new rate holds at once for all the others."""
 
     def __init__(self, meter: Meter) -> None:
@@ -86,7 +86,7 @@ class Line(Turns):
                 throttle.raise_if_closed()
                 if may_give_up and self.is_crowded:
                     return False
-                free_before, seconds = self.free_places, self.take_slot(time.monotonic())
+                free_before, seconds = self.free_places, self.take_slot(time.monotonic(), came_at)
                 await throttle.wait(seconds)
                 # The driver learns from this that the rate, and not the window, holds the run back.
                 self._meter.paced_s += max(0, seconds) * max(0, free_before + self.free_places) / 2
