@@ -24,9 +24,9 @@ from centercut_shared.contracts.job import MAX_THREADS
 # The rooms that are guessed at, in steps of about a ninth.
 _STEP = 0.11
 _ROOMS = [exp(_STEP * place) for place in range(round(log(2 * MAX_THREADS) / _STEP))]
-# Beforehand each is as likely as the next, except that the smallest are rare.
-_SMALL_ROOM, _RARITY = 12, 1.5
-_ODDS = [min(1, room / _SMALL_ROOM) ** _RARITY for room in _ROOMS]
+# Beforehand each is as likely as the next, except that those below this size are ever rarer.
+_SMALL_ROOM = 12
+_ODDS = [min(1, room / _SMALL_ROOM) for room in _ROOMS]
 _PRIOR = [odds / sum(_ODDS) for odds in _ODDS]
 # A queue takes time to build and to drain, so only this part of a change shows within one stage.
 _SHOWS = 0.6
