@@ -232,6 +232,16 @@ def test_waits_among_the_doubts_of_an_outage_do_not_bring_all_threads_back(seed)
     assert run.in_doubt <= 32 + 20
 
 
+def test_six_refusals_in_a_row_are_an_outage_for_a_run_with_one_record_left():
+    controller = Controller(0, OnlineService(url="http://service/"), is_adaptive=True)
+    for second in range(6):
+        assert controller.outage.reason is None
+        controller.decide(second, 8, lanes=1)
+        controller.refused(second, "no connection", was_try=False)
+
+    assert controller.outage.reason == "no connection"
+
+
 def test_a_try_that_is_answered_during_a_wait_does_not_hide_the_wait():
     controller = Controller(0, OnlineService(url="http://service/", patience_s=60), is_adaptive=False)
     controller.interrupted(0, "HTTP 503", None, was_try=False, in_doubt=False)

@@ -53,7 +53,9 @@ class Controller:
         self._rate = Rate(now)
         self._doubts = DoubtBudget()
         self._refused_in_a_row = 0
-        self._at_once, self._ramp_to = 0, 1
+        # The calls at once that the latest decision allowed, as far as there were lanes for them.
+        self._at_work = 0
+        self._ramp_to = 1
 
     def observe(self, now: float, readings: Readings) -> None:
         answered = refused = 0
@@ -72,7 +74,7 @@ class Controller:
     def refused(self, now: float, reason: str, *, was_try: bool) -> None:
         """The service has refused one call, and the other threads go on."""
         self._refused_in_a_row += 1
-        of_an_outage = max(_LEAST_REFUSALS, _REFUSALS_A_THREAD * self._at_once)
+        of_an_outage = max(_LEAST_REFUSALS, _REFUSALS_A_THREAD * self._at_work)
         if self.outage.reason or self._refused_in_a_row >= of_an_outage:
             self.interrupted(now, reason, None, was_try=was_try, in_doubt=False)
         else:
@@ -98,22 +100,22 @@ class Controller:
         """`lanes` is how many threads could find work."""
         self.recent.fade(now)
         self._advance_rate(now)
-        at_once, rate = self._follow_window(now, ceiling, lanes), self._rate.limit
+        at_once, rate = self._follow_window(now, ceiling), self._rate.limit
         # After a wait, a rate brings the calls back gently enough.
         self._ramp_to = 1 if rate and self.outage.was_asked_for else at_once
         at_once = min(at_once, self.outage.threads(now))
         threads, rest_s = self._turns(at_once, min(ceiling, lanes))
-        self._at_once = min(at_once, threads)
+        at_once = min(at_once, threads)
+        self._at_work = min(at_once, lanes)
         # Each thread that begins during an outage is a try.
-        threads = self._at_once if self.outage.reason else threads
-        return Decision(self._epoch, self._at_once, threads, rate, rest_s, self._rate.slots)
+        threads = at_once if self.outage.reason else threads
+        return Decision(self._epoch, at_once, threads, rate, rest_s, self._rate.slots)
 
-    def _follow_window(self, now: float, ceiling: int, lanes: int) -> int:
+    def _follow_window(self, now: float, ceiling: int) -> int:
         if not (window := self.window):
             return ceiling
-        at_work = min(self._at_once, lanes)
-        in_flight = at_work - self.recent.paced_threads
-        is_full = at_work >= _STAFFED * window.size and in_flight > _USED * window.size
+        in_flight = self._at_work - self.recent.paced_threads
+        is_full = self._at_work >= _STAFFED * window.size and in_flight > _USED * window.size
         # Answers that come during a wait are the slowest of their stage, and must count like the rest.
         if not self._rate.is_waiting:
             window.update(now, ceiling, is_used=is_full and self.outage.reason is None)
